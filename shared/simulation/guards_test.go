@@ -19,6 +19,10 @@ import (
 // guardSeeds is how far the search goes for a seed that catches a missing guard.
 const guardSeeds = "20000"
 
+// guardCount is how many guards the source names. A search of the source that
+// missed a folder would otherwise pass with fewer.
+const guardCount = 43
+
 // guard is a name given to Plan.Guard, and the package that gives it.
 type guard struct{ pkg, name string }
 
@@ -130,8 +134,8 @@ func findGuards(t *testing.T) []guard {
 			}
 		}
 	}
-	if len(guards) == 0 {
-		t.Fatal("the source names no guard")
+	if len(guards) != guardCount {
+		t.Fatalf("the source names %d guards, and %d are expected: %v", len(guards), guardCount, guards)
 	}
 	return guards
 }
