@@ -41,46 +41,63 @@ linters:
         - (io.ReadCloser).Close
     exhaustive:
       default-signifies-exhaustive: true
+    # Each folder of shared/ lists the project's packages that it may import. Tests may wire anything together.
     depguard:
       rules:
-        cleanup-is-standard-library-only:
-          list-mode: strict
-          files: ["**/shared/cleanup/**"]
-          allow:
-            - $gostd
-            - github.com/sexton/sexton/shared/cleanup$
-        # Tests are exempt from the next rule: an external test package imports its own cleaner.
-        cleaners-stand-alone:
+        cleanup:
           list-mode: lax
-          files: ["**/shared/builder/**", "**/shared/chefnode/**", "**/shared/filesystem/**", "!$test"]
+          files: ["**/shared/cleanup/**", "!$test"]
+          allow: [github.com/sexton/sexton/shared/cleanup]
           deny:
-            - {pkg: github.com/sexton/sexton/shared/builder, desc: cleaners do not import each other}
-            - {pkg: github.com/sexton/sexton/shared/chefnode, desc: cleaners do not import each other}
-            - {pkg: github.com/sexton/sexton/shared/filesystem, desc: cleaners do not import each other}
-            - {pkg: github.com/aws/aws-lambda-go, desc: cleaners also run in the CLI}
-        xray-stays-in-telemetry:
+            - {pkg: github.com/sexton/sexton/, desc: cleanup imports none of the other folders}
+            - {pkg: github.com/aws/aws-sdk-go-v2/service, desc: cleanup does no I/O}
+        clients:
           list-mode: lax
-          files: [$all, "!**/shared/telemetry/**"]
+          files: ["**/shared/clients/**", "!$test"]
+          allow:
+            - github.com/sexton/sexton/shared/cleanup
+            - github.com/sexton/sexton/shared/clients
+          deny:
+            - {pkg: github.com/sexton/sexton/, desc: a client knows its service and nothing of its users}
+        cleaners:
+          list-mode: lax
+          files: ["**/shared/cleaners/**", "!**/shared/cleaners/catalog/**", "!$test"]
+          allow:
+            - github.com/sexton/sexton/shared/cleanup
+            - github.com/sexton/sexton/shared/clients
+          deny:
+            - {pkg: github.com/sexton/sexton/, desc: a cleaner imports neither the engine nor another cleaner}
+            - {pkg: github.com/aws/aws-lambda-go, desc: cleaners also run in the CLI}
+        engine:
+          list-mode: lax
+          files: ["**/shared/engine/**", "!$test"]
+          allow:
+            - github.com/sexton/sexton/shared/cleanup
+            - github.com/sexton/sexton/shared/clients/awsapi
+            - github.com/sexton/sexton/shared/clients/tracing
+            - github.com/sexton/sexton/shared/engine
+          deny:
+            - {pkg: github.com/sexton/sexton/, desc: the engine knows no cleaner and no kind of resource}
+        xray:
+          list-mode: lax
+          files: [$all, "!**/shared/clients/tracing/**"]
           deny:
             - {pkg: github.com/aws/aws-xray-sdk-go, desc: "the X-Ray SDK is in maintenance mode, so one package wraps it"}
-        sandbox-shares-no-code-with-the-product:
+        testkit:
           list-mode: lax
-          files: ["**/shared/sandbox/**"]
-          allow:
-            - github.com/sexton/sexton/shared/sandbox
+          files: [$all, "!$test", "!**/scripts/sexton-demo/**", "!**/shared/testkit/**"]
+          deny:
+            - {pkg: github.com/sexton/sexton/shared/testkit, desc: only tests and the demo link the sandbox}
+        sandbox:
+          list-mode: lax
+          files: ["**/shared/testkit/sandbox/**"]
+          allow: [github.com/sexton/sexton/shared/testkit/sandbox]
           deny:
             - {pkg: github.com/sexton/sexton/, desc: a fake built from the product would share its mistakes}
-        only-the-demo-links-the-sandbox:
+        e2e:
           list-mode: lax
-          files: [$all, "!$test", "!**/scripts/sexton-demo/**", "!**/shared/sandbox/**", "!**/shared/rig/**"]
-          deny:
-            - {pkg: github.com/sexton/sexton/shared/rig, desc: the rig links the sandbox}
-            - {pkg: github.com/sexton/sexton/shared/sandbox, desc: only sexton-demo and tests may link the sandbox}
-        e2e-is-a-black-box:
-          list-mode: lax
-          files: ["**/shared/e2e/**"]
-          allow:
-            - github.com/sexton/sexton/shared/samtemplate
+          files: ["**/shared/tests/e2e/**"]
+          allow: [github.com/sexton/sexton/shared/testkit/samtemplate]
           deny:
             - {pkg: github.com/sexton/sexton/, desc: end-to-end tests see only the built binaries}
 

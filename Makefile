@@ -24,10 +24,10 @@ test: ## Run the tests with the race detector (needs only Go)
 	go test -race ./...
 
 soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
-	GOGC=400 go test -count=1 -cpu 1 -timeout 0 -v -run BothPromises ./shared/simulation -seeds 100000
+	GOGC=400 go test -count=1 -cpu 1 -timeout 0 -v -run BothPromises ./shared/tests/simulation -seeds 100000
 
 guards: ## Take out each guard in turn, and see the simulation catch it (needs only Go)
-	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/simulation
+	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation
 
 lint: tools ## Check the Go code, the templates and the examples
 	go vet -tags e2e ./... ./.ci/pack
@@ -35,7 +35,7 @@ lint: tools ## Check the Go code, the templates and the examples
 	.ci/check-templates
 
 e2e: tools ## Run the built functions under the Lambda emulator, against moto and goiardi
-	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/e2e
+	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e
 
 tools: ## Install the programs that lint and e2e run, outside the checkout
 	@.ci/tools
@@ -91,7 +91,7 @@ invoke: ## Run one function under the Lambda emulator, against that sandbox: FUN
 
 .PHONY: bench fuzz
 bench: ## Measure time, calls and memory against the sandbox (Linux; about seven minutes)
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./shared/bench
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./shared/tests/bench
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser for FUZZTIME

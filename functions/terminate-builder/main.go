@@ -2,9 +2,9 @@
 package main
 
 import (
-	"github.com/sexton/sexton/shared/builder"
+	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/function"
+	"github.com/sexton/sexton/shared/engine/function"
 )
 
 func main() {

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/deadletter"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/settings"
+	"github.com/sexton/sexton/shared/cli/deadletter"
+	"github.com/sexton/sexton/shared/engine/settings"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 )
 
 // An act changes the sandbox and queues events. The functions run after it.

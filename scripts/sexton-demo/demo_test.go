@@ -15,10 +15,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/deadletter"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox/gate"
-	"github.com/sexton/sexton/shared/stack"
+	"github.com/sexton/sexton/shared/cli/deadletter"
+	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
 func execute(ctx context.Context, out io.Writer, args ...string) error {

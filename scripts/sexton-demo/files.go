@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sexton/sexton/shared/rig"
+	"github.com/sexton/sexton/shared/testkit/rig"
 )
 
 const (

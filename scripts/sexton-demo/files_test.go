@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox"
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 )
 
 func TestAFunctionReachesTheSandboxUnderAnotherHostName(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/textfile"
+	"github.com/sexton/sexton/shared/cli/textfile"
+	"github.com/sexton/sexton/shared/testkit/rig"
 )
 
 const startServing = "start one with `sexton-demo --serve`"

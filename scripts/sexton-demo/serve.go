@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox"
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 )
 
 const pollInterval = 200 * time.Millisecond

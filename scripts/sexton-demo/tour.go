@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
 )
 
 const rowFormat = "  %-15s  %-20s  %-7s  %-15s  %-16s  %s\n"

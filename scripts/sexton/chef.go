@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/chefapi"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 func (a *app) chefCommand() *cobra.Command {

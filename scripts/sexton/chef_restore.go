@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/chefapi"
-	"github.com/sexton/sexton/shared/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/fanout"
-	"github.com/sexton/sexton/shared/ledger"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
 const restoresAtOnce = 8

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sexton/sexton/shared/chefapi"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/sandbox/gate"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
 // endMachine terminates an instance, and lets the functions do all that follows.

@@ -11,10 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/chefapi"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/settings"
-	"github.com/sexton/sexton/shared/stack"
+	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 const (

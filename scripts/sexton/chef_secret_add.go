@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/chefapi"
-	"github.com/sexton/sexton/shared/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/knife"
+	"github.com/sexton/sexton/shared/cli/knife"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // dedicatedClient is the name suggested for Sexton's own Chef client.

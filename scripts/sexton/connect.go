@@ -12,13 +12,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/sexton/sexton/shared/awsapi"
-	"github.com/sexton/sexton/shared/builder"
-	"github.com/sexton/sexton/shared/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/filesystem"
-	"github.com/sexton/sexton/shared/function"
-	"github.com/sexton/sexton/shared/stack"
+	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/engine/function"
 )
 
 const defaultStack = "sexton"

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 const mfaProfile = `[profile base]

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 // decisionList is the JSON of plan, run and history.

@@ -15,10 +15,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
 // machine launches an instance with a healthy Chef node, and returns its ID.

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/deadletter"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/deadletter"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 const (

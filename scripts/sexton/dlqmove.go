@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/deadletter"
-	"github.com/sexton/sexton/shared/event"
-	"github.com/sexton/sexton/shared/terminal"
-	"github.com/sexton/sexton/shared/textfile"
+	"github.com/sexton/sexton/shared/cli/deadletter"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/cli/textfile"
+	"github.com/sexton/sexton/shared/engine/event"
 )
 
 type replayOptions struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/settings"
+	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // functionNames has the short name, the logical ID and the folder of each function.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine"
-	"github.com/sexton/sexton/shared/function"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/engine/function"
 )
 
 const (

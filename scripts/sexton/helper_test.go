@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
 )
 
 // cli runs commands in process, against Sexton deployed in a sandbox.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/ledger"
-	"github.com/sexton/sexton/shared/stack"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
 const day = 24 * time.Hour

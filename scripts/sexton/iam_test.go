@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/samtemplate"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/samtemplate"
 )
 
 // usedByEFS are the actions that EFS takes as the caller, on a mount target's interface.

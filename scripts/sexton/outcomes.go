@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 // withoutOvertaken drops the verdict that an instance is alive, where the same

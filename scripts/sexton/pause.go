@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/stack"
+	"github.com/sexton/sexton/shared/cli/stack"
 )
 
 // pauseReport is the JSON of pause and resume.

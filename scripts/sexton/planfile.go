@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/scan"
-	"github.com/sexton/sexton/shared/terminal"
-	"github.com/sexton/sexton/shared/textfile"
+	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/cli/textfile"
 )
 
 // runPlan takes the entries of a plan file through every guard again. The file

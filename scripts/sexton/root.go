@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox"
-	"github.com/sexton/sexton/shared/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
 func TestAMistakeInTheCommandLineExits2BeforeAnyCall(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/rig"
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/sandbox/fakeefs"
-	"github.com/sexton/sexton/shared/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
 // deadMachine is a machine that has been terminated with no event.

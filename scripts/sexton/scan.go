@@ -14,13 +14,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sexton/sexton/shared/chefapi"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/report"
-	"github.com/sexton/sexton/shared/scan"
-	"github.com/sexton/sexton/shared/settings"
-	"github.com/sexton/sexton/shared/terminal"
-	"github.com/sexton/sexton/shared/textfile"
+	"github.com/sexton/sexton/shared/cli/report"
+	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/cli/textfile"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // scanOptions are the flags of plan with no ID.

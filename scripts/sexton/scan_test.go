@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sexton/sexton/shared/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/sandbox/gate"
-	"github.com/sexton/sexton/shared/scan"
+	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
 // backlog adds nodes web-1 to web-N, oldest first, whose instances EC2 has forgotten.

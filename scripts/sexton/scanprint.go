@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/scan"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/deadletter"
-	"github.com/sexton/sexton/shared/fanout"
-	"github.com/sexton/sexton/shared/ledger"
-	"github.com/sexton/sexton/shared/stack"
-	"github.com/sexton/sexton/shared/terminal"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cli/deadletter"
+	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
 // statusReport is the JSON of status.

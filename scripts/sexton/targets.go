@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/event"
-	"github.com/sexton/sexton/shared/function"
+	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/function"
 )
 
 // job is work for one function.

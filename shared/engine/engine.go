@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/event"
-	"github.com/sexton/sexton/shared/ledger"
-	"github.com/sexton/sexton/shared/queue"
+	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/ledger"
+	"github.com/sexton/sexton/shared/engine/queue"
 )
 
 const (

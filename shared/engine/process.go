@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/fanout"
-	"github.com/sexton/sexton/shared/ledger"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
 // A batch is observed whole, once. Targets that need another look, because

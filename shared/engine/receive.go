@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/fanout"
-	"github.com/sexton/sexton/shared/queue"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/engine/queue"
 )
 
 // delivery is one message and what became of it.

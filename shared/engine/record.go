@@ -6,8 +6,8 @@ import (
 	"log/slog"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/fanout"
-	"github.com/sexton/sexton/shared/ledger"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
 // loadStandings reads, in one call, the last word on each target that may get a new one.

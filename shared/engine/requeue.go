@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/fanout"
-	"github.com/sexton/sexton/shared/queue"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/engine/queue"
 )
 
 const (

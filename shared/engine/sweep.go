@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/ledger"
-	"github.com/sexton/sexton/shared/queue"
+	"github.com/sexton/sexton/shared/engine/ledger"
+	"github.com/sexton/sexton/shared/engine/queue"
 )
 
 // sweeper walks a cleaner's listing and queues what it finds. It deletes

@@ -1,0 +1,90 @@
+// Package builder terminates the instances that AMI builds leave running.
+package builder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/engine/settings"
+)
+
+// API is the part of EC2 that the cleaner uses.
+type API interface {
+	ec2.DescribeInstancesAPIClient
+	ec2.DescribeImagesAPIClient
+	ec2.DescribeSpotInstanceRequestsAPIClient
+	DescribeInstanceAttribute(context.Context, *ec2.DescribeInstanceAttributeInput, ...func(*ec2.Options)) (*ec2.DescribeInstanceAttributeOutput, error)
+	StopInstances(context.Context, *ec2.StopInstancesInput, ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error)
+	TerminateInstances(context.Context, *ec2.TerminateInstancesInput, ...func(*ec2.Options)) (*ec2.TerminateInstancesOutput, error)
+}
+
+// Cleaner is the cleanup.Cleaner of builders.
+type Cleaner struct {
+	EC2      API
+	Settings settings.Builder
+	Parallel int
+}
+
+// New returns the cleaner for an account.
+func New(cfg aws.Config, s settings.Settings, _ func() time.Time) cleanup.Cleaner {
+	return &Cleaner{EC2: ec2.NewFromConfig(cfg), Settings: s.Builder, Parallel: 5}
+}
+
+// Limits implements cleanup.Cleaner.
+func (c *Cleaner) Limits() cleanup.Limits {
+	return cleanup.Limits{PerHour: c.Settings.PerHour, PlanAge: 15 * time.Second, Parallel: c.Parallel}
+}
+
+// Apply stops or terminates a builder. It names one ID in each call, because
+// EC2 answers a mixed batch by terminating some and reporting failure.
+func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
+	var err error
+	ids := []string{step.Resource.ID}
+	switch step.Action {
+	case cleanup.Stop:
+		_, err = c.EC2.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: ids})
+	case cleanup.Terminate:
+		_, err = c.EC2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
+	case cleanup.Delete:
+		return fmt.Errorf("cannot %s", step)
+	}
+	switch {
+	case awsapi.Is(err, "InvalidInstanceID.NotFound"):
+		return nil
+	case awsapi.Is(err, "OperationNotPermitted"):
+		return &cleanup.Refusal{Reason: cleanup.Protected, Detail: "EC2 refused: " + liftProtection}
+	}
+	return awsapi.Wrap(err, "%s", step)
+}
+
+// List finds every builder that is still there.
+func (c *Cleaner) List(ctx context.Context, _ cleanup.Memory, _ string) (cleanup.Page, error) {
+	tagged, err := instance.Unterminated(ctx, c.EC2, "tag-key", Tag)
+	if err != nil {
+		return cleanup.Page{}, err
+	}
+	named, err := instance.Unterminated(ctx, c.EC2, "tag:Name", c.Settings.Names...)
+	if err != nil {
+		return cleanup.Page{}, err
+	}
+	ids := map[string]bool{}
+	for _, inst := range append(tagged, named...) {
+		if inst.State.Alive() && Marked(inst, c.Settings) {
+			ids[inst.ID] = true
+		}
+	}
+	var page cleanup.Page
+	for _, id := range slices.Sorted(maps.Keys(ids)) {
+		page.Found = append(page.Found, cleanup.Found{Key: id, Target: cleanup.Ref{Kind: cleanup.Instance, ID: id}})
+	}
+	return page, nil
+}

@@ -1,0 +1,125 @@
+package builder
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+const liftProtection = "it has termination or stop protection; lift that if it may go"
+
+// marked comes first: people image live servers too, so an image alone proves nothing.
+func (b *build) marked() cleanup.Verdict {
+	switch mark := markOf(b.instance, b.settings); {
+	case mark.padded:
+		return cleanup.Keep(cleanup.TagSpelling, "its tag %s has stray spaces, so IAM would refuse; remove them", mark.by)
+	case mark.by != "":
+		return cleanup.Pass("tagged %s", mark.by)
+	case b.named != nil && b.named.Provisioned:
+		return cleanup.Keep(cleanup.NotMarked, "%s names it in From-Instance, so it is likely a leaked builder; "+
+			"tag it %s=true, or add its Name to SEXTON_BUILDER_NAMES", b.named.ID, Tag)
+	}
+	return cleanup.Skip(cleanup.NotOurs, "it is not marked as a builder")
+}
+
+func (b *build) notKept() cleanup.Verdict {
+	if b.instance.Tags.Keep() {
+		return cleanup.Keep(cleanup.KeepTag, "it is tagged %s", cleanup.KeepTagKey)
+	}
+	return cleanup.Pass("no %s tag", cleanup.KeepTagKey)
+}
+
+func (b *build) notReplaced() cleanup.Verdict {
+	if group, member := b.instance.Tags["aws:autoscaling:groupName"]; member {
+		return cleanup.Keep(cleanup.WouldBeReplaced, "Auto Scaling group %s would replace it; scale the group in", group)
+	}
+	if b.persistent {
+		return cleanup.Keep(cleanup.WouldBeReplaced, "Spot request %s may replace it; cancel the request", b.instance.SpotRequest)
+	}
+	return cleanup.Pass("in no Auto Scaling group or persistent Spot request")
+}
+
+func (b *build) unprotected() cleanup.Verdict {
+	if b.protected {
+		return cleanup.Keep(cleanup.Protected, liftProtection)
+	}
+	return cleanup.Pass("no termination or stop protection")
+}
+
+func (b *build) noPendingImage(now time.Time) cleanup.Verdict {
+	if i := slices.IndexFunc(b.images, Image.pending); i >= 0 {
+		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "its image %s is pending", b.images[i].ID)
+	}
+	return cleanup.Pass("none of its images is pending")
+}
+
+func (b *build) notRestarted(image Image) cleanup.Verdict {
+	if b.instance.Launched.After(b.made(image)) {
+		return cleanup.Keep(cleanup.Restarted, "it was started at %s, after %s was made; terminate it yourself when it is done with",
+			cleanup.Stamp(b.instance.Launched), image.ID)
+	}
+	return cleanup.Pass("not started since %s was made", image.ID)
+}
+
+func notABackup(image Image) cleanup.Verdict {
+	if image.Backup {
+		return cleanup.Keep(cleanup.BackupImage, "%s is a backup, not the end of a build", image.ID)
+	}
+	return cleanup.Pass("%s is not a backup", image.ID)
+}
+
+// available takes EC2's word for the image's state, never the event's.
+func (b *build) available(image Image, now time.Time) cleanup.Verdict {
+	if newest := b.newest(); image.finished() && newest != nil && !newest.Created.Before(image.Created) {
+		image = *newest
+	}
+	switch {
+	case image.pending():
+		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "its image %s is pending", image.ID)
+	case !image.finished():
+		return cleanup.Keep(cleanup.ImageFailed, "its image %s is %s, so it stays for debugging until the maximum age", image.ID, image.State)
+	}
+	return cleanup.Pass("%s is %s", image.ID, image.State)
+}
+
+// gracePassed counts from the last of its images, and lets the build tool end its own builder.
+func (b *build) gracePassed(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
+	images := b.images
+	if b.named != nil && !slices.ContainsFunc(images, func(i Image) bool { return i.ID == b.named.ID }) {
+		images = append(slices.Clone(images), *b.named)
+	}
+	var last time.Time
+	for _, image := range images {
+		if image.finished() && !image.Backup {
+			if completed := b.completed(plan, image, now); completed.After(last) {
+				last = completed
+			}
+		}
+	}
+	switch end := last.Add(b.settings.Grace); {
+	case b.settings.Grace == 0 || !now.Before(end):
+		return cleanup.Pass("the grace ended at %s", cleanup.Stamp(end))
+	case b.work.Force:
+		return cleanup.Pass("the grace is waived")
+	default:
+		return cleanup.Wait(end, cleanup.Grace, "its image is available; the grace ends at %s", cleanup.Stamp(end))
+	}
+}
+
+// oldEnough is not waived by force: a young builder may well be building.
+func (b *build) oldEnough(state string, since time.Time, limit time.Duration, now time.Time) cleanup.Verdict {
+	end := since.Add(limit)
+	switch {
+	case since.IsZero():
+		return cleanup.Keep(cleanup.NoEvidence, "EC2 does not say when it was launched")
+	case now.Before(end) && b.work.Origin == cleanup.FromSweep:
+		return cleanup.Skip(cleanup.StillYoung, "%s with no finished image; it counts as abandoned at %s", state, cleanup.Stamp(end))
+	case now.Before(end):
+		return cleanup.Keep(cleanup.StillYoung, "%s with no finished image; it counts as abandoned at %s", state, cleanup.Stamp(end))
+	case b.instance.State != instance.Running && b.instance.State != instance.Stopped:
+		return cleanup.Wait(b.work.Poll(now), cleanup.Deferred, "it is %s", b.instance.State)
+	}
+	return cleanup.Pass("%s since %s, for over %s", state, cleanup.Stamp(since), cleanup.Span(limit))
+}

@@ -1,0 +1,55 @@
+package builder
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/engine/settings"
+)
+
+// Tag marks an instance as a disposable builder when its value is "true".
+const Tag = "sexton:builder"
+
+// mark is how an instance says that it is a builder.
+type mark struct {
+	// by describes the tag, and is empty for an unmarked instance.
+	by string
+	// padded means that only stray spaces stand between the tag and a mark.
+	// The role's IAM condition compares without trimming.
+	padded bool
+}
+
+// Marked reports whether the instance's tags say that it is a builder.
+func Marked(inst instance.Instance, s settings.Builder) bool {
+	return markOf(inst, s).by != ""
+}
+
+func markOf(inst instance.Instance, s settings.Builder) mark {
+	var found mark
+	switch set, padded := inst.Tags.OptIn(Tag); {
+	case inst.Tags.OptOut(Tag):
+		return mark{}
+	case set:
+		if found = (mark{by: fmt.Sprintf("%s=%q", Tag, inst.Tags[Tag]), padded: padded}); !padded {
+			return found
+		}
+	}
+	name, named := inst.Tags["Name"]
+	for _, pattern := range s.Names {
+		switch by := fmt.Sprintf("Name=%q", name); {
+		case named && matches(pattern, name):
+			return mark{by: by}
+		case named && matches(pattern, strings.TrimSpace(name)):
+			found = mark{by: by, padded: true}
+		}
+	}
+	return found
+}
+
+func matches(pattern, name string) bool {
+	expression := "(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$"
+	matched, _ := regexp.MatchString(expression, name) // quoted, so it compiles
+	return matched
+}

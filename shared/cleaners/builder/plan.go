@@ -1,0 +1,149 @@
+package builder
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+const (
+	// imageLag is how long after its event an image may still read as not found.
+	imageLag = 15 * time.Minute
+	// longestBuild is how long EC2 may take to finish an image.
+	longestBuild    = 24 * time.Hour
+	firstSeenPrefix = "first seen "
+)
+
+func (b *build) plans(now time.Time) []cleanup.Plan {
+	if b.err != nil {
+		return []cleanup.Plan{cleanup.Fail(b.work.Ref, b.err)}
+	}
+	if b.instanceID == "" {
+		return []cleanup.Plan{cleanup.Conclude(b.work.Ref, "source", b.noSource(now))}
+	}
+	plan := cleanup.Plan{
+		Target: cleanup.Ref{Kind: cleanup.Instance, ID: b.instanceID}, Instance: b.instanceID, Since: b.instance.Launched, Capped: true,
+	}
+	b.judge(&plan, now)
+	return []cleanup.Plan{plan}
+}
+
+func (b *build) noSource(now time.Time) cleanup.Verdict {
+	switch {
+	case b.named == nil && b.work.Origin == cleanup.FromEvent && now.Before(b.work.Received.Add(imageLag)):
+		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "EC2 does not show %s yet", b.work.ID)
+	case b.named == nil:
+		return cleanup.Skip(cleanup.AlreadyGone, "this account has no image %s", b.work.ID)
+	case b.named.pending():
+		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "%s is pending", b.work.ID)
+	}
+	return cleanup.Skip(cleanup.NotOurs, "%s was not made from an instance", b.work.ID)
+}
+
+func (b *build) judge(plan *cleanup.Plan, now time.Time) {
+	if !b.instance.State.Alive() {
+		plan.Guard("source", cleanup.Skip(cleanup.AlreadyGone, "%s is terminated", b.instanceID))
+		return
+	}
+	if plan.Guard("marked", b.marked()); plan.Blocked() {
+		return
+	}
+	plan.Guard("keep-tag", b.notKept())
+	plan.Guard("not-replaced", b.notReplaced())
+	plan.Guard("unprotected", b.unprotected())
+	plan.Guard("no-pending-image", b.noPendingImage(now))
+
+	image := b.named
+	if image == nil {
+		image = b.newest()
+	}
+	if image != nil {
+		plan.Guard("not-restarted", b.notRestarted(*image))
+	}
+	if b.named == nil && (image == nil || !image.finished()) {
+		b.judgeAbandoned(plan, now)
+		return
+	}
+	plan.Guard("not-a-backup", notABackup(*image))
+	plan.Guard("image-available", b.available(*image, now))
+	if !plan.Blocked() {
+		plan.Guard("builder-grace", b.gracePassed(plan, now))
+	}
+	plan.Propose(cleanup.ImageAvailable, fmt.Sprintf("its image %s is available", image.ID),
+		cleanup.Step{Action: cleanup.Terminate, Resource: plan.Target})
+}
+
+// newest is the latest image that a build made of the instance, or nil.
+func (b *build) newest() *Image {
+	for _, image := range slices.Backward(b.images) {
+		if !image.Backup {
+			return &image
+		}
+	}
+	return nil
+}
+
+// made is when the instance was imaged. A copy carries the From-Instance tag
+// and a date of its own, so it counts as old as what it may be a copy of.
+func (b *build) made(image Image) time.Time {
+	made := image.Created
+	if image.byTag {
+		for _, earlier := range slices.Backward(b.images) {
+			if earlier.Backup || earlier.Created.After(made) {
+				continue
+			}
+			if made = earlier.Created; !earlier.byTag {
+				break
+			}
+		}
+	}
+	return made
+}
+
+// judgeAbandoned stops a builder before it terminates it, so that a mistake
+// can be undone for as long again.
+func (b *build) judgeAbandoned(plan *cleanup.Plan, now time.Time) {
+	action, since, state, limit := cleanup.Stop, b.instance.Launched, "running", b.settings.MaxAge
+	switch {
+	case b.instance.State == instance.Stopped:
+		action, state = cleanup.Terminate, "stopped"
+		if since = b.instance.Changed; since.Before(b.instance.Launched) {
+			since = b.sinceFirstSeen(plan, "stopped after "+cleanup.Stamp(b.instance.Launched), now)
+		}
+	case b.instance.Spot:
+		// A one-time Spot instance cannot be stopped.
+		action, limit = cleanup.Terminate, 2*limit
+	}
+	plan.Guard("builder-age", b.oldEnough(state, since, limit, now))
+	plan.Propose(cleanup.Abandoned, fmt.Sprintf("%s since %s with no finished image", state, cleanup.Stamp(since)),
+		cleanup.Step{Action: action, Resource: plan.Target})
+}
+
+// sinceFirstSeen dates something that EC2 does not, from the first time it is seen.
+func (b *build) sinceFirstSeen(plan *cleanup.Plan, what string, now time.Time) time.Time {
+	if seen, known := b.firstSeen[what]; known {
+		return seen
+	}
+	key := cleanup.FactKey{Subject: b.instanceID, Name: firstSeenPrefix + what}
+	plan.Learned = append(plan.Learned, cleanup.NewFact(key, 0, now.UTC()))
+	return now
+}
+
+// completed is when an image was finished, or a safe time after that.
+func (b *build) completed(plan *cleanup.Plan, image Image, now time.Time) time.Time {
+	seen := now
+	if image.ID == b.work.ID && !b.work.EventTime.IsZero() && b.work.EventTime.Before(now) {
+		seen = b.work.EventTime
+	}
+	seen = b.sinceFirstSeen(plan, image.ID, seen)
+	if latest := image.Created.Add(longestBuild); seen.After(latest) {
+		return latest
+	}
+	if seen.Before(image.Created) {
+		return image.Created
+	}
+	return seen
+}

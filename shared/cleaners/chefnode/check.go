@@ -1,0 +1,182 @@
+package chefnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+)
+
+// skewLimit leaves time to mend a clock before the server refuses signatures.
+const skewLimit = chefapi.MaxSkew / 3
+
+// inspector is an organization that can be asked about its set-up.
+type inspector interface {
+	Organization
+	Ping(ctx context.Context) error
+	Skew() time.Duration
+	MayDelete(ctx context.Context, kind cleanup.Kind, name string) (bool, error)
+}
+
+var (
+	_ cleanup.Checker = (*Cleaner)(nil)
+	_ inspector       = (*chefapi.Organization)(nil)
+)
+
+// Check implements cleanup.Checker. It only reads.
+func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
+	orgs, err := c.Organizations(ctx)
+	secret := cleanup.Probe("chef-secret", err, fmt.Sprintf("%s is readable, with organizations: %d", c.Settings.Secret, len(orgs)), secretFix(err))
+	found := make([][]cleanup.Health, len(orgs))
+	var checks []func() error
+	for i, org := range orgs {
+		if org, ok := org.(inspector); ok {
+			checks = append(checks, func() error { found[i] = checkOrganization(ctx, org); return nil })
+		}
+	}
+	all := []cleanup.Health{secret}
+	if err := fanout.Together(c.Parallel, checks...); err != nil {
+		all = append(all, cleanup.Probe("chef-server", err, "", "This is a fault in Sexton. Please report it."))
+	}
+	return append(all, slices.Concat(found...)...)
+}
+
+func secretFix(err error) string {
+	if err == nil {
+		return ""
+	}
+	switch cleanup.Explain(err).Reason {
+	case cleanup.Forbidden:
+		return "Let the role read the secret. If it has a KMS key of its own, set the stack's ChefSecretKey."
+	case cleanup.Timeout, cleanup.Unavailable, cleanup.Throttled:
+		return "Try again. In a VPC, the function needs NAT or a Secrets Manager endpoint."
+	default:
+		return "Store the credentials with `sexton chef secret add`, in the secret that the stack's ChefSecret names."
+	}
+}
+
+func checkOrganization(ctx context.Context, org inspector) []cleanup.Health {
+	err := org.Ping(ctx)
+	server := cleanup.Probe("chef-server", err, org.URL()+" accepts client "+org.Self(), serverFix(org, err))
+	switch {
+	case err == nil:
+		return []cleanup.Health{server, checkClock(org), checkSearch(ctx, org), CheckRights(ctx, org)}
+	case cleanup.Explain(err).Reason == cleanup.Unauthorized:
+		// The refusal carried the server's time, which confirms or rules out one cause.
+		return []cleanup.Health{server, checkClock(org)}
+	}
+	return []cleanup.Health{server}
+}
+
+func serverFix(org Organization, err error) string {
+	if err == nil {
+		return ""
+	}
+	switch cleanup.Explain(err).Reason {
+	case cleanup.Unauthorized:
+		return "The likely causes are a wrong client name, a key that is not that client's, another organization's URL, and clock skew.\n" +
+			"See whether the client exists, then store the right name and key with `sexton chef secret add`:\n" +
+			"knife client show " + org.Self() + " --server-url " + org.URL()
+	case cleanup.UntrustedCertificate:
+		return "Run `knife ssl fetch`, check the certificate that it saves, and give it to `sexton chef secret add --ca FILE`."
+	case cleanup.Forbidden:
+		return rightsFix(org)
+	case cleanup.Timeout, cleanup.Unavailable, cleanup.Throttled:
+		return "See whether the server is up. To reach a private one, the stack needs ChefSubnets and ChefSecurityGroups."
+	default:
+		return "Take the entry out with `sexton chef secret remove`, and add it with the URL that knife uses: https://HOST/organizations/NAME."
+	}
+}
+
+func checkClock(org inspector) cleanup.Health {
+	// The Date header has whole seconds, so less than one is no difference.
+	skew := org.Skew().Abs().Truncate(time.Second)
+	var err error
+	if skew >= skewLimit {
+		err = fmt.Errorf("the clock of %s is %s from ours, and at %s it refuses every request", org.URL(), skew, chefapi.MaxSkew)
+	}
+	return cleanup.Probe("chef-clock", err, fmt.Sprintf("the clock of %s is %s from ours", org.URL(), skew),
+		"Synchronize the Chef server's clock, with chrony or another NTP client.")
+}
+
+func checkSearch(ctx context.Context, org Organization) cleanup.Health {
+	err := CheckIndex(ctx, org)
+	fix := serverFix(org, err)
+	if err != nil && cleanup.Explain(err).Reason == cleanup.BrokenIndex {
+		fix = "Until the index is rebuilt, Sexton misses nodes. On the server, run:\nchef-server-ctl reindex --all-orgs"
+	}
+	return cleanup.Probe("chef-index", err, "the search index of "+org.URL()+" agrees with its list of nodes", fix)
+}
+
+// CheckRights reads whether Sexton's client may read and delete nodes and clients.
+func CheckRights(ctx context.Context, org inspector) cleanup.Health {
+	who := fmt.Sprintf("client %s in %s", org.Self(), org.URL())
+	health := cleanup.Health{Name: "chef-rights", State: cleanup.Unhealthy, Fix: rightsFix(org)}
+	denied, err := deniedDeletes(ctx, org)
+	switch {
+	case len(denied) > 0:
+		health.Detail = who + " may not delete " + strings.Join(denied, ", ")
+	case errors.Is(err, chefapi.ErrRightsHidden):
+		health.State, health.Detail = cleanup.Unknown, who+" can read, but the ACLs that say if it may delete are hidden from it"
+		health.Fix = "This matters only if a delete is refused. " + health.Fix
+	case err != nil:
+		health.Detail, health.Fix = err.Error(), serverFix(org, err)
+	default:
+		return cleanup.Health{Name: health.Name, State: cleanup.Healthy, Detail: who + " may delete nodes and clients"}
+	}
+	return health
+}
+
+// deniedDeletes asks about the containers, for objects yet to be made, and about
+// one machine, since a right given on a container does not reach existing objects.
+func deniedDeletes(ctx context.Context, org inspector) (denied []string, hidden error) {
+	sample, err := readSample(ctx, org)
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range append([]cleanup.Ref{{Kind: cleanup.Node}, {Kind: cleanup.Client}}, sample...) {
+		switch allowed, err := org.MayDelete(ctx, ref.Kind, ref.ID); {
+		case errors.Is(err, chefapi.ErrRightsHidden):
+			hidden = err
+		case err != nil:
+			return denied, err
+		case !allowed && ref.ID == "":
+			denied = append(denied, "new "+string(ref.Kind)+"s")
+		case !allowed:
+			denied = append(denied, string(ref.Kind)+" "+ref.ID)
+		}
+	}
+	return denied, hidden
+}
+
+// readSample reads one node and its client, which also tries the right to read.
+func readSample(ctx context.Context, org Organization) ([]cleanup.Ref, error) {
+	names, err := org.Names(ctx, cleanup.Node)
+	i := slices.IndexFunc(names, func(name string) bool { return cleanup.Node.Valid(name) && name != org.Self() })
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	var sample []cleanup.Ref
+	node, err := org.Node(ctx, names[i])
+	if err != nil {
+		return nil, err
+	}
+	if node != nil {
+		sample = append(sample, cleanup.Ref{Kind: cleanup.Node, ID: names[i]})
+	}
+	client, err := org.Client(ctx, names[i])
+	if client != nil {
+		sample = append(sample, cleanup.Ref{Kind: cleanup.Client, ID: names[i]})
+	}
+	return sample, err
+}
+
+func rightsFix(org Organization) string {
+	return "As an admin of the organization, run:\n" + strings.Join(chefapi.RightsCommands(org.Self()), "\n")
+}

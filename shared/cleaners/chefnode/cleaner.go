@@ -1,0 +1,101 @@
+// Package chefnode deletes the Chef nodes and clients of terminated instances.
+package chefnode
+
+import (
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/engine/settings"
+)
+
+const (
+	// planAge narrows a race that cannot be closed: Chef has no conditional delete.
+	planAge = 10 * time.Second
+	// parallel is above chefapi's bound on requests in flight, since a target
+	// spends more of its time on the ledger than on Chef.
+	parallel = 32
+)
+
+// Organization is what the cleaner needs of a Chef organization.
+type Organization interface {
+	URL() string
+	Self() string
+	reader
+	deleter
+	restorer
+}
+
+type reader interface {
+	Search(ctx context.Context, index cleanup.Kind, query string, rows int) (chefapi.Hits, error)
+	Names(ctx context.Context, kind cleanup.Kind) ([]string, error)
+	Node(ctx context.Context, name string) (*chefapi.Node, error)
+	Client(ctx context.Context, name string) (*chefapi.Client, error)
+}
+
+type deleter interface {
+	DeleteClient(ctx context.Context, name string) error
+	DeleteNode(ctx context.Context, name string) (*chefapi.Node, []byte, error)
+}
+
+type restorer interface {
+	CreateClient(ctx context.Context, name, publicKey string) error
+	CreateNode(ctx context.Context, body []byte) error
+	GrantNode(ctx context.Context, name string) error
+}
+
+// Cleaner is the cleanup.Cleaner of Chef nodes.
+type Cleaner struct {
+	Organizations func(context.Context) ([]Organization, error)
+	EC2           instance.API
+	Account       string
+	Region        string
+	Settings      settings.Chef
+	Now           func() time.Time
+	Parallel      int
+}
+
+// New returns the cleaner for the organizations in the settings' secret.
+func New(cfg aws.Config, s settings.Settings, now func() time.Time) cleanup.Cleaner {
+	return NewWith(chefapi.FromSecret(cfg, s.Chef.Secret, now), cfg, s, now)
+}
+
+// NewWith returns the cleaner for the organizations in a directory.
+func NewWith(directory *chefapi.Directory, cfg aws.Config, s settings.Settings, now func() time.Time) *Cleaner {
+	organizations := func(ctx context.Context) ([]Organization, error) {
+		found, err := directory.Organizations(ctx)
+		orgs := make([]Organization, len(found))
+		for i, org := range found {
+			orgs[i] = org
+		}
+		return orgs, err
+	}
+	return &Cleaner{
+		Organizations: organizations, EC2: ec2.NewFromConfig(cfg),
+		Account: s.Account, Region: s.Region, Settings: s.Chef, Now: now, Parallel: parallel,
+	}
+}
+
+// Limits implements cleanup.Cleaner.
+func (c *Cleaner) Limits() cleanup.Limits {
+	return cleanup.Limits{PerHour: c.Settings.SweepPerHour, PlanAge: planAge, Parallel: c.Parallel}
+}
+
+// Organization returns the organization at a URL.
+func (c *Cleaner) Organization(ctx context.Context, url string) (Organization, error) {
+	orgs, err := c.Organizations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, org := range orgs {
+		if org.URL() == url {
+			return org, nil
+		}
+	}
+	return nil, cleanup.Lasting(cleanup.WrongOrganization, "%.200s is not in the Chef secret", url)
+}

@@ -1,0 +1,154 @@
+package chefnode
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+const (
+	// Silence is how long the node of a merely absent instance must not have checked in.
+	Silence = 24 * time.Hour
+	// claimPatience gives a replacement time to save the node as its own.
+	claimPatience = time.Hour
+)
+
+func (q *inquiry) instanceGone(now time.Time) cleanup.Verdict {
+	switch state := q.instance.State; {
+	case q.instanceID == "":
+		return cleanup.Pass("it names no instance")
+	case state.Alive():
+		return cleanup.Keep(cleanup.InstanceAlive, "%s is %s", q.instanceID, state)
+	case state == instance.ShuttingDown && !q.Settings.AtShuttingDown:
+		return cleanup.Wait(q.work.Poll(now), cleanup.ShuttingDown, "%s is still shutting down", q.instanceID)
+	case state != instance.Absent:
+		return cleanup.Pass("%s is %s", q.instanceID, state)
+	case q.merelyAbsent():
+		return cleanup.Pass("EC2 does not know %s", q.instanceID)
+	}
+	return cleanup.Pass("EC2 has forgotten %s, and announced its end at %s", q.instanceID, cleanup.Stamp(q.work.EventTime))
+}
+
+func (s *suspect) notKept() cleanup.Verdict {
+	if s.node != nil && s.node.Keep {
+		return cleanup.Keep(cleanup.KeepTag, "it is tagged %s", cleanup.KeepTagKey)
+	}
+	return cleanup.Pass("no %s tag", cleanup.KeepTagKey)
+}
+
+// ordinaryClient is needed because the server itself lets a validator be deleted.
+func (s *suspect) ordinaryClient() cleanup.Verdict {
+	switch {
+	case s.name == s.org.Self():
+		return cleanup.Keep(cleanup.ProtectedClient, "it is Sexton's own client")
+	case s.client != nil && s.client.Validator:
+		return cleanup.Keep(cleanup.ProtectedClient, "its client is a validator")
+	}
+	return cleanup.Pass("neither a validator nor Sexton's own client")
+}
+
+func (s *suspect) sameInstance() cleanup.Verdict {
+	if id := s.recorded(); id != "" && id != s.instanceID {
+		return cleanup.Keep(cleanup.OtherInstance, "it records another instance, %.40s", id)
+	}
+	for _, id := range InstanceIDs(s.name) {
+		if id != s.instanceID {
+			return cleanup.Keep(cleanup.OtherInstance, "its name holds another instance, %s", id)
+		}
+	}
+	return cleanup.Pass("it names no other instance")
+}
+
+func (s *suspect) sameKey(now time.Time) cleanup.Verdict {
+	if s.client != nil && s.bound(now) && (!s.saved.HadClient || s.saved.PublicKey != s.client.PublicKey) {
+		return cleanup.Keep(cleanup.KeyChanged, "its client has another key than at %s, so a new machine has registered", cleanup.Stamp(s.saved.Taken))
+	}
+	return cleanup.Pass("no new key since an earlier try")
+}
+
+func (s *suspect) tied() cleanup.Verdict {
+	switch p, why := s.explainProof(); {
+	case p == weak && s.recorded() == "" && s.rival != "":
+		// An API client never checks in, so no wait would show that it is in use.
+		return cleanup.Keep(cleanup.NoEvidence, "%s, and that may mean the one in %s; if this is dead too, name it to `sexton run --force`", why, s.rival)
+	case p != none:
+		return cleanup.Pass("%s", why)
+	case s.work.Force:
+		return cleanup.Pass("%s; waived", why)
+	default:
+		return cleanup.Keep(cleanup.NoEvidence, "%s; if its machine is gone, use `sexton run --force`", why)
+	}
+}
+
+// thisAccount matters because another account's live instance is just as absent.
+func (s *suspect) thisAccount() cleanup.Verdict {
+	var account, region string
+	if s.node != nil {
+		account, region = s.node.Account, s.node.Region
+	}
+	switch {
+	case account != "" && account != s.Account, region != "" && region != s.Region:
+		return cleanup.Keep(cleanup.OtherAccount, "it records account %.20s and region %.30s; a stack there can tell if it lives", account, region)
+	case account != "" && region != "" && s.recorded() != "":
+		return cleanup.Pass("it records this account and region")
+	case s.work.Force:
+		return cleanup.Pass("it does not record its account and region; waived")
+	}
+	return cleanup.Keep(cleanup.NoEvidence,
+		"it does not record its instance, account and region, so it may live elsewhere; if its machine is gone, use `sexton run --force`")
+}
+
+// longSilent shrinks to one run interval under force: a node that is checking in is live.
+func (s *suspect) longSilent(now time.Time) cleanup.Verdict {
+	last, silence := s.checkedIn(), Silence
+	if s.work.Force {
+		silence = s.Settings.RunInterval
+	}
+	switch {
+	case last.IsZero() && s.work.Force:
+		return cleanup.Pass("it has never checked in; waived")
+	case last.IsZero():
+		return cleanup.Keep(cleanup.NoEvidence, "it has never checked in, like a machine in its first run")
+	case now.Sub(last) < silence:
+		return cleanup.Keep(cleanup.CheckedIn, "it checked in at %s, less than %s ago", cleanup.Stamp(last), cleanup.Span(silence))
+	}
+	return cleanup.Pass("it last checked in at %s", cleanup.Stamp(last))
+}
+
+// silentSinceEvent catches a live machine that uses the name and records no
+// instance. The node's clock may be ahead by as much as the server tolerates.
+func (s *suspect) silentSinceEvent() cleanup.Verdict {
+	ended := cmp.Or(s.work.EventTime, s.instance.Changed)
+	if s.recorded() == "" && !ended.IsZero() && s.checkedIn().After(ended.Add(chefapi.MaxSkew)) {
+		return cleanup.Keep(cleanup.CheckedIn, "it checked in at %s, after %s ended", cleanup.Stamp(s.checkedIn()), s.instanceID)
+	}
+	if s.recorded() == "" && s.saved != nil && s.checkedIn().After(s.saved.CheckedIn) {
+		return cleanup.Keep(cleanup.CheckedIn, "it has been saved since an earlier try at %s, so a live machine uses it", cleanup.Stamp(s.saved.Taken))
+	}
+	return cleanup.Pass("no sign of a run after the instance ended")
+}
+
+// unclaimed is needed because a replacement owns the client from its first
+// moment, while the node shows the old instance until its first good run.
+func (s *suspect) unclaimed(now time.Time) cleanup.Verdict {
+	switch {
+	case s.claimant == "":
+		return cleanup.Pass("no live instance goes by that name")
+	case s.work.Force:
+		return cleanup.Pass("live instance %s goes by that name; waived", s.claimant)
+	case s.work.Origin != cleanup.FromSweep && now.Before(s.work.Received.Add(claimPatience)):
+		return cleanup.Wait(s.work.Poll(now), cleanup.NameClaimed, "live instance %s goes by that name, so the client may be its own", s.claimant)
+	}
+	return cleanup.Keep(cleanup.NameClaimed, "live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
+}
+
+func (s *suspect) snapshotFits() cleanup.Verdict {
+	if len(s.snapshot) > maxSnapshot {
+		return cleanup.Keep(cleanup.SnapshotTooLarge, "its snapshot takes %d KiB, and the ledger holds %d; delete it with knife",
+			len(s.snapshot)>>10, maxSnapshot>>10)
+	}
+	return cleanup.Pass("its snapshot takes %d bytes", len(s.snapshot))
+}

@@ -1,0 +1,46 @@
+package chefnode_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+)
+
+// withoutACLs is a server that answers an ACL request with something else.
+type withoutACLs struct{ chefnode.Organization }
+
+func (withoutACLs) GrantNode(context.Context, string) error {
+	return &cleanup.Failure{Reason: cleanup.BadReply, Err: errors.New("the reply is empty")}
+}
+
+func TestARestoreSucceedsOnAServerThatHasNoACLs(t *testing.T) {
+	r := rig.New(t, nil)
+	id := r.EC2.Launch(fakeec2.Instance{})
+	r.Org.Bootstrap("web-1", id)
+	r.Terminate(id)
+	if err := r.Settle(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	engine := r.Functions[cleanup.DeregisterChef].Engine
+	history, err := engine.Ledger.History(t.Context(), "web-1", time.Time{})
+	deletions := chefnode.Deletions(history)
+	if err != nil || len(deletions) != 1 {
+		t.Fatalf("got the deletions %v and the error %v", deletions, err)
+	}
+	cleaner := engine.Cleaner.(*chefnode.Cleaner)
+	orgs, err := cleaner.Organizations(t.Context())
+	cleaner.Organizations = func(context.Context) ([]chefnode.Organization, error) {
+		return []chefnode.Organization{withoutACLs{orgs[0]}}, err
+	}
+
+	done, err := cleaner.Restore(t.Context(), engine.Ledger, deletions[0])
+	if err != nil || len(done.Commands) != 1 || !r.Org.HasNode("web-1") || !r.Org.HasClient("web-1") {
+		t.Errorf("got %+v and the error %v", done, err)
+	}
+}

@@ -1,0 +1,136 @@
+package chefnode
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// A search reaches 10,000 rows at most, so a sweep walks the tree of instance ID
+// prefixes, and goes down a level wherever a prefix fills a page. A cursor is
+// an organization's URL and a prefix.
+const (
+	rootPrefix = "i-"
+	hexDigits  = "0123456789abcdef"
+	longestID  = len(rootPrefix) + 17
+)
+
+// List finds the nodes under one prefix whose instances are terminated or long absent.
+func (c *Cleaner) List(ctx context.Context, _ cleanup.Memory, cursor string) (cleanup.Page, error) {
+	orgs, err := c.Organizations(ctx)
+	if err != nil {
+		return cleanup.Page{}, err
+	}
+	orgs = slices.SortedFunc(slices.Values(orgs), func(a, b Organization) int { return strings.Compare(a.URL(), b.URL()) })
+	url, prefix, _ := strings.Cut(cursor, " ")
+	i := slices.IndexFunc(orgs, func(org Organization) bool { return org.URL() >= url })
+	if i < 0 {
+		return cleanup.Page{}, nil
+	}
+	org := orgs[i]
+	if org.URL() != url || !strings.HasPrefix(prefix, rootPrefix) {
+		prefix = rootPrefix
+	}
+
+	var page cleanup.Page
+	if prefix == rootPrefix {
+		page.Warning = CheckIndex(ctx, org)
+	}
+	hits, next, err := SearchPrefix(ctx, org, prefix)
+	switch {
+	case err != nil && len(orgs) == 1:
+		return cleanup.Page{}, err
+	case err != nil:
+		page.Warning = err // one organization's trouble must not starve the others
+	case next != "":
+		page.Next = org.URL() + " " + next
+	}
+	if page.Next == "" && i+1 < len(orgs) {
+		page.Next = orgs[i+1].URL() + " " + rootPrefix
+	}
+	page.Found, err = c.withoutInstances(ctx, org, hits)
+	return page, err
+}
+
+// SearchPrefix is one step of the walk over an organization's nodes that record
+// an instance. It begins at the empty prefix, and ends when next is empty.
+func SearchPrefix(ctx context.Context, org Organization, prefix string) (hits []chefapi.Hit, next string, err error) {
+	for prefix = cmp.Or(prefix, rootPrefix); ; prefix += hexDigits[:1] {
+		found, err := org.Search(ctx, cleanup.Node, "ec2_instance_id:"+prefix+"*", searchRows)
+		if err != nil {
+			return nil, "", err
+		}
+		if !found.Full || len(prefix) == longestID {
+			return slices.DeleteFunc(found.Rows, func(h chefapi.Hit) bool {
+				return !strings.HasPrefix(h.InstanceID, prefix) || !cleanup.Instance.Valid(h.InstanceID) || !cleanup.Node.Valid(h.Name)
+			}), successor(prefix), nil
+		}
+	}
+}
+
+// successor is the first prefix after all that begin with this one, or empty.
+func successor(prefix string) string {
+	digits := strings.TrimRight(strings.TrimPrefix(prefix, rootPrefix), "f")
+	if digits == "" {
+		return ""
+	}
+	last := len(digits) - 1
+	return rootPrefix + digits[:last] + string(hexDigits[strings.IndexByte(hexDigits, digits[last])+1])
+}
+
+// withoutInstances only narrows the field. Each node is read and proven again before it goes.
+func (c *Cleaner) withoutInstances(ctx context.Context, org Organization, hits []chefapi.Hit) ([]cleanup.Found, error) {
+	hits = slices.DeleteFunc(hits, func(h chefapi.Hit) bool {
+		return h.Account != "" && h.Account != c.Account || h.Region != "" && h.Region != c.Region
+	})
+	ids := make([]string, len(hits))
+	for i, hit := range hits {
+		ids[i] = hit.InstanceID
+	}
+	instances, err := instance.ByID(ctx, c.EC2, ids)
+	if err != nil {
+		return nil, err
+	}
+	var found []cleanup.Found
+	for _, hit := range hits {
+		state := instances[hit.InstanceID].State
+		silent := hit.Account != "" && hit.Region != "" && !hit.CheckedIn.IsZero() && c.Now().Sub(hit.CheckedIn) >= Silence
+		if state == instance.Terminated || state == instance.Absent && silent {
+			found = append(found, cleanup.Found{
+				Key:      org.URL() + " " + hit.InstanceID + " " + hit.Name,
+				Target:   cleanup.Ref{Kind: cleanup.Node, ID: hit.Name, Organization: org.URL()},
+				Instance: hit.InstanceID,
+			})
+		}
+	}
+	slices.SortFunc(found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
+	return found, nil
+}
+
+// CheckIndex compares the search index with the database, as far as a search
+// can count. It allows for the few nodes that come and go between the two reads.
+func CheckIndex(ctx context.Context, org Organization) error {
+	names, err := org.Names(ctx, cleanup.Node)
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	hits, err := org.Search(ctx, cleanup.Node, "*:*", 1)
+	if err == nil && hits.Total <= 1 {
+		// Either the index is as good as empty, or the server counts only the rows that it returns.
+		hits, err = org.Search(ctx, cleanup.Node, "*:*", chefapi.SearchWindow)
+	}
+	indexed := max(hits.Total, len(hits.Rows))
+	if err != nil || indexed >= chefapi.SearchWindow {
+		return err
+	}
+	if indexed == 0 || len(names)-indexed > max(2, len(names)/20) {
+		return cleanup.Lasting(cleanup.BrokenIndex, "%s has %d nodes, and its search index shows %d; run `chef-server-ctl reindex`",
+			org.URL(), len(names), indexed)
+	}
+	return nil
+}

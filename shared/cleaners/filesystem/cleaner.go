@@ -1,0 +1,114 @@
+// Package filesystem clears EFS access points, mount targets and, where asked,
+// file systems, once all of their owners are gone.
+package filesystem
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/efs"
+	"golang.org/x/time/rate"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/engine/settings"
+)
+
+const (
+	// callsPerSecond is what users have measured. EFS does not publish its limit.
+	callsPerSecond = 10
+	// attempts is high because one lost page fails a listing of a hundred.
+	attempts = 8
+)
+
+// API is the part of EFS that the cleaner uses.
+type API interface {
+	describer
+	deleter
+}
+
+type describer interface {
+	efs.DescribeFileSystemsAPIClient
+	efs.DescribeAccessPointsAPIClient
+	efs.DescribeMountTargetsAPIClient
+	efs.DescribeReplicationConfigurationsAPIClient
+	DescribeMountTargetSecurityGroups(context.Context, *efs.DescribeMountTargetSecurityGroupsInput, ...func(*efs.Options),
+	) (*efs.DescribeMountTargetSecurityGroupsOutput, error)
+}
+
+type deleter interface {
+	DeleteAccessPoint(context.Context, *efs.DeleteAccessPointInput, ...func(*efs.Options)) (*efs.DeleteAccessPointOutput, error)
+	DeleteMountTarget(context.Context, *efs.DeleteMountTargetInput, ...func(*efs.Options)) (*efs.DeleteMountTargetOutput, error)
+	DeleteFileSystem(context.Context, *efs.DeleteFileSystemInput, ...func(*efs.Options)) (*efs.DeleteFileSystemOutput, error)
+}
+
+// Metrics is the part of CloudWatch that the cleaner uses.
+type Metrics interface {
+	GetMetricStatistics(context.Context, *cloudwatch.GetMetricStatisticsInput, ...func(*cloudwatch.Options),
+	) (*cloudwatch.GetMetricStatisticsOutput, error)
+}
+
+// Cleaner is the cleanup.Cleaner of EFS.
+type Cleaner struct {
+	EFS        API
+	EC2        instance.API
+	CloudWatch Metrics
+	Settings   settings.EFS
+	Now        func() time.Time
+	// Pace returns when the next EFS call may be made.
+	Pace     func(context.Context) error
+	Parallel int
+}
+
+// New returns the cleaner for an account.
+func New(cfg aws.Config, s settings.Settings, now func() time.Time) cleanup.Cleaner {
+	limiter := rate.NewLimiter(callsPerSecond, callsPerSecond)
+	return &Cleaner{
+		EFS:        efs.NewFromConfig(cfg, func(o *efs.Options) { o.Retryer = awsapi.Retryer(attempts) }),
+		EC2:        ec2.NewFromConfig(cfg),
+		CloudWatch: cloudwatch.NewFromConfig(cfg),
+		Settings:   s.EFS, Now: now, Pace: limiter.Wait, Parallel: 8,
+	}
+}
+
+// Limits implements cleanup.Cleaner. Plans may be a minute old, since paced
+// listings of a large account take a good part of that.
+func (c *Cleaner) Limits() cleanup.Limits {
+	return cleanup.Limits{PerHour: c.Settings.PerHour, PlanAge: time.Minute, Parallel: c.Parallel}
+}
+
+// paced makes one EFS call when its turn comes.
+func paced[In, Out any](ctx context.Context, c *Cleaner, call func(context.Context, *In, ...func(*efs.Options)) (*Out, error), in *In) (*Out, error) {
+	if err := c.Pace(ctx); err != nil {
+		return nil, fmt.Errorf("%w: %w", context.DeadlineExceeded, err)
+	}
+	return call(ctx, in)
+}
+
+func notFound(err error) bool {
+	return awsapi.Is(err, "FileSystemNotFound", "AccessPointNotFound", "MountTargetNotFound")
+}
+
+// Apply deletes an access point, a mount target or a file system.
+func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
+	var err error
+	switch id := &step.Resource.ID; step.Resource.Kind {
+	case cleanup.AccessPoint:
+		_, err = paced(ctx, c, c.EFS.DeleteAccessPoint, &efs.DeleteAccessPointInput{AccessPointId: id})
+	case cleanup.MountTarget:
+		_, err = paced(ctx, c, c.EFS.DeleteMountTarget, &efs.DeleteMountTargetInput{MountTargetId: id})
+	case cleanup.FileSystem:
+		_, err = paced(ctx, c, c.EFS.DeleteFileSystem, &efs.DeleteFileSystemInput{FileSystemId: id})
+	default:
+		return fmt.Errorf("cannot %s", step)
+	}
+	if notFound(err) {
+		return nil
+	}
+	return awsapi.Wrap(err, "%s", step)
+}

@@ -1,0 +1,227 @@
+package deadletter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/queue"
+	"github.com/sexton/sexton/shared/engine/settings"
+)
+
+const (
+	// batchSize is SQS's limit on every batch call.
+	batchSize = 10
+	parallel  = 8
+)
+
+// Queue is one function's dead-letter queue.
+type Queue struct {
+	Address event.Address
+	// Pace, if set, is called before n letters are sent, and may wait.
+	Pace func(ctx context.Context, n int) error
+	// Progress, if set, hears of each n letters read, replayed or dropped.
+	Progress func(n int)
+
+	api  *sqs.Client
+	pair queue.Pair
+}
+
+// New makes no call.
+func New(cfg aws.Config, function cleanup.Function, s settings.Settings) *Queue {
+	api := sqs.NewFromConfig(cfg)
+	return &Queue{
+		Address: event.Address{Function: function, Account: s.Account, Region: s.Region},
+		api:     api,
+		pair:    queue.Pair{API: api, WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL, Parallel: 1},
+	}
+}
+
+// Contents is what a queue holds.
+type Contents struct {
+	// Letters has the oldest first.
+	Letters []Letter
+	// Hidden is about how many more letters another reader is holding.
+	Hidden int
+}
+
+// Read returns every letter, and leaves them all available.
+func (q *Queue) Read(ctx context.Context) (contents Contents, err error) {
+	w, err := q.beginWalk(ctx)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer func() { err = errors.Join(err, w.release(ctx)) }()
+	for !w.over() {
+		messages, err := w.next(ctx)
+		if err != nil {
+			return Contents{}, err
+		}
+		for _, m := range messages {
+			contents.Letters = append(contents.Letters, w.letter(m))
+		}
+		q.report(len(messages))
+	}
+	slices.SortFunc(contents.Letters, func(a, b Letter) int { return cmp.Or(a.Sent.Compare(b.Sent), cmp.Compare(a.ID, b.ID)) })
+	contents.Hidden = min(w.depth.InFlight, max(w.depth.Total()-len(contents.Letters), 0))
+	return contents, nil
+}
+
+// Replay moves letters that Read returned to the work queue, and returns how
+// many it moved. One that fails again comes back under a new ID, and stays.
+func (q *Queue) Replay(ctx context.Context, letters []Letter) (int, error) {
+	return q.remove(ctx, letters, q.Pace, q.send)
+}
+
+// Drop deletes letters that Read returned, and returns how many. Save them first.
+func (q *Queue) Drop(ctx context.Context, letters []Letter) (int, error) {
+	return q.remove(ctx, letters, nil, func(_ context.Context, batch []Letter) []error { return make([]error, len(batch)) })
+}
+
+// Send puts letters from a file on the work queue, and returns how many.
+func (q *Queue) Send(ctx context.Context, letters []Letter) (int, error) {
+	sent := 0
+	for batch := range slices.Chunk(letters, batchSize) {
+		if err := wait(ctx, q.Pace, len(batch)); err != nil {
+			return sent, err
+		}
+		errs := q.send(context.WithoutCancel(ctx), batch)
+		sent += q.report(len(succeeded(batch, errs)))
+		if err := cmp.Or(errs...); err != nil {
+			return sent, err
+		}
+	}
+	return sent, nil
+}
+
+func (q *Queue) send(ctx context.Context, letters []Letter) []error {
+	work := make([]queue.Delayed, len(letters))
+	for i, l := range letters {
+		work[i].Body = l.work()
+	}
+	return q.pair.Send(ctx, work)
+}
+
+type (
+	pacer = func(ctx context.Context, n int) error
+	// A keeper makes letters safe outside the queue, and returns an error for each.
+	keeper = func(ctx context.Context, batch []Letter) []error
+)
+
+// remove finds the letters again, since the receipts from Read are spent, and
+// deletes each one that keep has made safe. It stops at the first failure.
+func (q *Queue) remove(ctx context.Context, letters []Letter, pace pacer, keep keeper) (removed int, err error) {
+	if len(letters) == 0 {
+		return 0, nil
+	}
+	wanted := make(map[string]Letter, len(letters))
+	for _, l := range letters {
+		wanted[l.ID] = l
+	}
+	w, err := q.beginWalk(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, w.release(ctx)) }()
+	for len(wanted) > 0 && !w.over() {
+		messages, err := w.next(ctx)
+		if err != nil {
+			return removed, err
+		}
+		var found []Letter
+		for _, m := range messages {
+			if l, ok := wanted[aws.ToString(m.MessageId)]; ok {
+				found = append(found, l)
+				delete(wanted, l.ID)
+			}
+		}
+		held := len(w.held)
+		err = w.move(ctx, found, pace, keep)
+		removed += held - len(w.held)
+		if err != nil {
+			return removed, err
+		}
+	}
+	if len(wanted) > 0 {
+		return removed, fmt.Errorf("%d of %s's dead letters are gone, or held by another reader for up to %s", len(wanted), q.Address.Function, hold)
+	}
+	return removed, nil
+}
+
+func (w *walk) move(ctx context.Context, letters []Letter, pace pacer, keep keeper) error {
+	limit := parallel
+	if pace != nil {
+		limit = 1
+	}
+	return fanout.All(limit, slices.Collect(slices.Chunk(letters, batchSize)), func(batch []Letter) error {
+		if err := wait(ctx, pace, len(batch)); err != nil {
+			return err
+		}
+		// A batch that has begun is finished, so that Ctrl-C leaves no letter in both queues.
+		ctx := context.WithoutCancel(ctx)
+		errs := keep(ctx, batch)
+		return cmp.Or(w.delete(ctx, succeeded(batch, errs)), cmp.Or(errs...))
+	})
+}
+
+func wait(ctx context.Context, pace pacer, n int) error {
+	if pace == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return pace(ctx, n)
+}
+
+func succeeded(letters []Letter, errs []error) []Letter {
+	var good []Letter
+	for i, err := range errs {
+		if err == nil {
+			good = append(good, letters[i])
+		}
+	}
+	return good
+}
+
+func (q *Queue) report(n int) int {
+	if q.Progress != nil {
+		q.Progress(n)
+	}
+	return n
+}
+
+// Depth is SQS's estimate of what a queue holds.
+type Depth struct {
+	Visible  int `json:"visible"`
+	InFlight int `json:"inFlight"`
+	Delayed  int `json:"delayed"`
+
+	retention time.Duration
+}
+
+// Total counts messages in every state.
+func (d Depth) Total() int { return d.Visible + d.InFlight + d.Delayed }
+
+// WorkDepth measures the work queue.
+func (q *Queue) WorkDepth(ctx context.Context) (Depth, error) { return q.measure(ctx, q.pair.WorkURL) }
+
+func (q *Queue) measure(ctx context.Context, url string) (Depth, error) {
+	out, err := q.api.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &url, AttributeNames: allAttributes})
+	if err != nil {
+		return Depth{}, awsapi.Wrap(err, "read the attributes of %s", url)
+	}
+	return Depth{
+		Visible:   number(out.Attributes["ApproximateNumberOfMessages"]),
+		InFlight:  number(out.Attributes["ApproximateNumberOfMessagesNotVisible"]),
+		Delayed:   number(out.Attributes["ApproximateNumberOfMessagesDelayed"]),
+		retention: time.Duration(number(out.Attributes["MessageRetentionPeriod"])) * time.Second,
+	}, nil
+}

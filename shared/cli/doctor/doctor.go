@@ -1,0 +1,109 @@
+// Package doctor checks that an installation is wired up, and says how to mend
+// what is not. It only reads.
+package doctor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+)
+
+// Deploying again would not do: CloudFormation changes only what differs from the last template.
+const undoDrift = "It was changed outside CloudFormation. The stack's drift detection shows what it should be."
+
+// Finding is the result of one check.
+type Finding struct {
+	// Function is empty for what the functions share.
+	Function cleanup.Function `json:"function,omitempty"`
+	cleanup.Health
+}
+
+// Doctor examines a stack.
+type Doctor struct {
+	Tables   TablesAPI
+	Queues   QueuesAPI
+	Rules    RulesAPI
+	Mappings lambda.ListEventSourceMappingsAPIClient
+	Invoker  InvokeAPI
+	// Local runs a function's own checks in this process, where it is not deployed.
+	Local func(context.Context, stack.Function) []cleanup.Health
+}
+
+// New returns a doctor. The configuration must not have been tuned, since a
+// function can take longer to answer than any other call may.
+func New(cfg aws.Config, local func(context.Context, stack.Function) []cleanup.Health) Doctor {
+	tuned := awsapi.Tune(cfg)
+	return Doctor{
+		Tables: dynamodb.NewFromConfig(tuned), Queues: sqs.NewFromConfig(tuned), Rules: eventbridge.NewFromConfig(tuned),
+		Mappings: lambda.NewFromConfig(tuned), Invoker: lambda.NewFromConfig(cfg), Local: local,
+	}
+}
+
+// Examine runs every check. One that fails stops no other.
+func (d Doctor) Examine(ctx context.Context, s *stack.Stack) ([]Finding, error) {
+	var shared []Finding
+	var tables []string
+	var calls []func() error
+	each := make([][]Finding, len(s.Functions))
+	for i, f := range s.Functions {
+		if !slices.Contains(tables, f.Settings.Table) {
+			tables, shared = append(tables, f.Settings.Table), append(shared, Finding{Health: d.checkTable(ctx, f.Settings.Table)})
+		}
+		calls = append(calls, func() error {
+			for _, health := range d.examine(ctx, s, f) {
+				each[i] = append(each[i], Finding{Function: f.Name, Health: health})
+			}
+			return ctx.Err()
+		})
+	}
+	err := fanout.Together(len(calls), calls...)
+	return append(shared, slices.Concat(each...)...), err
+}
+
+func (d Doctor) examine(ctx context.Context, s *stack.Stack, f stack.Function) []cleanup.Health {
+	if f.Settings.Mode == cleanup.Off {
+		return []cleanup.Health{healthy("mode", "off, so nothing else is checked")}
+	}
+	queueARN, queues := d.checkQueues(ctx, f.Settings)
+	checks := []cleanup.Health{healthy("mode", string(f.Settings.Mode)), queues}
+	if f.LambdaName == "" {
+		return append(checks, d.Local(ctx, f)...)
+	}
+	if queueARN != "" {
+		checks = append(checks,
+			d.checkRule(ctx, "rule", s.Resources[string(f.Name)+"Rule"], queueARN),
+			d.checkRule(ctx, "sweep", s.Resources[string(f.Name)+"Sweep"], queueARN),
+			d.checkMapping(ctx, f.LambdaName, queueARN))
+	}
+	return append(checks, d.askFunction(ctx, f.LambdaName)...)
+}
+
+func healthy(name, detail string) cleanup.Health {
+	return cleanup.Health{Name: name, State: cleanup.Healthy, Detail: detail}
+}
+
+func unhealthy(name, detail, fix string) cleanup.Health {
+	return cleanup.Health{Name: name, State: cleanup.Unhealthy, Detail: detail, Fix: fix}
+}
+
+// unread is a check whose call failed. It fails too, or a doctor with no rights would pass everything.
+func unread(name string, err error, ifMissing string) cleanup.Health {
+	switch cleanup.Explain(err).Reason {
+	case cleanup.Forbidden:
+		return unhealthy(name, err.Error(), "Your own credentials lack this right. The operator's policy in infra/ has all that doctor needs.")
+	case cleanup.Rejected:
+		return unhealthy(name, err.Error(), ifMissing)
+	default:
+		return unhealthy(name, err.Error(), "AWS did not answer. Run doctor again.")
+	}
+}

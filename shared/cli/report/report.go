@@ -1,0 +1,100 @@
+// Package report writes a scan as one HTML page that needs no other file and no network.
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sexton/sexton/shared/cli/scan"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+)
+
+// Write writes the page. Text from tags and nodes reaches it only through the
+// template's escaping, or as data that the script inserts as text.
+func Write(w io.Writer, r scan.Report) error {
+	funcs := template.FuncMap{"number": scan.Number, "quantity": scan.Quantity, "pieces": pieces}
+	tmpl, err := template.New("page").Funcs(funcs).Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	hash := sha256.Sum256([]byte(script))
+	return tmpl.Execute(w, page{
+		Report: r, Statuses: statusesOf(r), Chart: chartOf(r), Table: tableOf(r),
+		Style: template.CSS(style), Script: template.JS(script), //nolint:gosec // the embedded files, with no outside text
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	})
+}
+
+type page struct {
+	scan.Report
+	Statuses []scan.Status
+	Chart    chart
+	Table    table
+	Style    template.CSS
+	Script   template.JS
+	// ScriptHash lets the page's policy run its own script and no other.
+	ScriptHash string
+}
+
+// statusesOf leaves out failures unless there are some.
+func statusesOf(r scan.Report) []scan.Status {
+	return slices.DeleteFunc(scan.Statuses(), func(s scan.Status) bool { return s == scan.Failed && r.Count(s) == 0 })
+}
+
+// piece is a run of prose, or of code that stood between backticks.
+type piece struct {
+	Text string
+	Code bool
+}
+
+func pieces(text string) []piece {
+	var all []piece
+	for i, run := range strings.Split(text, "`") {
+		all = append(all, piece{Text: run, Code: i%2 == 1})
+	}
+	return all
+}
+
+// table is the script's data. It draws a page of rows at a time, since a
+// browser is slow to lay out and filter ten thousand.
+type table struct {
+	Groups []group `json:"groups"`
+}
+
+type group struct {
+	scan.Cause
+	Title string `json:"title"`
+	Noun  string `json:"noun"`
+	Rows  []row  `json:"rows"`
+}
+
+type row struct {
+	scan.Finding
+	Age string `json:"age,omitempty"`
+	// Band is the finding's bar in the chart.
+	Band int `json:"band"`
+}
+
+func tableOf(r scan.Report) table {
+	groups := make([]group, len(r.Groups))
+	for i, g := range r.Groups {
+		groups[i] = group{Cause: g.Cause, Title: g.Status.Title(), Noun: g.Noun(), Rows: make([]row, len(g.Findings))}
+		for j, f := range g.Findings {
+			groups[i].Rows[j] = row{Finding: f, Age: r.Age(f), Band: bandOf(r, f)}
+		}
+	}
+	return table{Groups: groups}
+}

@@ -1,0 +1,82 @@
+package stack_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/stack"
+)
+
+const needed = `"SEXTON_ACCOUNT": 123456789012, "SEXTON_TABLE": "ledger", "AWS_ENDPOINT_URL": null,
+	"SEXTON_QUEUE_URL": "https://sqs.eu-west-1.amazonaws.com/123456789012/work",
+	"SEXTON_DLQ_URL": "https://sqs.eu-west-1.amazonaws.com/123456789012/dead"`
+
+func load(text []byte) (*stack.Stack, error) {
+	file, err := stack.ReadFile("-", bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return file.Stack("eu-west-1")
+}
+
+func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
+	shared, own := `"Parameters": {`+needed+`, "SEXTON_EFS_PER_HOUR": 1}`, `"ClearEfs": {"SEXTON_EFS_PER_HOUR": 7, "SEXTON_MODE": " Enforce "}`
+	clean := "{" + shared + ",\n" + own + "}"
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for name, text := range map[string]string{
+		"clean": clean, "UTF-16": wide, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"array": "[{" + shared + "},{" + own + "}]", "lines": "{" + own + "}\n{" + shared + "}",
+	} {
+		s, err := load([]byte(text))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		f, _ := s.Function(cleanup.ClearEfs)
+		if len(s.Functions) != 1 || s.Account != "123456789012" || f.Settings.EFS.PerHour != 7 || f.Settings.Mode != cleanup.Enforce {
+			t.Errorf("%s gave %+v", name, s)
+		}
+	}
+}
+
+func TestParametersAloneServeEveryFunctionThatTheTemplateWouldDeploy(t *testing.T) {
+	for extra, want := range map[string]int{"": 2, `,"SEXTON_CHEF_SECRET":"chef"`: 3} {
+		if s, err := load([]byte(`{"Parameters":{` + needed + extra + `}}`)); err != nil || len(s.Functions) != want {
+			t.Errorf("got %+v, %v; want %d functions", s, err, want)
+		}
+	}
+}
+
+func TestABadFileIsRefusedWithItsCause(t *testing.T) {
+	efs := func(extra string) string { return `{"ClearEfs":{` + needed + extra + `}}` }
+	builder := func(extra string) string { return strings.Replace(efs(extra), "ClearEfs", "TerminateBuilder", 1) }
+	for text, want := range map[string]string{
+		"":                               "no settings",
+		`{"SEXTON_MODE":"enforce"}`:      "keyed by logical ID",
+		`{"ClearEFS":{}}`:                `"ClearEFS" is not`,
+		`{"ClearEfs":{}}`:                "SEXTON_ACCOUNT is not set",
+		efs(`,"SEXTON_MODE":"go"`):       `SEXTON_MODE is "go"`,
+		efs(`,"SEXTON_MODE":[]`):         "must be a string",
+		efs(`,"AWS_REGION":"eu-west-2"`): "two regions",
+		efs("") + builder(`,"SEXTON_ACCOUNT":"999999999999"`):         "SEXTON_ACCOUNT differs",
+		efs("") + builder(`,"AWS_ENDPOINT_URL":"http://127.0.0.1:1"`): "different values of AWS_ENDPOINT_URL",
+		strings.ReplaceAll(efs(""), "eu-west-1", "us-west-2"):         "is for the region us-west-2, not eu-west-1",
+	} {
+		if _, err := load([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTheSampleFileHasAllThreeFunctions(t *testing.T) {
+	file, err := stack.ReadFile("../../../events/env.json", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s, err := file.Stack(file.Region); err != nil || len(s.Functions) != 3 || s.Region != "us-east-1" {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}

@@ -1,0 +1,95 @@
+// Package stack finds the settings of Sexton's functions: in a deployed
+// CloudFormation stack, or in the file that `sam local invoke` takes.
+package stack
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine/settings"
+)
+
+// Stack is one installation of Sexton. All its functions share an account and a region.
+type Stack struct {
+	// Name is the stack's name or the file's path, and empty for Defaults.
+	Name    string
+	Account string
+	Region  string
+	// Functions holds those that exist, in the order of cleanup.Functions.
+	Functions []Function
+	// Resources maps logical IDs to physical ones. It is nil unless the stack is deployed.
+	Resources map[string]string
+}
+
+// Function is one function's configuration.
+type Function struct {
+	Name cleanup.Function
+	// LambdaName is empty unless the stack is deployed.
+	LambdaName string
+	Settings   settings.Settings
+}
+
+// Function finds a function by its logical ID.
+func (s *Stack) Function(name cleanup.Function) (Function, bool) {
+	for _, f := range s.Functions {
+		if f.Name == name {
+			return f, true
+		}
+	}
+	return Function{}, false
+}
+
+// Defaults stands in where nothing is deployed. It has no queues and no
+// ledger, so it serves previews only. The other settings come from getenv, and
+// DeregisterChef is off unless that names a secret.
+func Defaults(account, region string, getenv func(string) string) (*Stack, error) {
+	fixed := map[string]string{
+		"AWS_REGION": region, "SEXTON_ACCOUNT": account,
+		"SEXTON_MODE": "", "SEXTON_QUEUE_URL": "", "SEXTON_DLQ_URL": "", "SEXTON_TABLE": "",
+	}
+	parsed, err := settings.Parse(func(name string) string {
+		if value, ok := fixed[name]; ok {
+			return value
+		}
+		return getenv(name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	parsed.PreviewOnly = true
+	s := &Stack{Account: account, Region: region}
+	for _, name := range cleanup.Functions() {
+		f := Function{Name: name, Settings: parsed}
+		if name == cleanup.DeregisterChef && parsed.Chef.Secret == "" {
+			f.Settings.Mode = cleanup.Off
+		}
+		s.Functions = append(s.Functions, f)
+	}
+	return s, nil
+}
+
+// add reads a function's environment as the function itself would.
+func (s *Stack) add(name cleanup.Function, lambdaName string, environment map[string]string) error {
+	parsed, err := settings.Parse(func(variable string) string {
+		switch variable {
+		case "AWS_REGION":
+			return s.Region
+		case "AWS_SAM_LOCAL":
+			return ""
+		}
+		return environment[variable]
+	})
+	if err == nil {
+		err = parsed.Complete(name)
+	}
+	if err == nil && s.Account != "" && parsed.Account != s.Account {
+		err = errors.New("SEXTON_ACCOUNT differs from that of the other functions")
+	}
+	if err != nil {
+		return fmt.Errorf("%s in %s: %w", name, s.Name, err)
+	}
+	s.Account = parsed.Account
+	s.Functions = append(s.Functions, Function{Name: name, LambdaName: lambdaName, Settings: parsed})
+	return nil
+}

@@ -1,0 +1,198 @@
+package chefapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chef/chef"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/tracing"
+)
+
+const (
+	// maxInFlight bounds one process's requests to one organization.
+	maxInFlight = 16
+	// maxReply is four times the largest node that a Chef server accepts by
+	// default, and holds the names of 150,000 nodes.
+	maxReply = 16 << 20
+	// maxErrorReply is all that is read of a refusal.
+	maxErrorReply = 4 << 10
+)
+
+// Organization is one Chef organization. It is safe for concurrent use.
+type Organization struct {
+	url       string
+	directory *Directory
+	slots     chan struct{}
+	session   atomic.Pointer[session]
+	// confirmed is set once the URL has answered as a Chef organization. Until
+	// then a 404 may only mean that the URL is wrong.
+	confirmed atomic.Bool
+	skew      atomic.Int64
+}
+
+type session struct {
+	Credentials
+	signer *chef.Client
+}
+
+// URL names the organization.
+func (o *Organization) URL() string { return o.url }
+
+// Self is the name of the client that Sexton signs as.
+func (o *Organization) Self() string { return o.session.Load().Client }
+
+// Skew is how far the server's clock was ahead of ours at its last reply.
+func (o *Organization) Skew() time.Duration { return time.Duration(o.skew.Load()) }
+
+func (o *Organization) use(c Credentials) error {
+	old := o.session.Load()
+	if old != nil && old.Credentials == c {
+		return nil
+	}
+	signer, err := newSigner(c)
+	if err != nil {
+		return err
+	}
+	o.session.Store(&session{Credentials: c, signer: signer})
+	if old != nil {
+		old.signer.Client.CloseIdleConnections()
+	}
+	return nil
+}
+
+// request is one call. The names in its path must have been validated.
+type request struct {
+	method string
+	path   string
+	query  string
+	body   []byte
+}
+
+// call makes a request and decodes its reply. It returns the reply's bytes too.
+func call[T any](ctx context.Context, o *Organization, req request) (T, []byte, error) {
+	var value T
+	body, err := o.do(ctx, req)
+	if err != nil {
+		return value, nil, err
+	}
+	// Some servers answer any unknown path with an empty 200. The decoder's own
+	// error is dropped because it can quote the node.
+	if json.Unmarshal(body, &value) != nil || string(bytes.TrimSpace(body)) == "null" {
+		return value, nil, &cleanup.Failure{Reason: cleanup.BadReply, Status: http.StatusOK,
+			Err: fmt.Errorf("%s: the reply is not what a Chef server sends; check the secret's url", o.describe(req))}
+	}
+	o.confirmed.Store(true)
+	return value, body, nil
+}
+
+// absent reports whether err means that the object does not exist, in an
+// organization that does.
+func (o *Organization) absent(ctx context.Context, err error) (bool, error) {
+	if !errors.Is(err, errNotFound) {
+		return false, err
+	}
+	if !o.confirmed.Load() {
+		if err := o.Ping(ctx); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// do reads the secret again after a 401, in case the key has been rotated.
+func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
+	count, used := o.directory.readCount(), o.session.Load()
+	body, err := o.send(ctx, used, req)
+	if err == nil || errors.Is(err, errNotFound) {
+		return body, err
+	}
+	switch failure := cleanup.Explain(err); {
+	case failure.Reason == cleanup.Unauthorized:
+		if err := o.directory.reload(ctx, count); err != nil {
+			return nil, err
+		}
+		if current := o.session.Load(); current != used {
+			return o.send(ctx, current, req)
+		}
+	case failure.Lasting:
+		// The mend is likely a change to the secret, and a replay follows it closely.
+		o.directory.forget()
+	}
+	return nil, err
+}
+
+func (o *Organization) send(ctx context.Context, s *session, req request) (body []byte, err error) {
+	// Signing is the costly part, and holds no place among the requests in flight.
+	signed, err := s.sign(req)
+	if err != nil {
+		return nil, cleanup.Lasting(cleanup.BadSecret, "sign %s: %w", o.describe(req), err)
+	}
+	select {
+	case o.slots <- struct{}{}:
+		defer func() { <-o.slots }()
+	case <-ctx.Done():
+		return nil, o.unreachable(req, ctx.Err())
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(o.directory.Timeout, defaultTimeout))
+	defer cancel()
+
+	status := 0
+	end := tracing.HTTP(ctx, "Chef", req.method, o.url+"/"+req.path)
+	defer func() { end(status, err) }()
+
+	response, err := s.signer.Client.Do(signed.WithContext(ctx)) //nolint:gosec // the operator's own server
+	if err != nil {
+		return nil, o.unreachable(req, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	status = response.StatusCode
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		o.skew.Store(int64(time.Until(date)))
+	}
+	return o.read(req, response)
+}
+
+func (s *session) sign(req request) (*http.Request, error) {
+	target := req.path
+	if req.query != "" {
+		target += "?" + req.query
+	}
+	if req.body == nil {
+		return s.signer.NewRequest(req.method, target, nil)
+	}
+	return s.signer.NewRequest(req.method, target, bytes.NewReader(req.body))
+}
+
+func (o *Organization) read(req request, response *http.Response) ([]byte, error) {
+	// go-chef would read a refusal's body without limit.
+	limited := *response
+	limited.Body = io.NopCloser(io.LimitReader(response.Body, maxErrorReply))
+	if refusal, ok := errors.AsType[*chef.ErrorResponse](chef.CheckResponse(&limited)); ok {
+		return nil, o.refused(req, refusal)
+	}
+	var body bytes.Buffer
+	if response.ContentLength <= maxReply {
+		body.Grow(int(max(response.ContentLength, 0)) + bytes.MinRead)
+		if _, err := body.ReadFrom(io.LimitReader(response.Body, maxReply+1)); err != nil {
+			return nil, o.unreachable(req, err)
+		}
+	}
+	if response.ContentLength > maxReply || body.Len() > maxReply {
+		return nil, cleanup.Lasting(cleanup.BadReply, "%s: the reply is larger than the limit of %d MiB", o.describe(req), maxReply>>20)
+	}
+	return body.Bytes(), nil
+}
+
+func (o *Organization) describe(req request) string {
+	return req.method + " " + o.url + "/" + req.path
+}

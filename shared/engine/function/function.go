@@ -1,0 +1,108 @@
+// Package function assembles a cleaner, the engine and their AWS clients into
+// one of the Lambda functions. The CLI and the demo assemble theirs here too.
+package function
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/tracing"
+	"github.com/sexton/sexton/shared/engine"
+	"github.com/sexton/sexton/shared/engine/announce"
+	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/ledger"
+	"github.com/sexton/sexton/shared/engine/queue"
+	"github.com/sexton/sexton/shared/engine/settings"
+	"github.com/sexton/sexton/shared/engine/telemetry"
+)
+
+// NewCleaner is the constructor that each cleaner's package has.
+type NewCleaner func(aws.Config, settings.Settings, func() time.Time) cleanup.Cleaner
+
+// Config is what a function is made from.
+type Config struct {
+	Name     cleanup.Function
+	Cleaner  NewCleaner
+	Settings settings.Settings
+	AWS      aws.Config
+	// LambdaName is the dimension of the metrics. It defaults to Name.
+	LambdaName string
+	Log        io.Writer
+	Now        func() time.Time
+}
+
+// Function handles invocations.
+type Function struct {
+	Engine *engine.Engine
+
+	lambdaName string
+	metrics    telemetry.Metrics
+	publisher  announce.Publisher
+}
+
+// New assembles a function. It makes no call.
+func New(c Config) *Function {
+	cfg, s := tracing.AWS(awsapi.Tune(c.AWS)), c.Settings
+	var table ledger.Table
+	if s.Table != "" {
+		table = ledger.Dynamo(cfg, s.Table)
+	}
+	cleaner := c.Cleaner(cfg, s, c.Now)
+	f := &Function{lambdaName: cmp.Or(c.LambdaName, string(c.Name))}
+	f.publisher.API = eventbridge.NewFromConfig(cfg)
+	f.Engine = &engine.Engine{
+		Address:     event.Address{Function: c.Name, Account: s.Account, Region: s.Region},
+		Mode:        s.Mode,
+		PreviewOnly: s.PreviewOnly,
+		Cleaner:     cleaner,
+		Ledger:      ledger.New(table, s.Account, s.Region, c.Now),
+		Queue: queue.Pair{
+			API: sqs.NewFromConfig(cfg), WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL, Parallel: cleaner.Limits().Parallel,
+		},
+		Log:       telemetry.NewLogger(c.Log, c.Name),
+		Listeners: []engine.Listener{f.count, f.publisher.Hear},
+		Now:       c.Now,
+	}
+	return f
+}
+
+var outcomeMetrics = map[cleanup.Outcome]telemetry.Metric{
+	cleanup.Cleaned:    telemetry.Cleaned,
+	cleanup.WouldClean: telemetry.WouldClean,
+	cleanup.Kept:       telemetry.Kept,
+	cleanup.Waiting:    telemetry.Waiting,
+	cleanup.Failed:     telemetry.Failed,
+}
+
+func (f *Function) count(r engine.Report) {
+	metric, counted := outcomeMetrics[r.Outcome]
+	switch {
+	case r.DeadLettered:
+		metric = telemetry.DeadLettered
+	case r.Target.Kind == cleanup.Sweep && r.Outcome == cleanup.Failed:
+		metric = telemetry.SweepFailed
+	case r.Reason == cleanup.CapReached, r.FilledCap:
+		f.metrics.Add(telemetry.CapReached, 1)
+	}
+	if counted {
+		f.metrics.Add(metric, 1)
+	}
+}
+
+// Flush publishes the outcome events and metrics gathered so far. Invoke does
+// so itself; a caller that drives the Engine directly must.
+func (f *Function) Flush(ctx context.Context) {
+	if lost, err := f.publisher.Flush(ctx); err != nil {
+		f.Engine.Log.WarnContext(ctx, "outcome events were not published", "events", lost, "error", err.Error())
+		f.metrics.Add(telemetry.PublishFailed, lost)
+	}
+	f.metrics.Flush(ctx, f.Engine.Log, f.lambdaName, f.Engine.Now())
+}

@@ -1,0 +1,45 @@
+package function
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine/settings"
+	"github.com/sexton/sexton/shared/engine/telemetry"
+)
+
+// Start runs the function in Lambda, configured by the environment. It never returns.
+func Start(name cleanup.Function, cleaner NewCleaner) {
+	f, err := fromEnvironment(context.Background(), name, cleaner)
+	if err != nil {
+		telemetry.NewLogger(os.Stderr, name).Error("cannot start", "error", err.Error())
+		os.Exit(1)
+	}
+	lambda.Start(f)
+}
+
+func fromEnvironment(ctx context.Context, name cleanup.Function, cleaner NewCleaner) (*Function, error) {
+	s, err := settings.Parse(os.Getenv)
+	if err := errors.Join(err, s.Complete(name)); err != nil {
+		return nil, err
+	}
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("load the AWS configuration: %w", err)
+	}
+	f := New(Config{
+		Name: name, Cleaner: cleaner, Settings: s, AWS: cfg,
+		LambdaName: os.Getenv("AWS_LAMBDA_FUNCTION_NAME"), Log: os.Stdout, Now: time.Now,
+	})
+	if s.PreviewOnly {
+		f.Engine.Log.InfoContext(ctx, "previewing only: this is sam local with real credentials and no AWS_ENDPOINT_URL")
+	}
+	return f, nil
+}

@@ -1,0 +1,216 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+)
+
+const (
+	maxBatchGet   = 100
+	maxBatchWrite = 25
+	// raiseCondition checks expiry itself, as DynamoDB deletes expired items days late.
+	raiseCondition = "attribute_not_exists(pk) OR #rank < :rank OR expires <= :now"
+)
+
+type dynamoAPI interface {
+	dynamodb.QueryAPIClient
+	BatchGetItem(context.Context, *dynamodb.BatchGetItemInput, ...func(*dynamodb.Options)) (*dynamodb.BatchGetItemOutput, error)
+	BatchWriteItem(context.Context, *dynamodb.BatchWriteItemInput, ...func(*dynamodb.Options)) (*dynamodb.BatchWriteItemOutput, error)
+	PutItem(context.Context, *dynamodb.PutItemInput, ...func(*dynamodb.Options)) (*dynamodb.PutItemOutput, error)
+	TransactWriteItems(context.Context, *dynamodb.TransactWriteItemsInput, ...func(*dynamodb.Options)) (*dynamodb.TransactWriteItemsOutput, error)
+}
+
+type dynamo struct {
+	api  dynamoAPI
+	name string
+}
+
+type attributes = map[string]types.AttributeValue
+
+// Dynamo is the Table in the DynamoDB table of that name.
+func Dynamo(cfg aws.Config, name string) Table {
+	return dynamo{api: dynamodb.NewFromConfig(cfg), name: name}
+}
+
+func (d dynamo) Get(ctx context.Context, keys []Key) ([]Item, error) {
+	var items []Item
+	for chunk := range slices.Chunk(keys, maxBatchGet) {
+		pending := make([]attributes, len(chunk))
+		for i, key := range chunk {
+			pending[i] = encodeKey(key)
+		}
+		for len(pending) > 0 {
+			out, err := d.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{
+				RequestItems: map[string]types.KeysAndAttributes{d.name: {Keys: pending, ConsistentRead: aws.Bool(true)}},
+			})
+			if err != nil {
+				return nil, awsapi.Wrap(err, "read the ledger %s", d.name)
+			}
+			items = appendDecoded(items, out.Responses[d.name])
+			if pending, err = fewer(pending, out.UnprocessedKeys[d.name].Keys); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return items, nil
+}
+
+func (d dynamo) Query(ctx context.Context, partition, from string) ([]Item, error) {
+	input := &dynamodb.QueryInput{
+		TableName:                 &d.name,
+		ConsistentRead:            aws.Bool(true),
+		KeyConditionExpression:    aws.String("pk = :pk"),
+		ExpressionAttributeValues: attributes{":pk": text(partition)},
+	}
+	if from != "" {
+		input.KeyConditionExpression = aws.String("pk = :pk AND sk >= :from")
+		input.ExpressionAttributeValues[":from"] = text(from)
+	}
+	var items []Item
+	for pages := dynamodb.NewQueryPaginator(d.api, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, awsapi.Wrap(err, "read the ledger %s", d.name)
+		}
+		items = appendDecoded(items, page.Items)
+	}
+	return items, nil
+}
+
+func (d dynamo) Put(ctx context.Context, items []Item) error {
+	for chunk := range slices.Chunk(items, maxBatchWrite) {
+		pending := make([]types.WriteRequest, len(chunk))
+		for i, item := range chunk {
+			pending[i].PutRequest = &types.PutRequest{Item: encode(item)}
+		}
+		for len(pending) > 0 {
+			out, err := d.api.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{
+				RequestItems: map[string][]types.WriteRequest{d.name: pending},
+			})
+			if err != nil {
+				return awsapi.Wrap(err, "write the ledger %s", d.name)
+			}
+			if pending, err = fewer(pending, out.UnprocessedItems[d.name]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fewer returns what a batch call left undone, and fails if it did nothing.
+func fewer[T any](asked, left []T) ([]T, error) {
+	if len(left) >= len(asked) {
+		return nil, &cleanup.Failure{Reason: cleanup.Throttled, Err: fmt.Errorf("the ledger left %d items unprocessed", len(left))}
+	}
+	return left, nil
+}
+
+func (d dynamo) Raise(ctx context.Context, now time.Time, items ...Item) (bool, error) {
+	writes := make([]types.TransactWriteItem, len(items))
+	for i, item := range items {
+		writes[i].Put = &types.Put{
+			TableName:                 &d.name,
+			Item:                      encode(item),
+			ConditionExpression:       aws.String(raiseCondition),
+			ExpressionAttributeNames:  map[string]string{"#rank": "rank"},
+			ExpressionAttributeValues: attributes{":rank": number(item.Rank), ":now": number(now.Unix())},
+		}
+	}
+	var err error
+	if len(writes) == 1 {
+		put := writes[0].Put
+		_, err = d.api.PutItem(ctx, &dynamodb.PutItemInput{
+			TableName: put.TableName, Item: put.Item, ConditionExpression: put.ConditionExpression,
+			ExpressionAttributeNames: put.ExpressionAttributeNames, ExpressionAttributeValues: put.ExpressionAttributeValues,
+		})
+	} else {
+		_, err = d.api.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: writes})
+	}
+	if outranked(err) {
+		return false, nil
+	}
+	return err == nil, awsapi.Wrap(err, "write the ledger %s", d.name)
+}
+
+func outranked(err error) bool {
+	if cancelled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
+		return slices.ContainsFunc(cancelled.CancellationReasons, func(r types.CancellationReason) bool {
+			code := aws.ToString(r.Code)
+			return code == "ConditionalCheckFailed" || code == "TransactionConflict"
+		})
+	}
+	return awsapi.Is(err, "ConditionalCheckFailedException")
+}
+
+func text(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }
+
+func number(n int64) types.AttributeValue {
+	return &types.AttributeValueMemberN{Value: strconv.FormatInt(n, 10)}
+}
+
+func encodeKey(key Key) attributes {
+	return attributes{"pk": text(key.Partition), "sk": text(key.Sort)}
+}
+
+// encode stores text as a string, so that people can read the table in the console.
+func encode(item Item) attributes {
+	row := encodeKey(item.Key)
+	row["format"], row["rank"] = number(int64(item.Format)), number(item.Rank)
+	if utf8.Valid(item.Data) {
+		row["data"] = text(string(item.Data))
+	} else {
+		row["data"] = &types.AttributeValueMemberB{Value: item.Data}
+	}
+	if !item.Expires.IsZero() {
+		row["expires"] = number(item.Expires.Unix())
+	}
+	return row
+}
+
+func appendDecoded(items []Item, rows []attributes) []Item {
+	for _, row := range rows {
+		item := Item{
+			Key:    Key{Partition: string(bytesOf(row["pk"])), Sort: string(bytesOf(row["sk"]))},
+			Format: int(numberOf(row["format"])),
+			Rank:   numberOf(row["rank"]),
+			Data:   bytesOf(row["data"]),
+		}
+		if expires := numberOf(row["expires"]); expires != 0 {
+			item.Expires = time.Unix(expires, 0)
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+func bytesOf(value types.AttributeValue) []byte {
+	switch v := value.(type) {
+	case *types.AttributeValueMemberS:
+		return []byte(v.Value)
+	case *types.AttributeValueMemberB:
+		return v.Value
+	}
+	return nil
+}
+
+func numberOf(value types.AttributeValue) int64 {
+	v, ok := value.(*types.AttributeValueMemberN)
+	if !ok {
+		return 0
+	}
+	n, _ := strconv.ParseInt(v.Value, 10, 64) // the Store refuses an item of format 0
+	return n
+}

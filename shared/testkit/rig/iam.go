@@ -1,0 +1,101 @@
+package rig
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/testkit/samtemplate"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+)
+
+// used holds, for the whole test process, the IAM actions that each caller has needed.
+var used sync.Map
+
+type use struct{ caller, action string }
+
+// Unused returns the actions that a policy allows and that the caller has not
+// needed in any test of this process.
+func Unused(caller string, policy samtemplate.Policy) []string {
+	unused := map[string]bool{}
+	for _, statement := range policy.Statements {
+		for _, action := range statement.Actions {
+			if _, needed := used.Load(use{caller, action}); statement.Effect == "Allow" && !needed {
+				unused[action] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(unused))
+}
+
+// Template resolves template.yaml with the parameters that give the rig's settings.
+func (r *Rig) Template() (*samtemplate.Stack, error) {
+	env := r.Functions[cleanup.DeregisterChef].Env
+	parameters := map[string]string{}
+	for parameter, setting := range map[string]string{ //nolint:gosec // names of settings
+		"BuilderMode": "SEXTON_MODE", "ChefMode": "SEXTON_MODE", "EfsMode": "SEXTON_MODE",
+		"BuilderNames": "SEXTON_BUILDER_NAMES", "ChefSecret": "SEXTON_CHEF_SECRET", "EfsClusters": "SEXTON_EFS_CLUSTERS",
+	} {
+		if env[setting] != "" {
+			parameters[parameter] = env[setting]
+		}
+	}
+	return samtemplate.Load(parameters)
+}
+
+// enforceIAM fails the test on any AWS call that the caller's real policy would deny.
+func (r *Rig) enforceIAM(tb testing.TB) error {
+	stack, err := r.Template()
+	if err != nil {
+		return err
+	}
+	operator, err := samtemplate.OperatorPolicy()
+	if err != nil {
+		return err
+	}
+	policies := map[string]samtemplate.Policy{Operator: operator}
+	for name := range r.Functions {
+		policies[string(name)] = stack.Roles[string(name)+"Role"].Policy()
+	}
+	// The template knows its resources by their logical IDs.
+	logical := strings.NewReplacer("table/"+r.Table, "table/Ledger", "Queue-dlq", "DeadLetters")
+	r.Gate.SetAuthorizer(func(call gate.Call) bool {
+		policy, governed := policies[call.Caller]
+		if !governed || call.Service == gate.Chef || call.Permission() == "sts:GetCallerIdentity" { // which needs no grant
+			return true
+		}
+		for _, part := range append([]gate.Call{call}, call.Also...) {
+			request := samtemplate.Request{
+				Action: call.Permission(), Resource: logical.Replace(part.Resource), Context: map[string]string{"events:source": "sexton"},
+			}
+			if call.Caller == Operator {
+				request.Resource = inStackSexton(request.Resource)
+			}
+			for key, value := range part.Tags {
+				request.Context["aws:ResourceTag/"+key] = value
+			}
+			used.Store(use{call.Caller, request.Action}, true)
+			if !policy.Allows(request) {
+				tb.Errorf("IAM would deny %s %s on %s, tagged %v", call.Caller, request.Action, request.Resource, part.Tags)
+				return false
+			}
+		}
+		return true
+	})
+	return nil
+}
+
+var (
+	anyStack     = regexp.MustCompile(`:stack/[^/]+/`)
+	stackMembers = regexp.MustCompile(`^arn:aws:(sqs:[^:]*:[^:]*:|dynamodb:[^/]*/)`)
+)
+
+// inStackSexton names a resource as the operator's policy expects: in a stack
+// called sexton, whose name CloudFormation puts in front.
+func inStackSexton(arn string) string {
+	return stackMembers.ReplaceAllString(anyStack.ReplaceAllString(arn, ":stack/sexton/"), "${0}sexton-")
+}

@@ -1,0 +1,140 @@
+// Package rig deploys the three real functions into a sandbox, for the demo,
+// the tests and the benchmarks.
+package rig
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine/function"
+	"github.com/sexton/sexton/shared/engine/settings"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
+)
+
+// Operator is the caller's name for the CLI. Each function calls under its logical ID.
+const Operator = "operator"
+
+// Env holds settings by the names of their environment variables.
+type Env map[string]string
+
+// Rig is a sandbox with Sexton deployed in it.
+type Rig struct {
+	*sandbox.Cloud
+	// Org is the Chef organization "acme".
+	Org       *fakechef.Org
+	Table     string
+	Secret    string
+	Functions map[cleanup.Function]*Deployed
+	Journal   *Journal
+
+	// configured runs after each change of settings.
+	configured func() error
+}
+
+// Deployed is one function with its queues.
+type Deployed struct {
+	*function.Function
+	sandbox.Queues
+	Shape
+	Env Env
+}
+
+// Shape is how Lambda runs a function.
+type Shape struct {
+	BatchSize int
+	Timeout   time.Duration
+}
+
+// The demo runs with no checkout, so these repeat the template. A test compares the two.
+const maxReceives = 16
+
+var shapes = map[cleanup.Function]Shape{
+	cleanup.TerminateBuilder: {BatchSize: 10, Timeout: 60 * time.Second},
+	cleanup.DeregisterChef:   {BatchSize: 50, Timeout: 120 * time.Second},
+	cleanup.ClearEfs:         {BatchSize: 500, Timeout: 300 * time.Second},
+}
+
+var cleaners = map[cleanup.Function]function.NewCleaner{
+	cleanup.TerminateBuilder: builder.New,
+	cleanup.DeregisterChef:   chefnode.New,
+	cleanup.ClearEfs:         unpaced,
+}
+
+// unpaced drops EFS's pacing, which waits in real time.
+func unpaced(cfg aws.Config, s settings.Settings, now func() time.Time) cleanup.Cleaner {
+	cleaner := filesystem.New(cfg, s, now)
+	if c, ok := cleaner.(*filesystem.Cleaner); ok {
+		c.Pace = func(context.Context) error { return nil }
+	}
+	return cleaner
+}
+
+// Deploy makes the queues, the ledger, the secret and the functions. The mode
+// is enforce, and the other settings have their defaults, unless env says otherwise.
+func Deploy(ctx context.Context, cloud *sandbox.Cloud, env Env) (*Rig, error) {
+	r := &Rig{Cloud: cloud, Org: cloud.Chef.Org("acme"), Functions: map[cleanup.Function]*Deployed{}, Journal: &Journal{}}
+	var err error
+	if r.Table, err = cloud.CreateTable(ctx, "Ledger"); err != nil {
+		return nil, err
+	}
+	if err := r.SaveSecret(ctx, cloud.Chef.Secret()); err != nil {
+		return nil, err
+	}
+	for _, name := range cleanup.Functions() {
+		shape := shapes[name]
+		queues := cloud.CreateQueues(fakesqs.Queue{Name: string(name) + "Queue", Visibility: 6 * shape.Timeout, MaxReceives: maxReceives})
+		r.Functions[name] = &Deployed{Queues: queues, Shape: shape, Env: Env{
+			"AWS_ENDPOINT_URL": cloud.URL, "AWS_REGION": sandbox.Region, "SEXTON_ACCOUNT": sandbox.Account,
+			"SEXTON_MODE": string(cleanup.Enforce), "SEXTON_TABLE": r.Table,
+			"SEXTON_QUEUE_URL": queues.Work, "SEXTON_DLQ_URL": queues.DeadLetter,
+		}}
+	}
+	r.Functions[cleanup.DeregisterChef].Env["SEXTON_CHEF_SECRET"] = r.Secret
+	return r, r.Configure(env)
+}
+
+// SaveSecret replaces the text of the Chef secret.
+func (r *Rig) SaveSecret(ctx context.Context, text string) (err error) {
+	r.Secret, err = r.PutSecret(ctx, "sexton-chef", text)
+	return err
+}
+
+// Configure changes settings, and starts every function afresh as Lambda would.
+func (r *Rig) Configure(env Env) error {
+	for name, d := range r.Functions {
+		maps.Copy(d.Env, env)
+		s, err := settings.Parse(func(key string) string { return d.Env[key] })
+		if err := errors.Join(err, s.Complete(name)); err != nil {
+			return err
+		}
+		d.Function = function.New(function.Config{
+			Name: name, Cleaner: cleaners[name], Settings: s, AWS: r.AWSConfigFor(string(name)), Log: r.Journal, Now: r.Clock.Now,
+		})
+		d.Engine.Listeners = append(d.Engine.Listeners, r.Journal.hear)
+	}
+	if r.configured == nil {
+		return nil
+	}
+	return r.configured()
+}
+
+// EnvVars is the file that `sam local invoke` and the CLI take as --env-vars.
+func (r *Rig) EnvVars() []byte {
+	envs := map[cleanup.Function]Env{}
+	for name, d := range r.Functions {
+		envs[name] = d.Env
+	}
+	text, _ := json.MarshalIndent(envs, "", "  ")
+	return append(text, '\n')
+}

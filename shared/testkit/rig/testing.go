@@ -1,0 +1,28 @@
+package rig
+
+import (
+	"testing"
+
+	"github.com/sexton/sexton/shared/testkit/sandbox"
+)
+
+// New deploys Sexton for a test, in a new sandbox with a frozen clock.
+func New(tb testing.TB, env Env) *Rig {
+	tb.Helper()
+	return NewIn(tb, sandbox.New(tb, sandbox.Options{Frozen: true}), env)
+}
+
+// NewIn deploys Sexton for a test, in the given sandbox. The test fails on any
+// call that IAM would deny.
+func NewIn(tb testing.TB, cloud *sandbox.Cloud, env Env) *Rig {
+	tb.Helper()
+	r, err := Deploy(tb.Context(), cloud, env)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	r.configured = func() error { return r.enforceIAM(tb) }
+	if err := r.configured(); err != nil {
+		tb.Fatal(err)
+	}
+	return r
+}

@@ -1,0 +1,236 @@
+package samtemplate_test
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sexton/sexton/shared/testkit/samtemplate"
+)
+
+type parameters = map[string]string
+
+var functions = []string{"ClearEfs", "DeregisterChef", "TerminateBuilder"}
+
+// load resolves a stack that has all three functions.
+func load(t *testing.T, given parameters) *samtemplate.Stack {
+	t.Helper()
+	all := parameters{"ChefSecret": "sexton/chef"}
+	maps.Copy(all, given)
+	stack, err := samtemplate.Load(all)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := slices.Sorted(maps.Keys(stack.Functions)); !slices.Equal(got, functions) {
+		t.Fatalf("functions = %v, want %v", got, functions)
+	}
+	return stack
+}
+
+func arn(service, resource string) string {
+	return "arn:aws:" + service + ":" + samtemplate.Region + ":" + samtemplate.Account + ":" + resource
+}
+
+func TestNoSecretLeavesOutEverythingForChef(t *testing.T) {
+	stack, err := samtemplate.Load(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ids := slices.Concat(
+		slices.Collect(maps.Keys(stack.Functions)), slices.Collect(maps.Keys(stack.Roles)),
+		slices.Collect(maps.Keys(stack.Rules)), slices.Collect(maps.Keys(stack.Queues)),
+		slices.Collect(maps.Keys(stack.QueuePolicies)), slices.Collect(maps.Keys(stack.Alarms)))
+	for _, id := range ids {
+		if strings.HasPrefix(id, "DeregisterChef") {
+			t.Errorf("%s is deployed", id)
+		}
+	}
+	if len(stack.Functions) != 2 {
+		t.Errorf("%d functions, want the other two", len(stack.Functions))
+	}
+}
+
+func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
+	own := map[string]parameters{
+		"TerminateBuilder": {
+			"SEXTON_BUILDER_NAMES": "", "SEXTON_BUILDER_GRACE": "5m", "SEXTON_BUILDER_MAX_AGE": "24h", "SEXTON_BUILDER_PER_HOUR": "100",
+		},
+		"DeregisterChef": {
+			"SEXTON_CHEF_SECRET": "sexton/chef", "SEXTON_CHEF_NAME_TAG": "sexton:chef-node", "SEXTON_CHEF_RUN_INTERVAL": "35m",
+			"SEXTON_CHEF_AT": "terminated", "SEXTON_CHEF_SWEEP_PER_HOUR": "2000",
+		},
+		"ClearEfs": {
+			"SEXTON_EFS_GRACE": "10m", "SEXTON_EFS_FLEET_GRACE": "72h", "SEXTON_EFS_CLUSTERS": "off", "SEXTON_EFS_PER_HOUR": "20",
+		},
+	}
+	for id, function := range load(t, nil).Functions {
+		queues := "https://sqs.us-east-1.amazonaws.com/123456789012/" + id
+		want := parameters{
+			"SEXTON_MODE": "dry-run", "SEXTON_ACCOUNT": samtemplate.Account, "SEXTON_TABLE": "Ledger",
+			"SEXTON_QUEUE_URL": queues + "Queue", "SEXTON_DLQ_URL": queues + "DeadLetters", "AWS_ENDPOINT_URL": "",
+		}
+		maps.Copy(want, own[id])
+		if got := function.Environment.Variables; !maps.Equal(got, want) {
+			t.Errorf("%s has\n%v, want\n%v", id, got, want)
+		}
+	}
+}
+
+func TestModeOffStopsOneFunctionAlone(t *testing.T) {
+	for mode, stopped := range (parameters{"BuilderMode": "TerminateBuilder", "ChefMode": "DeregisterChef", "EfsMode": "ClearEfs"}) {
+		stack := load(t, parameters{mode: "off"})
+		for id, function := range stack.Functions {
+			got := [3]bool{function.Mapping().Enabled, stack.Rules[id+"Rule"].State == "ENABLED", stack.Rules[id+"Sweep"].State == "ENABLED"}
+			if on := id != stopped; got != [3]bool{on, on, on} {
+				t.Errorf("with %s off, the mapping, rule and sweep of %s are enabled: %v", mode, id, got)
+			}
+		}
+	}
+}
+
+func TestFunctionsMayWaitAndFailItemByItem(t *testing.T) {
+	for id, function := range load(t, parameters{"Architecture": "x86_64"}).Functions {
+		mapping := function.Mapping()
+		expect(t, id, map[string]bool{
+			"runs on provided.al2023":       function.Runtime == "provided.al2023",
+			"follows the Architecture":      slices.Equal(function.Architectures, []string{"x86_64"}),
+			"has its own role":              strings.HasSuffix(function.Role, "/"+id+"Role"),
+			"may send to its own queue":     function.RecursiveLoop == "Allow",
+			"reads its own queue":           mapping.Queue == arn("sqs", id+"Queue"),
+			"reports failures item by item": slices.Equal(mapping.ResponseTypes, []string{"ReportBatchItemFailures"}),
+			"has bounded concurrency":       mapping.ScalingConfig.MaximumConcurrency >= 2,
+			"has a window for a big batch":  mapping.BatchSize <= 10 || mapping.WindowSeconds >= 1,
+			"starts before the tags vanish": mapping.WindowSeconds < 60,
+		})
+	}
+}
+
+func TestEveryFailureEndsInTheFunctionsDeadLetterQueue(t *testing.T) {
+	const lastTry, fourteenDays = 13, 14 * 24 * 3600
+	stack := load(t, nil)
+	for id, function := range stack.Functions {
+		work, dead := stack.Queues[id+"Queue"], stack.Queues[id+"DeadLetters"]
+		deadARN := arn("sqs", id+"DeadLetters")
+		expect(t, id, map[string]bool{
+			"dead-letters a failed direct event": function.DeadLetterQueue.TargetArn == deadARN,
+			"dead-letters a crash":               work.RedrivePolicy.DeadLetterTargetArn == deadARN,
+			"gives up before the redrive policy": work.RedrivePolicy.MaxReceiveCount > lastTry,
+			"hides work for six timeouts":        work.VisibilityTimeout >= 6*function.Timeout+function.Mapping().WindowSeconds,
+			"keeps dead letters for 14 days":     dead.MessageRetentionPeriod == fourteenDays,
+			"keeps them longer than work":        dead.MessageRetentionPeriod > work.MessageRetentionPeriod,
+			"encrypts as EventBridge can":        work.SqsManagedSseEnabled && dead.SqsManagedSseEnabled,
+		})
+		for _, rule := range []string{id + "Rule", id + "Sweep"} {
+			targets := stack.Rules[rule].Targets
+			if len(targets) != 1 || targets[0].Arn != arn("sqs", id+"Queue") || targets[0].DeadLetterConfig.Arn != deadARN {
+				t.Errorf("%s has targets %+v", rule, targets)
+			}
+		}
+	}
+}
+
+func TestEachQueueHasOnePolicyThatAdmitsOnlyItsOwnRules(t *testing.T) {
+	stack := load(t, nil)
+	for queue := range stack.Queues {
+		var policies []samtemplate.Policy
+		for _, policy := range stack.QueuePolicies {
+			if slices.ContainsFunc(policy.Queues, func(url string) bool { return strings.HasSuffix(url, "/"+queue) }) {
+				policies = append(policies, policy.Document)
+			}
+		}
+		// A second policy would replace the first, not add to it.
+		if len(policies) != 1 {
+			t.Fatalf("%s has %d policies", queue, len(policies))
+		}
+		owner := strings.TrimSuffix(strings.TrimSuffix(queue, "Queue"), "DeadLetters")
+		for rule := range stack.Rules {
+			got := policies[0].Allows(samtemplate.Request{
+				Action: "sqs:SendMessage", Resource: arn("sqs", queue), Context: parameters{"aws:SourceArn": arn("events", "rule/"+rule)},
+			})
+			if want := strings.HasPrefix(rule, owner); got != want {
+				t.Errorf("%s may send to %s: %t, want %t", rule, queue, got, want)
+			}
+		}
+	}
+}
+
+func TestTheLedgerAndDeadLettersOutliveTheStack(t *testing.T) {
+	want := []string{"ClearEfsDeadLetters", "DeregisterChefDeadLetters", "Ledger", "TerminateBuilderDeadLetters"}
+	if got := load(t, nil).Retained; !slices.Equal(got, want) {
+		t.Errorf("retained %v, want %v", got, want)
+	}
+}
+
+func TestEachFunctionHasFiveAlarmsThatNotifyTheTopic(t *testing.T) {
+	topic := arn("sns", "pager")
+	stack := load(t, parameters{"AlarmTopic": topic})
+	for _, id := range functions {
+		for name, want := range map[string][2]string{
+			"DeadLetters": {"ApproximateNumberOfMessagesVisible", id + "DeadLetters"},
+			"Expiry":      {"ApproximateAgeOfOldestMessage", id + "DeadLetters"},
+			"Stalled":     {"ApproximateAgeOfOldestMessage", id + "Queue"},
+			"Cap":         {"CapReached", id},
+			"Sweep":       {"SweepFailed", id},
+		} {
+			alarm := stack.Alarms[id+name+"Alarm"]
+			if len(alarm.Dimensions) != 1 || [2]string{alarm.MetricName, alarm.Dimensions[0].Value} != want ||
+				!slices.Equal(alarm.Actions, []string{topic}) {
+				t.Errorf("%s%sAlarm = %+v, want %v", id, name, alarm, want)
+			}
+		}
+		expect(t, id, map[string]bool{
+			"alarms before dead letters expire": stack.Alarms[id+"ExpiryAlarm"].Threshold < stack.Queues[id+"DeadLetters"].MessageRetentionPeriod,
+			"alarms before work expires":        stack.Alarms[id+"StalledAlarm"].Threshold < stack.Queues[id+"Queue"].MessageRetentionPeriod,
+		})
+	}
+}
+
+func TestOnlyTheChefFunctionJoinsTheSubnets(t *testing.T) {
+	stack := load(t, parameters{"ChefSubnets": "subnet-0a,subnet-0b", "ChefSecurityGroups": "sg-0c"})
+	for id, function := range stack.Functions {
+		joined := slices.Equal(function.VpcConfig.Subnets, []string{"subnet-0a", "subnet-0b"}) &&
+			slices.Equal(function.VpcConfig.SecurityGroups, []string{"sg-0c"})
+		mayJoin := stack.Roles[id+"Role"].Policy().Allows(samtemplate.Request{Action: "ec2:CreateNetworkInterface"})
+		if want := id == "DeregisterChef"; joined != want || mayJoin != want {
+			t.Errorf("%s joins: %t, may join: %t, want %t", id, joined, mayJoin, want)
+		}
+	}
+}
+
+func TestEveryParameterIsConstrained(t *testing.T) {
+	for name, parameter := range load(t, nil).Parameters {
+		if parameter.AllowedPattern == "" && len(parameter.AllowedValues) == 0 {
+			t.Errorf("%s allows anything", name)
+		}
+	}
+}
+
+func TestABadSettingIsRefusedBeforeItIsDeployed(t *testing.T) {
+	for name, values := range map[string]struct{ good, bad []string }{
+		"BuilderMode":    {[]string{"off", "enforce"}, []string{"", "on", "Enforce"}},
+		"BuilderNames":   {[]string{"Packer Builder", "build-*,*-ami", "* builder", "x"}, []string{"*", "**", "* *", "a,*", "a?", `a\b`, "a, b", "a,", " a"}},
+		"BuilderGrace":   {[]string{"0s", "90m", "1d", "1d12h", "1h30m", "1.5h"}, []string{"5", "-1m", "1w", "d", "5 m", "12h1d", "10000d"}},
+		"BuilderMaxAge":  {[]string{"1s", "1d12h"}, []string{"0s", "0d", "0h0m"}},
+		"BuilderPerHour": {[]string{"1", "5000"}, []string{"0", "-1", "1.5", "many"}},
+		"ChefSecret":     {[]string{"sexton/chef", arn("secretsmanager", "secret:chef-AbCdEf")}, []string{"*", "a b", arn("ssm", "parameter/chef")}},
+		"SweepSchedule":  {[]string{"rate(6 hours)", "rate(1 day)", "cron(15 * * * ? *)"}, []string{"rate(5 minutes)", "rate(1 hours)", "cron(* * * * ? *)"}},
+		"Unknown":        {nil, []string{"x"}},
+	} {
+		for _, value := range slices.Concat(values.good, values.bad) {
+			_, err := samtemplate.Load(parameters{name: value})
+			if (err == nil) != slices.Contains(values.good, value) {
+				t.Errorf("%s=%q gives error %v", name, value, err)
+			}
+		}
+	}
+}
+
+func expect(t *testing.T, subject string, claims map[string]bool) {
+	t.Helper()
+	for claim, holds := range claims {
+		if !holds {
+			t.Errorf("it is not true that %s %s", subject, claim)
+		}
+	}
+}

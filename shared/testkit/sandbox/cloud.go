@@ -1,0 +1,150 @@
+// Package sandbox is a local cloud for the demo, the tests and the benchmarks:
+// one AWS endpoint and one Chef server, both on loopback and on one clock.
+//
+// DynamoDB and Secrets Manager come from kumo. The other services are the
+// models in the sub-packages, which also work alone, with no HTTP.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sexton/sexton/shared/testkit/sandbox/clock"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
+)
+
+// The account and region of every cloud.
+const (
+	Account = ids.Account
+	Region  = ids.Region
+)
+
+// Options configures a cloud. The zero value is a good one.
+type Options struct {
+	// Port and ChefPort are on 127.0.0.1. Zero picks a free one.
+	Port, ChefPort int
+	// Frozen stops the clock at the present second, so that only Advance moves it.
+	Frozen       bool
+	ChefSecurity fakechef.Security
+}
+
+// Cloud is a running sandbox. Many can run in one process.
+type Cloud struct {
+	// URL is the endpoint of every AWS service.
+	URL   string
+	Clock *clock.Clock
+	Gate  *gate.Gate
+
+	EC2        *fakeec2.Model
+	EFS        *fakeefs.Model
+	CloudWatch *fakecloudwatch.Model
+	SQS        *fakesqs.Model
+	Events     *fakeevents.Model
+	// Chef starts with no organization: Chef.Org(name) makes one.
+	Chef *fakechef.Server
+
+	number int64
+	// traces holds a port for X-Ray segments, so that none reaches a real daemon.
+	traces net.PacketConn
+
+	mu       sync.Mutex
+	services map[string]http.Handler
+	closers  []func() error
+}
+
+var started atomic.Int64
+
+// Start starts an empty cloud.
+func Start(options Options) (*Cloud, error) {
+	c := &Cloud{Clock: &clock.Clock{}, number: started.Add(1)}
+	if options.Frozen {
+		c.Clock = clock.Frozen(time.Now().Truncate(time.Second))
+	}
+	c.Gate = gate.New(c.Clock.Now)
+	if err := c.listen(options); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// New starts a cloud for a test, and closes it when the test ends. The test
+// fails if it made a call that the sandbox does not model.
+func New(tb testing.TB, options Options) *Cloud {
+	tb.Helper()
+	c, err := Start(options)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := c.Close(); err != nil {
+			tb.Error(err)
+		}
+	})
+	return c
+}
+
+func (c *Cloud) listen(options Options) (err error) {
+	ctx, now := context.Background(), c.Clock.Now
+	if c.traces, err = new(net.ListenConfig).ListenPacket(ctx, "udp", "127.0.0.1:0"); err != nil {
+		return fmt.Errorf("listen for traces: %w", err)
+	}
+	c.onClose(c.traces.Close)
+	if c.Chef, err = fakechef.New(now, c.Gate).Listen(options.ChefPort, options.ChefSecurity); err != nil {
+		return err
+	}
+	c.onClose(c.Chef.Close)
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(options.Port))
+	if err != nil {
+		return fmt.Errorf("listen for AWS: %w", err)
+	}
+	c.URL = "http://" + listener.Addr().String()
+	c.EC2, c.EFS, c.CloudWatch = fakeec2.New(now), fakeefs.New(now), fakecloudwatch.New(now)
+	c.SQS, c.Events = fakesqs.New(now, c.URL), fakeevents.New(now)
+	c.services = c.builtInServices()
+	server := &http.Server{Handler: http.HandlerFunc(c.route), ReadHeaderTimeout: time.Minute}
+	c.onClose(server.Close)
+	go server.Serve(listener) //nolint:errcheck // It returns only when closed.
+	return nil
+}
+
+func (c *Cloud) onClose(f func() error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closers = append(c.closers, f)
+}
+
+// Unexpected returns the calls and filters received that the sandbox does not model.
+func (c *Cloud) Unexpected() []string { return c.Gate.Unexpected() }
+
+// Close stops the cloud. Its error includes whatever Unexpected returns.
+func (c *Cloud) Close() error {
+	c.Gate.Close()
+	c.mu.Lock()
+	closers := c.closers
+	c.closers = nil
+	c.mu.Unlock()
+	var errs []error
+	for _, f := range slices.Backward(closers) {
+		errs = append(errs, f())
+	}
+	for _, what := range slices.Compact(c.Unexpected()) {
+		errs = append(errs, errors.New(what))
+	}
+	return errors.Join(errs...)
+}

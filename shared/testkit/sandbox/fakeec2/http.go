@@ -1,0 +1,65 @@
+package fakeec2
+
+import (
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/schemas"
+
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
+	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
+)
+
+// Handler serves the model over EC2's query protocol, behind g.
+func (m *Model) Handler(g *gate.Gate) http.Handler {
+	listing := func(in *ec2.DescribeInstancesInput) gate.Call {
+		return gate.Call{Unbounded: len(in.Filters) == 0 && len(in.InstanceIds) == 0 && in.MaxResults == nil}
+	}
+	attribute := func(in *ec2.DescribeInstanceAttributeInput) gate.Call { return m.callOn(aws.ToString(in.InstanceId)) }
+	stop := func(in *ec2.StopInstancesInput) gate.Call { return m.callOn(in.InstanceIds...) }
+	terminate := func(in *ec2.TerminateInstancesInput) gate.Call { return m.callOn(in.InstanceIds...) }
+
+	return wire.Service{Name: gate.EC2, Protocol: wire.EC2Query, Gate: g, Operations: map[string]wire.Operation{
+		"DescribeInstances": wire.Op(m.DescribeInstances, listing).
+			Shapes(schemas.DescribeInstancesRequest, schemas.DescribeInstancesResult),
+		"DescribeInstanceAttribute": wire.Op(m.DescribeInstanceAttribute, attribute).
+			Shapes(schemas.DescribeInstanceAttributeRequest, schemas.InstanceAttribute),
+		"DescribeImages": wire.Op(m.DescribeImages, nil).
+			Shapes(schemas.DescribeImagesRequest, schemas.DescribeImagesResult),
+		"DescribeSpotInstanceRequests": wire.Op(m.DescribeSpotInstanceRequests, nil).
+			Shapes(schemas.DescribeSpotInstanceRequestsRequest, schemas.DescribeSpotInstanceRequestsResult),
+		"DescribeKeyPairs": wire.Op(m.DescribeKeyPairs, nil).
+			Shapes(schemas.DescribeKeyPairsRequest, schemas.DescribeKeyPairsResult),
+		"DescribeSecurityGroups": wire.Op(m.DescribeSecurityGroups, nil).
+			Shapes(schemas.DescribeSecurityGroupsRequest, schemas.DescribeSecurityGroupsResult),
+		"DescribeNetworkInterfaces": wire.Op(m.DescribeNetworkInterfaces, nil).
+			Shapes(schemas.DescribeNetworkInterfacesRequest, schemas.DescribeNetworkInterfacesResult),
+		"StopInstances": wire.Op(m.StopInstances, stop).
+			Shapes(schemas.StopInstancesRequest, schemas.StopInstancesResult),
+		"TerminateInstances": wire.Op(m.TerminateInstances, terminate).
+			Shapes(schemas.TerminateInstancesRequest, schemas.TerminateInstancesResult),
+	}}
+}
+
+// callOn describes a call on instances, with the tags that IAM would see.
+func (m *Model) callOn(instanceIDs ...string) gate.Call {
+	defer m.lock()()
+	var calls []gate.Call
+	for _, id := range instanceIDs {
+		call := gate.Call{Resource: ids.ARN("ec2", "instance/"+id)}
+		if in, ok := m.instances.Get(id); ok {
+			if seen := m.visible(in); seen != nil {
+				call.Tags = cloneTags(seen.Tags)
+			}
+		}
+		calls = append(calls, call)
+	}
+	if len(calls) == 0 {
+		return gate.Call{}
+	}
+	first := calls[0]
+	first.Also = append(first.Also, calls[1:]...)
+	return first
+}

@@ -1,0 +1,154 @@
+package fakeec2
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
+	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
+)
+
+// KeyPair is an SSH key pair. An empty ID or time is filled in.
+type KeyPair struct {
+	ID, Name string
+	Created  time.Time
+}
+
+// SecurityGroup is a security group. An empty ID is filled in.
+type SecurityGroup struct{ ID, Name string }
+
+// NetworkInterface is an interface that no instance owns, such as a load
+// balancer's. An instance that is not terminated has its own without one.
+type NetworkInterface struct {
+	ID             string
+	SecurityGroups []string
+}
+
+// AddKeyPair adds a key pair and returns its ID.
+func (m *Model) AddKeyPair(key KeyPair) string {
+	defer m.lock()()
+	key.ID, key.Created = cmp.Or(key.ID, m.ids.Next("key")), cmp.Or(key.Created, m.now())
+	m.keyPairs.Put(key.ID, key)
+	return key.ID
+}
+
+// AddSecurityGroup adds a security group and returns its ID.
+func (m *Model) AddSecurityGroup(group SecurityGroup) string {
+	defer m.lock()()
+	group.ID = cmp.Or(group.ID, m.ids.Next("sg"))
+	m.groups.Put(group.ID, group)
+	return group.ID
+}
+
+// AddNetworkInterface adds an interface and returns its ID.
+func (m *Model) AddNetworkInterface(eni NetworkInterface) string {
+	defer m.lock()()
+	eni.ID = cmp.Or(eni.ID, m.ids.Next("eni"))
+	m.interfaces.Put(eni.ID, eni)
+	return eni.ID
+}
+
+// DescribeKeyPairs lists key pairs. The API has no pages.
+func (m *Model) DescribeKeyPairs(_ context.Context, in *ec2.DescribeKeyPairsInput, _ ...func(*ec2.Options)) (*ec2.DescribeKeyPairsOutput, error) {
+	if err := wire.Only(in, "Filters"); err != nil {
+		return nil, err
+	}
+	wanted, err := compile(in.Filters, fields[KeyPair]{"key-name": func(k KeyPair) []string { return []string{k.Name} }}, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer m.lock()()
+	out := &ec2.DescribeKeyPairsOutput{}
+	for key := range m.keyPairs.Values() {
+		if wanted.match(key) {
+			out.KeyPairs = append(out.KeyPairs, types.KeyPairInfo{KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created})
+		}
+	}
+	return out, nil
+}
+
+var groupFields = fields[SecurityGroup]{
+	"group-id":   func(g SecurityGroup) []string { return []string{g.ID} },
+	"group-name": func(g SecurityGroup) []string { return []string{g.Name} },
+}
+
+// DescribeSecurityGroups lists security groups.
+func (m *Model) DescribeSecurityGroups(_ context.Context, in *ec2.DescribeSecurityGroupsInput, _ ...func(*ec2.Options)) (*ec2.DescribeSecurityGroupsOutput, error) {
+	if err := wire.Only(in, "Filters", "MaxResults", "NextToken"); err != nil {
+		return nil, err
+	}
+	wanted, err := compile(in.Filters, groupFields, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer m.lock()()
+	found, next, err := page(&m.groups, in.NextToken, in.MaxResults, wanted.match)
+	if err != nil {
+		return nil, err
+	}
+	out := &ec2.DescribeSecurityGroupsOutput{NextToken: next}
+	for _, group := range found {
+		out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(ids.Account)})
+	}
+	return out, nil
+}
+
+// DescribeNetworkInterfaces lists the instances' interfaces and the added ones.
+func (m *Model) DescribeNetworkInterfaces(_ context.Context, in *ec2.DescribeNetworkInterfacesInput, _ ...func(*ec2.Options)) (*ec2.DescribeNetworkInterfacesOutput, error) {
+	if err := wire.Only(in, "Filters", "MaxResults", "NextToken"); err != nil {
+		return nil, err
+	}
+	wanted, err := compile(in.Filters, fields[NetworkInterface]{
+		"group-id":   func(eni NetworkInterface) []string { return eni.SecurityGroups },
+		"group-name": func(eni NetworkInterface) []string { return m.groupNames(eni.SecurityGroups) },
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer m.lock()()
+	found, next, err := page(m.allInterfaces(), in.NextToken, in.MaxResults, wanted.match)
+	if err != nil {
+		return nil, err
+	}
+	out := &ec2.DescribeNetworkInterfacesOutput{NextToken: next}
+	for _, eni := range found {
+		out.NetworkInterfaces = append(out.NetworkInterfaces,
+			types.NetworkInterface{NetworkInterfaceId: &eni.ID, Groups: m.groupIdentifiers(eni.SecurityGroups)})
+	}
+	return out, nil
+}
+
+func (m *Model) allInterfaces() *ordered.Map[NetworkInterface] {
+	var all ordered.Map[NetworkInterface]
+	for eni := range m.interfaces.Values() {
+		all.Put(eni.ID, eni)
+	}
+	for in := range m.instances.Values() {
+		if in.State != Terminated && in.State != Forgotten {
+			all.Put(in.ID, NetworkInterface{ID: "eni" + in.ID[1:], SecurityGroups: in.SecurityGroups})
+		}
+	}
+	return &all
+}
+
+func (m *Model) groupNames(groupIDs []string) []string {
+	names := make([]string, len(groupIDs))
+	for i, id := range groupIDs {
+		group, _ := m.groups.Get(id)
+		names[i] = group.Name
+	}
+	return names
+}
+
+func (m *Model) groupIdentifiers(groupIDs []string) []types.GroupIdentifier {
+	var list []types.GroupIdentifier
+	for i, name := range m.groupNames(groupIDs) {
+		list = append(list, types.GroupIdentifier{GroupId: new(groupIDs[i]), GroupName: &name})
+	}
+	return list
+}

@@ -1,0 +1,242 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine"
+	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/ledger"
+	"github.com/sexton/sexton/shared/engine/queue"
+	"github.com/sexton/sexton/shared/engine/settings"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
+	"github.com/sexton/sexton/shared/tests/simulation/truth"
+)
+
+const (
+	concurrency = 3
+	maxReceives = 16
+	runInterval = 35 * time.Minute
+	nameTag     = "sexton:chef-node"
+	builderName = "Packer Builder"
+)
+
+// deployment is how the template deploys a function.
+type deployment struct {
+	id               cleanup.Function
+	timeout, batches time.Duration
+}
+
+var (
+	allFunctions = []truth.Function{truth.Builders, truth.Chef, truth.EFS}
+	deployments  = map[truth.Function]deployment{
+		truth.Builders: {cleanup.TerminateBuilder, time.Minute, 200 * time.Millisecond},
+		truth.Chef:     {cleanup.DeregisterChef, 2 * time.Minute, 2 * time.Second},
+		truth.EFS:      {cleanup.ClearEfs, 5 * time.Minute, 20 * time.Second},
+	}
+)
+
+// function is a Lambda function with its queues and its event source mapping.
+type function struct {
+	deployment
+	world             *world
+	kind              truth.Function
+	work, deadLetters string
+	running           int
+	// pollAt is when the next poll is due, or zero.
+	pollAt time.Time
+	// lastEvent is the latest body that EventBridge sent.
+	lastEvent string
+	deepest   int
+}
+
+func (w *world) deploy(kind truth.Function) *function {
+	f := &function{deployment: deployments[kind], world: w, kind: kind}
+	f.deadLetters = w.sqs.CreateQueue(fakesqs.Queue{Name: string(kind) + "-dead", Retention: 14 * day})
+	f.work = w.sqs.CreateQueue(fakesqs.Queue{
+		Name: string(kind), Visibility: 6 * f.timeout, Retention: 7 * day, DeadLetter: f.deadLetters, MaxReceives: maxReceives,
+	})
+	return f
+}
+
+func (f *function) send(body string) {
+	f.world.sqs.Send(f.work, body)
+	f.wake()
+}
+
+// wake arranges a poll for when the queue next has a message to give.
+func (f *function) wake() {
+	w := f.world
+	f.deepest = max(f.deepest, w.sqs.Len(f.work))
+	at, waiting := w.sqs.NextVisible(f.work)
+	if !waiting || w.halted || f.running >= concurrency || !f.pollAt.IsZero() && !f.pollAt.After(at) {
+		return
+	}
+	f.pollAt = at
+	w.after(max(time.Until(at), 0)+w.between(0, f.batches), func() {
+		if f.pollAt.Equal(at) {
+			f.pollAt = time.Time{}
+			f.poll()
+			f.wake()
+		}
+	})
+}
+
+func (f *function) poll() {
+	w := f.world
+	if f.running >= concurrency {
+		return
+	}
+	out := must(w.sqs.ReceiveMessage(context.Background(), &sqs.ReceiveMessageInput{
+		QueueUrl: &f.work, MaxNumberOfMessages: pick[int32](w, 1, 2, 10, 10),
+		MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameApproximateReceiveCount},
+	}))
+	var batch []queue.Message
+	for _, m := range out.Messages {
+		receives := must(strconv.Atoi(m.Attributes["ApproximateReceiveCount"]))
+		batch = append(batch, queue.Message{ID: *m.MessageId, Receipt: *m.ReceiptHandle, Body: *m.Body, Receives: receives})
+	}
+	if len(batch) > 0 {
+		w.rand.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
+		f.invoke(func(inv *invocation) { inv.handle(batch) })
+	}
+}
+
+// invocation is one run of a function, in a process of its own.
+type invocation struct {
+	*world
+	*truth.Invocation
+	function *function
+}
+
+func (f *function) invoke(run func(*invocation)) {
+	w := f.world
+	if f.running++; f.running > 1 {
+		w.tally["concurrent invocations"]++
+	}
+	if w.invocations++; w.invocations > w.maxInvocations {
+		w.halt("work does not stop: %d invocations", w.invocations)
+	}
+	inv := &invocation{world: w, function: f, Invocation: w.truth.Begin(fmt.Sprintf("%s #%d", f.kind, w.invocations), f.kind)}
+	w.spawn(func() {
+		run(inv)
+		w.truth.End(inv.Invocation)
+		f.running--
+		f.wake()
+	})
+}
+
+func (inv *invocation) handle(batch []queue.Message) {
+	ctx, cancel := context.WithTimeout(context.Background(), inv.function.timeout)
+	defer cancel()
+	failed := inv.engine().Batch(ctx, slices.Clone(batch))
+	if time.Since(inv.Started) >= inv.function.timeout {
+		inv.Died = true
+		inv.tally["a function timeout"]++
+	}
+	for _, m := range batch {
+		if !inv.Died && !slices.Contains(failed, m.ID) {
+			inv.Acknowledged = append(inv.Acknowledged, m.Body)
+			if inv.unreliable(2, "a redelivery") {
+				continue
+			}
+			must(inv.sqs.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &inv.function.work, ReceiptHandle: &m.Receipt}))
+		}
+	}
+}
+
+// operate is `sexton run`, without force, by someone who may have the wrong target.
+func (w *world) operate(kind truth.Function, ref cleanup.Ref) {
+	if f := w.functions[kind]; f != nil {
+		w.happen("an operator's run", ref.ID)
+		f.invoke(func(inv *invocation) {
+			inv.Operator = true
+			inv.engine().Run(context.Background(), []cleanup.Work{{Ref: ref, Origin: cleanup.FromOperator, Caller: "operator"}})
+		})
+	}
+}
+
+func (inv *invocation) engine() *engine.Engine {
+	f, mode := inv.function, cleanup.Enforce
+	if inv.truth.DryRun {
+		mode = cleanup.DryRun
+	}
+	return &engine.Engine{
+		Address: event.Address{Function: f.id, Account: account, Region: region},
+		Mode:    mode, Cleaner: watched{inv.cleaner(), inv}, Ledger: ledger.New(table{inv}, account, region, now),
+		Queue: queue.Pair{API: cloud{inv}, WorkURL: f.work, DeadLetterURL: f.deadLetters, Parallel: 1},
+		Log:   slog.New(slog.DiscardHandler), Listeners: []engine.Listener{inv.hear}, Now: now,
+	}
+}
+
+func (inv *invocation) cleaner() cleanup.Cleaner {
+	rules, api := inv.truth.Rules, cloud{inv}
+	switch inv.Function {
+	case truth.Builders:
+		return &builder.Cleaner{EC2: api, Parallel: 1, Settings: settings.Builder{
+			Names: inv.builderNames, Grace: rules.BuilderGrace, MaxAge: rules.MaxAge, PerHour: rules.PerHour,
+		}}
+	case truth.Chef:
+		var orgs []chefnode.Organization
+		for _, url := range inv.organizations {
+			orgs = append(orgs, organization{inv, url})
+		}
+		return &chefnode.Cleaner{
+			Organizations: func(context.Context) ([]chefnode.Organization, error) { return orgs, nil },
+			EC2:           api, Account: account, Region: region, Now: now, Parallel: 1,
+			Settings: settings.Chef{NameTag: nameTag, RunInterval: runInterval, AtShuttingDown: rules.AtShuttingDown, SweepPerHour: rules.PerHour},
+		}
+	default:
+		return &filesystem.Cleaner{
+			EFS: api, EC2: api, CloudWatch: api, Now: now, Parallel: 1, Pace: func(context.Context) error { return nil },
+			Settings: settings.EFS{Grace: rules.EFSGrace, FleetGrace: rules.FleetGrace, Clusters: settings.ClustersDependents, PerHour: rules.PerHour},
+		}
+	}
+}
+
+// watched tells the checker when each plan's reads begin.
+type watched struct {
+	cleanup.Cleaner
+	inv *invocation
+}
+
+func (c watched) Observe(ctx context.Context, memory cleanup.Memory, work []cleanup.Work) []cleanup.Observation {
+	c.inv.truth.Looks(c.inv.Invocation, len(work))
+	return c.Cleaner.Observe(ctx, memory, work)
+}
+
+func (inv *invocation) hear(r engine.Report) {
+	if inv.Died {
+		return
+	}
+	inv.note("%s: %s is %s (%s: %s)", inv.Name, r.Target.ID, r.Outcome, r.Reason, r.Detail)
+	inv.Decisions = append(inv.Decisions, truth.Decision{
+		Target: r.Target.ID, Instance: r.Instance, Outcome: string(r.Outcome), Reason: string(r.Reason), Again: r.Again,
+	})
+	if r.Reason == cleanup.Crashed {
+		inv.truth.Violate("%s: %s", inv.Name, r.Detail)
+	}
+	if then := inv.whenCleaned[r.Target.ID]; then != nil && r.Outcome == cleanup.Cleaned {
+		delete(inv.whenCleaned, r.Target.ID)
+		then()
+	}
+}
+
+// must is for calls that the simulation itself makes, and that cannot fail.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
