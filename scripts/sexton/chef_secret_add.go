@@ -148,9 +148,9 @@ func (a *app) tryCredentials(ctx context.Context, c chefapi.Credentials) error {
 	}
 	if err != nil {
 		hint := "Nothing was stored. If only the function can reach this server, pass --no-check"
-		if failure := cleanup.Explain(err); failure.Reason == cleanup.UntrustedCertificate {
+		if failure := cleanup.Classify(err); failure.Reason == cleanup.UntrustedCertificate {
 			hint = "Nothing was stored. Pass that certificate as --ca; `knife ssl fetch` saves it"
-		} else if failure.Lasting {
+		} else if failure.Permanent {
 			hint = "Nothing was stored"
 		}
 		return fmt.Errorf("%w\n%s", err, hint)

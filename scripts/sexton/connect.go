@@ -149,7 +149,7 @@ func (a *app) loadStackOrDefaults(ctx context.Context) (*stack.Stack, error) {
 	switch {
 	case errors.Is(err, stack.ErrNotFound):
 		a.log.Line("There is no stack named %s here, so this uses the default settings and no ledger.", defaultStack)
-	case cleanup.Explain(err).Reason == cleanup.Forbidden:
+	case cleanup.Classify(err).Reason == cleanup.Forbidden:
 		a.log.Line("These credentials may not read the stack %s, so this uses the default settings and no ledger.", defaultStack)
 	default:
 		return nil, err

@@ -15,7 +15,7 @@ import (
 const (
 	// runBatch is as much as one look takes on. Ctrl-C takes effect between looks.
 	runBatch = 25
-	// runTries and retryPause ride out a passing failure, as a queue would.
+	// runTries and retryPause ride out a retryable failure, as a queue would.
 	runTries   = 3
 	retryPause = 5 * time.Second
 	// shortestWait keeps work that is always due from spinning.
@@ -110,7 +110,7 @@ func (f *follower) lookAtDue(ctx context.Context) {
 // take files a look's decisions as settled, or under the looks that will replace them.
 func (f *follower) take(l look, result engine.Result) {
 	var open []cleanup.Decision
-	retry := result.Err != nil && !cleanup.Explain(result.Err).Lasting && l.failures+1 < runTries
+	retry := result.Err != nil && !cleanup.Classify(result.Err).Permanent && l.failures+1 < runTries
 	for _, d := range result.Decisions {
 		if d.Outcome == cleanup.Waiting || d.Outcome == cleanup.Failed && retry {
 			open = append(open, d)

@@ -189,7 +189,7 @@ func TestRunOfABuildersIDSucceedsAndDeletesNoMoreThanItsPlanShowed(t *testing.T)
 	}
 }
 
-func TestRunRetriesAPassingFailureAndReportsALastingOne(t *testing.T) {
+func TestRunRetriesARetryableFailureAndReportsALastingOne(t *testing.T) {
 	c := newCLI(t, nil)
 	id := c.deadMachine("web-1")
 	c.Org.Deny(fakechef.DeleteClients)

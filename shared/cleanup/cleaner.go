@@ -27,11 +27,11 @@ func Functions() []Function {
 type Cleaner interface {
 	// Observe reads the present state of a batch and returns one Observation
 	// for each item, in order.
-	Observe(ctx context.Context, memory Memory, work []Work) []Observation
+	Observe(ctx context.Context, facts Facts, work []Work) []Observation
 	// Apply carries out one step. A resource that is already gone is success.
 	Apply(ctx context.Context, step Step) error
 	// List returns one page of a sweep. The first page has the empty cursor.
-	List(ctx context.Context, memory Memory, cursor string) (Page, error)
+	List(ctx context.Context, facts Facts, cursor string) (Page, error)
 	// Limits says how fast and how far the engine may go.
 	Limits() Limits
 }

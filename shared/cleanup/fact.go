@@ -27,15 +27,15 @@ type Fact struct {
 	Expires time.Time
 }
 
-// Memory is a cleaner's view of the ledger. In a preview it forgets writes.
-type Memory interface {
-	// Recall returns those of the facts that exist.
-	Recall(ctx context.Context, keys []FactKey) (map[FactKey]Fact, error)
-	// RecallAll returns every fact about a subject.
-	RecallAll(ctx context.Context, subject string) ([]Fact, error)
-	// Remember saves a fact unless one of equal or higher rank stands, and
+// Facts is a cleaner's view of the ledger. In a preview it forgets writes.
+type Facts interface {
+	// Get returns those of the facts that exist.
+	Get(ctx context.Context, keys []FactKey) (map[FactKey]Fact, error)
+	// All returns every fact about a subject.
+	All(ctx context.Context, subject string) ([]Fact, error)
+	// Put saves a fact unless one of equal or higher rank stands, and
 	// reports whether it did.
-	Remember(ctx context.Context, fact Fact) (bool, error)
+	Put(ctx context.Context, fact Fact) (bool, error)
 }
 
 // NewFact makes a fact whose value is JSON. The value must be plain data.
@@ -51,7 +51,7 @@ func NewFact[T any](key FactKey, rank int64, value T) Fact {
 func ReadFact[T any](fact Fact) (T, error) {
 	var value T
 	if err := json.Unmarshal(fact.Value, &value); err != nil {
-		return value, Lasting(BadReply, "the ledger's %s of %s is unreadable: %w", fact.Name, fact.Subject, err)
+		return value, Permanent(BadReply, "the ledger's %s of %s is unreadable: %w", fact.Name, fact.Subject, err)
 	}
 	return value, nil
 }

@@ -147,7 +147,7 @@ func Fail(target Ref, err error) Plan {
 
 // Fail ends the plan with an error.
 func (p *Plan) Fail(err error) {
-	p.Outcome, p.Reason, p.Detail, p.Err = Failed, Explain(err).Reason, err.Error(), err
+	p.Outcome, p.Reason, p.Detail, p.Err = Failed, Classify(err).Reason, err.Error(), err
 }
 
 // Span writes a duration as details and checks show it: 35m, not 35m0s.

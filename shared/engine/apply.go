@@ -23,7 +23,7 @@ func (r *run) settle(ctx context.Context, t *task) {
 }
 
 func (r *run) carryOut(ctx context.Context, t *task) error {
-	if err := r.remember(ctx, t.plan.Learned); err != nil || r.preview {
+	if err := r.saveFacts(ctx, t.plan.Learned); err != nil || r.preview {
 		return err
 	}
 	switch {
@@ -32,16 +32,16 @@ func (r *run) carryOut(ctx context.Context, t *task) error {
 			return err
 		}
 		return r.apply(ctx, t)
-	case t.plan.Reason == cleanup.AlreadyGone && t.standing.Intent != "" && t.standing.Outcome == cleanup.Waiting:
+	case t.plan.Reason == cleanup.AlreadyGone && t.last.Intent != "" && t.last.Outcome == cleanup.Waiting:
 		// Sexton announced this deletion, and now sees it done.
-		t.plan.Outcome, t.plan.Reason = cleanup.Cleaned, t.standing.Proof
+		t.plan.Outcome, t.plan.Reason = cleanup.Cleaned, t.last.Proof
 	}
 	return nil
 }
 
-func (r *run) remember(ctx context.Context, facts []cleanup.Fact) error {
+func (r *run) saveFacts(ctx context.Context, facts []cleanup.Fact) error {
 	return fanout.All(r.limits.Parallel, facts, func(fact cleanup.Fact) error {
-		_, err := r.memory().Remember(ctx, fact)
+		_, err := r.facts().Put(ctx, fact)
 		return err
 	})
 }
@@ -61,7 +61,7 @@ func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
 	err := fanout.Together(r.limits.Parallel,
 		func() (err error) {
 			if t.plan.Backup != nil {
-				backedUp, err = r.Ledger.Remember(ctx, *t.plan.Backup)
+				backedUp, err = r.Ledger.Put(ctx, *t.plan.Backup)
 			}
 			return err
 		},
@@ -141,7 +141,7 @@ func (r *run) apply(ctx context.Context, t *task) error {
 			plan.Outcome, plan.Reason, plan.Detail = cleanup.Kept, refusal.Reason, refusal.Detail
 			return nil
 		}
-		if err != nil && plan.Confirm && i > 0 && !cleanup.Explain(err).Lasting {
+		if err != nil && plan.Confirm && i > 0 && !cleanup.Classify(err).Permanent {
 			// A long job under throttling would run out of tries. One that got
 			// somewhere goes on without spending any.
 			r.postpone(t, r.Now().Add(shortWait), "interrupted part-way: "+err.Error())

@@ -42,8 +42,8 @@ type Listener func(Report)
 // Report is a decision and what the engine made of it.
 type Report struct {
 	cleanup.Decision
-	// News is set when the decision differs from the last about its target.
-	News bool
+	// Changed is set when the decision differs from the last about its target.
+	Changed bool
 	// FilledCap is set when a sweep's target took the last place under the hourly cap.
 	FilledCap bool
 	// DeadLettered is set on the extra report made when work is given up.
@@ -56,7 +56,7 @@ type Result struct {
 	// Decisions has one entry for each target.
 	Decisions []cleanup.Decision
 	Waits     []Wait
-	// Err is set if any target failed: a passing failure if there was one,
+	// Err is set if any target failed: a retryable failure if there was one,
 	// since the work is then worth another try.
 	Err error
 }
@@ -87,7 +87,7 @@ func (e *Engine) Run(ctx context.Context, work []cleanup.Work) []Result {
 
 // List returns a page of what a sweep would look at, and writes nothing.
 func (e *Engine) List(ctx context.Context, cursor string) (cleanup.Page, error) {
-	return e.Cleaner.List(ctx, forgetful{e.Ledger}, cursor)
+	return e.Cleaner.List(ctx, readOnlyFacts{e.Ledger}, cursor)
 }
 
 // run is the state of one invocation.
@@ -126,9 +126,9 @@ func (r *run) outOfTime(ctx context.Context) bool {
 	return ctx.Err() != nil || !r.lastStart.IsZero() && r.Now().After(r.lastStart)
 }
 
-func (r *run) memory() cleanup.Memory {
+func (r *run) facts() cleanup.Facts {
 	if r.preview {
-		return forgetful{r.Ledger}
+		return readOnlyFacts{r.Ledger}
 	}
 	return r.Ledger
 }
@@ -145,7 +145,7 @@ func (r *run) stepsTaken(target cleanup.Ref) []string {
 	return slices.Clone(r.taken[target])
 }
 
-// forgetful is the memory of a preview.
-type forgetful struct{ cleanup.Memory }
+// readOnlyFacts are the facts of a preview.
+type readOnlyFacts struct{ cleanup.Facts }
 
-func (forgetful) Remember(context.Context, cleanup.Fact) (bool, error) { return true, nil }
+func (readOnlyFacts) Put(context.Context, cleanup.Fact) (bool, error) { return true, nil }

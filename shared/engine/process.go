@@ -38,8 +38,8 @@ type task struct {
 	plan     cleanup.Plan
 	observed time.Time
 	// maxAge is how long after observed a step may still be begun.
-	maxAge   time.Duration
-	standing ledger.Standing
+	maxAge time.Duration
+	last   ledger.LastDecision
 	// lookAgain asks for another look in this invocation, if there is time.
 	lookAgain bool
 	filledCap bool
@@ -92,7 +92,7 @@ func (r *run) pass(ctx context.Context, looks []look, alone bool) []look {
 	for _, t := range tasks {
 		t.observed, t.maxAge = observed, maxAge
 	}
-	r.loadStandings(ctx, tasks)
+	r.loadLastDecisions(ctx, tasks)
 	fanout.Each(r.limits.Parallel, tasks, func(t *task) error {
 		r.settle(ctx, t)
 		return nil
@@ -121,7 +121,7 @@ func (r *run) observe(ctx context.Context, looks []look) []cleanup.Observation {
 	}
 	var observations []cleanup.Observation
 	err := fanout.Safely(func() error {
-		observations = r.Cleaner.Observe(ctx, r.memory(), work)
+		observations = r.Cleaner.Observe(ctx, r.facts(), work)
 		return nil
 	})
 	switch half := len(looks) / 2; {
@@ -201,7 +201,7 @@ func (it *item) result() Result {
 		result.Decisions = append(result.Decisions, t.decision)
 		switch {
 		case t.plan.Err != nil:
-			if result.Err == nil || cleanup.Explain(result.Err).Lasting && !cleanup.Explain(t.plan.Err).Lasting {
+			if result.Err == nil || cleanup.Classify(result.Err).Permanent && !cleanup.Classify(t.plan.Err).Permanent {
 				result.Err = t.plan.Err
 			}
 		case t.plan.Outcome == cleanup.Waiting:

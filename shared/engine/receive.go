@@ -82,7 +82,7 @@ func (r *run) triage(body string) (cleanup.Work, cleanup.Plan) {
 	case r.Mode == cleanup.Off:
 		return work, skip(work.Ref, cleanup.ModeOff, "SEXTON_MODE is off")
 	case work.Origin == cleanup.FromSweep && r.Now().After(work.Deadline()):
-		return work, cleanup.Fail(work.Ref, cleanup.Lasting(cleanup.Expired, "its sweep ended before its turn came; the next sweep finds it again"))
+		return work, cleanup.Fail(work.Ref, cleanup.Permanent(cleanup.Expired, "its sweep ended before its turn came; the next sweep finds it again"))
 	}
 	return work, cleanup.Plan{}
 }

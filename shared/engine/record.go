@@ -10,8 +10,8 @@ import (
 	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
-// loadStandings reads, in one call, the last word on each target that may get a new one.
-func (r *run) loadStandings(ctx context.Context, tasks []*task) {
+// loadLastDecisions reads, in one call, the last decision about each target that may get a new one.
+func (r *run) loadLastDecisions(ctx context.Context, tasks []*task) {
 	if r.preview {
 		return
 	}
@@ -22,9 +22,9 @@ func (r *run) loadStandings(ctx context.Context, tasks []*task) {
 			wanted, targets = append(wanted, t), append(targets, t.plan.Target)
 		}
 	}
-	standings, err := r.Ledger.Standings(ctx, r.Address.Function, targets)
+	lasts, err := r.Ledger.LastDecisions(ctx, r.Address.Function, targets)
 	for _, t := range wanted {
-		if t.standing = standings[t.plan.Target]; err != nil {
+		if t.last = lasts[t.plan.Target]; err != nil {
 			t.plan.Fail(err)
 		}
 	}
@@ -67,42 +67,42 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 // recordIntent says what is about to be deleted and on what proof, so that a
 // crash cannot hide a deletion. A retry of the same deletion adds nothing.
 func (r *run) recordIntent(ctx context.Context, t *task) error {
-	last := t.plan.Steps[len(t.plan.Steps)-1]
-	intent := fmt.Sprintf("%s %s: %s %s for %s", t.plan.Instance, t.plan.Reason, last.Action, last.Resource.Kind, t.work.Caller)
-	if t.standing.Intent == intent {
+	final := t.plan.Steps[len(t.plan.Steps)-1]
+	intent := fmt.Sprintf("%s %s: %s %s for %s", t.plan.Instance, t.plan.Reason, final.Action, final.Resource.Kind, t.work.Caller)
+	if t.last.Intent == intent {
 		return nil
 	}
 	d := r.decide(t.work, t.plan)
 	d.Outcome, d.Reason = cleanup.Waiting, cleanup.Deleting
-	standing := t.standing
-	standing.Intent, standing.Proof = intent, t.plan.Reason
-	standing = after(standing, d)
-	if err := r.Ledger.Record(ctx, d, standing); err != nil {
+	last := t.last
+	last.Intent, last.Proof = intent, t.plan.Reason
+	last = after(last, d)
+	if err := r.Ledger.Record(ctx, d, last); err != nil {
 		return err
 	}
-	t.standing = standing
+	t.last = last
 	return nil
 }
 
-// conclude records a task's decision if it is news, and reports it.
+// conclude records a task's decision if it differs from the last, and reports it.
 func (r *run) conclude(ctx context.Context, t *task) {
 	t.decision = r.decide(t.work, t.plan)
-	news := !r.preview && recordable(t.plan, t.work) && differs(t.standing, t.decision)
-	if news {
-		if err := r.Ledger.Record(ctx, t.decision, after(t.standing, t.decision)); err != nil {
+	changed := !r.preview && recordable(t.plan, t.work) && differs(t.last, t.decision)
+	if changed {
+		if err := r.Ledger.Record(ctx, t.decision, after(t.last, t.decision)); err != nil {
 			// What happened is still reported, and the work is tried again.
 			t.plan.Err, t.lookAgain = err, false
 		}
 	}
-	r.report(ctx, Report{Decision: t.decision, News: news, FilledCap: t.filledCap})
+	r.report(ctx, Report{Decision: t.decision, Changed: changed, FilledCap: t.filledCap})
 }
 
 // differs heeds the instance only for a node, whose name passes from one to the next.
-func differs(s ledger.Standing, d cleanup.Decision) bool {
+func differs(s ledger.LastDecision, d cleanup.Decision) bool {
 	return s.Outcome != d.Outcome || s.Reason != d.Reason || d.Target.Kind == cleanup.Node && s.Instance != d.Instance
 }
 
-func after(s ledger.Standing, d cleanup.Decision) ledger.Standing {
+func after(s ledger.LastDecision, d cleanup.Decision) ledger.LastDecision {
 	s.Instance, s.Outcome, s.Reason, s.Serial = d.Instance, d.Outcome, d.Reason, s.Serial+1
 	if d.Outcome == cleanup.Cleaned || d.Outcome == cleanup.Kept {
 		s.Intent, s.Proof = "", ""
@@ -126,13 +126,13 @@ func (r *run) recordFailures(ctx context.Context, results []Result) {
 	if r.preview || len(failures) == 0 {
 		return
 	}
-	standings, err := r.Ledger.Standings(ctx, r.Address.Function, targets)
+	lasts, err := r.Ledger.LastDecisions(ctx, r.Address.Function, targets)
 	if err == nil {
 		err = fanout.All(r.limits.Parallel, failures, func(d cleanup.Decision) error {
-			if !differs(standings[d.Target], d) {
+			if !differs(lasts[d.Target], d) {
 				return nil
 			}
-			return r.Ledger.Record(ctx, d, after(standings[d.Target], d))
+			return r.Ledger.Record(ctx, d, after(lasts[d.Target], d))
 		})
 	}
 	if err != nil {

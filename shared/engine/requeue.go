@@ -33,7 +33,7 @@ func (r *run) givenUp(d *delivery) bool {
 	switch {
 	case d.Err == nil:
 		return false
-	case cleanup.Explain(d.Err).Lasting:
+	case cleanup.Classify(d.Err).Permanent:
 		return true
 	case d.Work.Origin == cleanup.FromSweep:
 		return d.Receives >= lastSweepTry || r.Now().Add(backoff(d.Message)).After(d.Work.Deadline())
@@ -98,7 +98,7 @@ func (r *run) due(ctx context.Context, d *delivery) []Wait {
 
 func expired(d *delivery) error {
 	i := slices.IndexFunc(d.Decisions, func(d cleanup.Decision) bool { return d.Outcome == cleanup.Waiting })
-	return cleanup.Lasting(cleanup.Expired, "still waiting at its deadline (%s: %s)", d.Decisions[i].Reason, d.Decisions[i].Detail)
+	return cleanup.Permanent(cleanup.Expired, "still waiting at its deadline (%s: %s)", d.Decisions[i].Reason, d.Decisions[i].Detail)
 }
 
 func (r *run) fail(ctx context.Context, d *delivery, err error) {
@@ -120,24 +120,24 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 			final = append(final, d.Result) // the next sweep finds it again
 		default:
 			dead = append(dead, d)
-			letters = append(letters, queue.Dead{Body: d.Body, Target: r.casualty(d).Target.ID, Failure: cleanup.Explain(d.Err)})
+			letters = append(letters, queue.Dead{Body: d.Body, Target: r.failedDecision(d).Target.ID, Failure: cleanup.Classify(d.Err)})
 		}
 	}
-	for i, err := range r.Queue.Bury(ctx, letters) {
+	for i, err := range r.Queue.DeadLetter(ctx, letters) {
 		if err != nil {
 			r.Log.ErrorContext(ctx, "the dead-letter queue refused a message", "message", dead[i].ID, "error", err.Error())
 			retry = append(retry, dead[i])
 			continue
 		}
 		final = append(final, dead[i].Result)
-		r.report(ctx, Report{Decision: r.casualty(dead[i]), DeadLettered: true})
+		r.report(ctx, Report{Decision: r.failedDecision(dead[i]), DeadLettered: true})
 	}
 
 	// From here on nothing may cost the batch its reply, which is what
 	// acknowledges the messages that have been re-sent and dead-lettered.
-	ctx, cancel := r.lastWords(ctx)
+	ctx, cancel := r.replyContext(ctx)
 	defer cancel()
-	r.hide(ctx, retry)
+	r.backOff(ctx, retry)
 	r.recordFailures(ctx, final)
 
 	ids := make([]string, len(retry))
@@ -147,16 +147,16 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 	return ids
 }
 
-// lastWords gives a context that ends in half of the time left.
-func (r *run) lastWords(ctx context.Context) (context.Context, context.CancelFunc) {
+// replyContext gives a context that ends in half of the time left.
+func (r *run) replyContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	if deadline, ok := ctx.Deadline(); ok {
 		return context.WithTimeout(ctx, time.Until(deadline)/2)
 	}
 	return context.WithCancel(ctx)
 }
 
-// casualty is the decision that best says why a delivery failed.
-func (r *run) casualty(d *delivery) cleanup.Decision {
+// failedDecision is the decision that best says why a delivery failed.
+func (r *run) failedDecision(d *delivery) cleanup.Decision {
 	for _, decision := range d.Decisions {
 		if decision.Outcome == cleanup.Failed && decision.Detail == d.Err.Error() {
 			return decision
@@ -165,13 +165,13 @@ func (r *run) casualty(d *delivery) cleanup.Decision {
 	return r.decide(d.Work, cleanup.Fail(d.Work.Ref, d.Err))
 }
 
-// hide sets the backoff. Where it cannot, the queue's own visibility timeout serves.
-func (r *run) hide(ctx context.Context, deliveries []*delivery) {
+// backOff sets the backoff. Where it cannot, the queue's own visibility timeout serves.
+func (r *run) backOff(ctx context.Context, deliveries []*delivery) {
 	if r.preview {
 		return
 	}
 	err := fanout.All(r.limits.Parallel, deliveries, func(d *delivery) error {
-		return r.Queue.Hide(ctx, d.Message, backoff(d.Message))
+		return r.Queue.Backoff(ctx, d.Message, backoff(d.Message))
 	})
 	if err != nil {
 		r.Log.WarnContext(ctx, "a retry keeps the queue's visibility timeout", "error", err.Error())

@@ -78,7 +78,7 @@ func (s *sweeper) begin(ctx context.Context) (err error) {
 }
 
 func (s *sweeper) page(ctx context.Context) error {
-	page, err := s.Cleaner.List(ctx, s.memory(), s.Cursor)
+	page, err := s.Cleaner.List(ctx, s.facts(), s.Cursor)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (s *sweeper) page(ctx context.Context) error {
 		s.recordFailures(ctx, []Result{warning})
 		s.result.Decisions = append(s.result.Decisions, warning.Decisions...)
 	}
-	if err := s.remember(ctx, page.Learned); err != nil {
+	if err := s.saveFacts(ctx, page.Learned); err != nil {
 		return err
 	}
 

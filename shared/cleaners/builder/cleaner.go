@@ -67,7 +67,7 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 }
 
 // List finds every builder that is still there.
-func (c *Cleaner) List(ctx context.Context, _ cleanup.Memory, _ string) (cleanup.Page, error) {
+func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, _ string) (cleanup.Page, error) {
 	tagged, err := instance.Unterminated(ctx, c.EC2, "tag-key", Tag)
 	if err != nil {
 		return cleanup.Page{}, err

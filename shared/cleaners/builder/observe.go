@@ -37,7 +37,7 @@ type build struct {
 }
 
 // Observe implements cleanup.Cleaner.
-func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Memory, work []cleanup.Work) []cleanup.Observation {
+func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	builds := make([]*build, len(work))
 	observations := make([]cleanup.Observation, len(work))
 	for i, w := range work {
@@ -97,7 +97,7 @@ func (c *Cleaner) readSources(ctx context.Context, builds []*build) error {
 	return err
 }
 
-func (c *Cleaner) readBuilder(ctx context.Context, memory cleanup.Memory, b *build, images []Image) (err error) {
+func (c *Cleaner) readBuilder(ctx context.Context, memory cleanup.Facts, b *build, images []Image) (err error) {
 	for _, image := range images {
 		if image.Source == b.instanceID {
 			b.images = append(b.images, image)
@@ -109,7 +109,7 @@ func (c *Cleaner) readBuilder(ctx context.Context, memory cleanup.Memory, b *bui
 	if b.persistent, err = c.persistent(ctx, b.instance); err != nil {
 		return err
 	}
-	facts, err := memory.RecallAll(ctx, b.instanceID)
+	facts, err := memory.All(ctx, b.instanceID)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type seen struct {
 	PublicKey  string
 }
 
-func (s *suspect) seen() []byte {
+func (s *candidate) seen() []byte {
 	key := s.publicKey()
 	if key == "" && s.saved != nil {
 		key = s.saved.PublicKey
@@ -69,7 +69,7 @@ func putBack(ctx context.Context, org Organization, name string, node []byte, pu
 		errs = append(errs, recreate(func() error { return org.CreateClient(ctx, name, publicKey) }))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return cleanup.Lasting(cleanup.PutBackFailed,
+		return cleanup.Permanent(cleanup.PutBackFailed,
 			"node %s changed just before it was deleted, and could not be put back; run `sexton chef restore %s`: %w", name, name, err)
 	}
 	detail := "it changed between the last look and the delete, so it was put back; check that its machine's next run succeeds"
@@ -90,7 +90,7 @@ func undoContext(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func recreate(create func() error) (err error) {
 	for range putBackTries {
-		if err = unlessExists(create()); err == nil || cleanup.Explain(err).Lasting {
+		if err = unlessExists(create()); err == nil || cleanup.Classify(err).Permanent {
 			break
 		}
 	}

@@ -51,7 +51,7 @@ func secretFix(err error) string {
 	if err == nil {
 		return ""
 	}
-	switch cleanup.Explain(err).Reason {
+	switch cleanup.Classify(err).Reason {
 	case cleanup.Forbidden:
 		return "Let the role read the secret. If it has a KMS key of its own, set the stack's ChefSecretKey."
 	case cleanup.Timeout, cleanup.Unavailable, cleanup.Throttled:
@@ -67,7 +67,7 @@ func checkOrganization(ctx context.Context, org inspector) []cleanup.Health {
 	switch {
 	case err == nil:
 		return []cleanup.Health{server, checkClock(org), checkSearch(ctx, org), CheckRights(ctx, org)}
-	case cleanup.Explain(err).Reason == cleanup.Unauthorized:
+	case cleanup.Classify(err).Reason == cleanup.Unauthorized:
 		// The refusal carried the server's time, which confirms or rules out one cause.
 		return []cleanup.Health{server, checkClock(org)}
 	}
@@ -78,7 +78,7 @@ func serverFix(org Organization, err error) string {
 	if err == nil {
 		return ""
 	}
-	switch cleanup.Explain(err).Reason {
+	switch cleanup.Classify(err).Reason {
 	case cleanup.Unauthorized:
 		return "The likely causes are a wrong client name, a key that is not that client's, another organization's URL, and clock skew.\n" +
 			"See whether the client exists, then store the right name and key with `sexton chef secret add`:\n" +
@@ -108,7 +108,7 @@ func checkClock(org inspector) cleanup.Health {
 func checkSearch(ctx context.Context, org Organization) cleanup.Health {
 	err := CheckIndex(ctx, org)
 	fix := serverFix(org, err)
-	if err != nil && cleanup.Explain(err).Reason == cleanup.BrokenIndex {
+	if err != nil && cleanup.Classify(err).Reason == cleanup.BrokenIndex {
 		fix = "Until the index is rebuilt, Sexton misses nodes. On the server, run:\nchef-server-ctl reindex --all-orgs"
 	}
 	return cleanup.Probe("chef-index", err, "the search index of "+org.URL()+" agrees with its list of nodes", fix)

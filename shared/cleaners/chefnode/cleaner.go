@@ -97,5 +97,5 @@ func (c *Cleaner) Organization(ctx context.Context, url string) (Organization, e
 			return org, nil
 		}
 	}
-	return nil, cleanup.Lasting(cleanup.WrongOrganization, "%.200s is not in the Chef secret", url)
+	return nil, cleanup.Permanent(cleanup.WrongOrganization, "%.200s is not in the Chef secret", url)
 }

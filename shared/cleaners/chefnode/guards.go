@@ -16,7 +16,7 @@ const (
 	claimPatience = time.Hour
 )
 
-func (q *inquiry) instanceGone(now time.Time) cleanup.Verdict {
+func (q *lookup) instanceGone(now time.Time) cleanup.Verdict {
 	switch state := q.instance.State; {
 	case q.instanceID == "":
 		return cleanup.Pass("it names no instance")
@@ -32,7 +32,7 @@ func (q *inquiry) instanceGone(now time.Time) cleanup.Verdict {
 	return cleanup.Pass("EC2 has forgotten %s, and announced its end at %s", q.instanceID, cleanup.Stamp(q.work.EventTime))
 }
 
-func (s *suspect) notKept() cleanup.Verdict {
+func (s *candidate) notKept() cleanup.Verdict {
 	if s.node != nil && s.node.Keep {
 		return cleanup.Keep(cleanup.KeepTag, "it is tagged %s", cleanup.KeepTagKey)
 	}
@@ -40,7 +40,7 @@ func (s *suspect) notKept() cleanup.Verdict {
 }
 
 // ordinaryClient is needed because the server itself lets a validator be deleted.
-func (s *suspect) ordinaryClient() cleanup.Verdict {
+func (s *candidate) ordinaryClient() cleanup.Verdict {
 	switch {
 	case s.name == s.org.Self():
 		return cleanup.Keep(cleanup.ProtectedClient, "it is Sexton's own client")
@@ -50,7 +50,7 @@ func (s *suspect) ordinaryClient() cleanup.Verdict {
 	return cleanup.Pass("neither a validator nor Sexton's own client")
 }
 
-func (s *suspect) sameInstance() cleanup.Verdict {
+func (s *candidate) sameInstance() cleanup.Verdict {
 	if id := s.recorded(); id != "" && id != s.instanceID {
 		return cleanup.Keep(cleanup.OtherInstance, "it records another instance, %.40s", id)
 	}
@@ -62,18 +62,18 @@ func (s *suspect) sameInstance() cleanup.Verdict {
 	return cleanup.Pass("it names no other instance")
 }
 
-func (s *suspect) sameKey(now time.Time) cleanup.Verdict {
+func (s *candidate) sameKey(now time.Time) cleanup.Verdict {
 	if s.client != nil && s.bound(now) && (!s.saved.HadClient || s.saved.PublicKey != s.client.PublicKey) {
 		return cleanup.Keep(cleanup.KeyChanged, "its client has another key than at %s, so a new machine has registered", cleanup.Stamp(s.saved.Taken))
 	}
 	return cleanup.Pass("no new key since an earlier try")
 }
 
-func (s *suspect) tied() cleanup.Verdict {
+func (s *candidate) tied() cleanup.Verdict {
 	switch p, why := s.explainProof(); {
-	case p == weak && s.recorded() == "" && s.rival != "":
+	case p == weak && s.recorded() == "" && s.sameNameElsewhere != "":
 		// An API client never checks in, so no wait would show that it is in use.
-		return cleanup.Keep(cleanup.NoEvidence, "%s, and that may mean the one in %s; if this is dead too, name it to `sexton run --force`", why, s.rival)
+		return cleanup.Keep(cleanup.NoEvidence, "%s, and that may mean the one in %s; if this is dead too, name it to `sexton run --force`", why, s.sameNameElsewhere)
 	case p != none:
 		return cleanup.Pass("%s", why)
 	case s.work.Force:
@@ -84,7 +84,7 @@ func (s *suspect) tied() cleanup.Verdict {
 }
 
 // thisAccount matters because another account's live instance is just as absent.
-func (s *suspect) thisAccount() cleanup.Verdict {
+func (s *candidate) thisAccount() cleanup.Verdict {
 	var account, region string
 	if s.node != nil {
 		account, region = s.node.Account, s.node.Region
@@ -102,7 +102,7 @@ func (s *suspect) thisAccount() cleanup.Verdict {
 }
 
 // longSilent shrinks to one run interval under force: a node that is checking in is live.
-func (s *suspect) longSilent(now time.Time) cleanup.Verdict {
+func (s *candidate) longSilent(now time.Time) cleanup.Verdict {
 	last, silence := s.checkedIn(), Silence
 	if s.work.Force {
 		silence = s.Settings.RunInterval
@@ -120,7 +120,7 @@ func (s *suspect) longSilent(now time.Time) cleanup.Verdict {
 
 // silentSinceEvent catches a live machine that uses the name and records no
 // instance. The node's clock may be ahead by as much as the server tolerates.
-func (s *suspect) silentSinceEvent() cleanup.Verdict {
+func (s *candidate) silentSinceEvent() cleanup.Verdict {
 	ended := cmp.Or(s.work.EventTime, s.instance.Changed)
 	if s.recorded() == "" && !ended.IsZero() && s.checkedIn().After(ended.Add(chefapi.MaxSkew)) {
 		return cleanup.Keep(cleanup.CheckedIn, "it checked in at %s, after %s ended", cleanup.Stamp(s.checkedIn()), s.instanceID)
@@ -133,7 +133,7 @@ func (s *suspect) silentSinceEvent() cleanup.Verdict {
 
 // unclaimed is needed because a replacement owns the client from its first
 // moment, while the node shows the old instance until its first good run.
-func (s *suspect) unclaimed(now time.Time) cleanup.Verdict {
+func (s *candidate) unclaimed(now time.Time) cleanup.Verdict {
 	switch {
 	case s.claimant == "":
 		return cleanup.Pass("no live instance goes by that name")
@@ -145,7 +145,7 @@ func (s *suspect) unclaimed(now time.Time) cleanup.Verdict {
 	return cleanup.Keep(cleanup.NameClaimed, "live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
 }
 
-func (s *suspect) snapshotFits() cleanup.Verdict {
+func (s *candidate) snapshotFits() cleanup.Verdict {
 	if len(s.snapshot) > maxSnapshot {
 		return cleanup.Keep(cleanup.SnapshotTooLarge, "its snapshot takes %d KiB, and the ledger holds %d; delete it with knife",
 			len(s.snapshot)>>10, maxSnapshot>>10)

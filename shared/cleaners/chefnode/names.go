@@ -43,9 +43,9 @@ func (c *Cleaner) labelsOf(inst instance.Instance) labels {
 	return labels{Node: strings.TrimSpace(inst.Tags[c.Settings.NameTag]), Name: strings.TrimSpace(inst.Tags["Name"])}
 }
 
-// aliases are the names by which an instance could claim the suspect: its own
+// aliases are the names by which an instance could claim the candidate: its own
 // and, where that is its machine's full host name, the short one.
-func (s *suspect) aliases() []string {
+func (s *candidate) aliases() []string {
 	short := shortName(s.name)
 	if short != "" && short != s.name && s.node != nil && slices.ContainsFunc(s.node.Hostnames, sameName(short)) {
 		return []string{s.name, short}
@@ -59,7 +59,7 @@ func sameName(name string) func(string) bool {
 
 // spellings are the forms of its aliases to ask EC2 for, whose filters heed
 // letter case. A replacement most likely spells it as the dead instance did.
-func (s *suspect) spellings() []string {
+func (s *candidate) spellings() []string {
 	var all []string
 	for _, alias := range s.aliases() {
 		all = append(all, alias, strings.ToLower(alias), strings.ToUpper(alias), strings.ToUpper(alias[:1])+alias[1:])
@@ -70,13 +70,13 @@ func (s *suspect) spellings() []string {
 	return all
 }
 
-// findClaimants gives each suspect a live instance that goes by its name, if there is one.
+// findClaimants gives each candidate a live instance that goes by its name, if there is one.
 // One that is shutting down counts for as long as its own node would be left alone.
-func (c *Cleaner) findClaimants(ctx context.Context, suspects []*suspect) error {
+func (c *Cleaner) findClaimants(ctx context.Context, candidates []*candidate) error {
 	// The wildcards let a tag with stray spaces, or a longer DNS name, through to
 	// the exact comparison below. A filter's value has 255 characters at most.
 	var tagValues, dnsNames []string
-	for _, s := range suspects {
+	for _, s := range candidates {
 		for _, name := range s.spellings() {
 			tagValues = append(tagValues, fmt.Sprintf("*%.253s*", name))
 		}
@@ -109,7 +109,7 @@ func (c *Cleaner) findClaimants(ctx context.Context, suspects []*suspect) error 
 			}
 		}
 	}
-	for _, s := range suspects {
+	for _, s := range candidates {
 		for _, alias := range s.aliases() {
 			s.claimant = cmp.Or(s.claimant, claimant[strings.ToLower(alias)])
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
-// inquiry is what was read about one instance, for one item of work.
-type inquiry struct {
+// lookup is what was read about one instance, for one item of work.
+type lookup struct {
 	*Cleaner
 	work cleanup.Work
 	// instanceID is empty for a node that an operator named and nothing ties to an instance.
@@ -22,14 +22,14 @@ type inquiry struct {
 	labels     labels
 	err        error
 
-	suspects []*suspect
+	candidates []*candidate
 	// searchErrs are the failures of single organizations, which spare the others.
 	searchErrs []error
 }
 
-// suspect is a name, in one organization, that may belong to the inquiry's instance.
-type suspect struct {
-	*inquiry
+// candidate is a name, in one organization, that may belong to the lookup's instance.
+type candidate struct {
+	*lookup
 	org  Organization
 	name string
 	err  error
@@ -45,55 +45,55 @@ type suspect struct {
 	savedRank int64
 	watch     *watch
 	claimant  string
-	// rival is another organization in which the name is, or was, as likely to be this instance's.
-	rival string
+	// sameNameElsewhere is another organization in which the name is, or was, as likely to be this instance's.
+	sameNameElsewhere string
 }
 
 // Observe implements cleanup.Cleaner.
-func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Memory, work []cleanup.Work) []cleanup.Observation {
+func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	observations := make([]cleanup.Observation, len(work))
-	var inquiries []*inquiry
+	var lookups []*lookup
 	for i, opened := range c.open(ctx, work) {
-		inquiries = append(inquiries, opened...)
+		lookups = append(lookups, opened...)
 		observations[i] = func(now time.Time) []cleanup.Plan { return plans(opened, now) }
 	}
 
-	c.readInstances(ctx, memory, inquiries)
-	inquiries = slices.DeleteFunc(inquiries, func(q *inquiry) bool { return q.err != nil || !q.mayBeGone() })
-	c.findSuspects(ctx, inquiries)
+	c.readInstances(ctx, memory, lookups)
+	lookups = slices.DeleteFunc(lookups, func(q *lookup) bool { return q.err != nil || !q.mayBeGone() })
+	c.findCandidates(ctx, lookups)
 
-	var suspects []*suspect
-	for _, q := range inquiries {
-		suspects = append(suspects, q.suspects...)
+	var candidates []*candidate
+	for _, q := range lookups {
+		candidates = append(candidates, q.candidates...)
 	}
-	for i, err := range fanout.Each(c.Parallel, suspects, func(s *suspect) error { return s.read(ctx) }) {
-		suspects[i].err, suspects[i].unread = err, err != nil
+	for i, err := range fanout.Each(c.Parallel, candidates, func(s *candidate) error { return s.read(ctx) }) {
+		candidates[i].err, candidates[i].unread = err, err != nil
 	}
-	suspects = slices.DeleteFunc(suspects, func(s *suspect) bool { return s.err != nil || s.missing() })
-	if err := c.readContext(ctx, memory, suspects); err != nil {
-		for _, s := range suspects {
+	candidates = slices.DeleteFunc(candidates, func(s *candidate) bool { return s.err != nil || s.missing() })
+	if err := c.readContext(ctx, memory, candidates); err != nil {
+		for _, s := range candidates {
 			s.err = err
 		}
 	}
 	return observations
 }
 
-// open turns each item of work into inquiries.
-func (c *Cleaner) open(ctx context.Context, work []cleanup.Work) [][]*inquiry {
-	opened := make([][]*inquiry, len(work))
+// open turns each item of work into lookups.
+func (c *Cleaner) open(ctx context.Context, work []cleanup.Work) [][]*lookup {
+	opened := make([][]*lookup, len(work))
 	var bare []int
 	for i, w := range work {
-		q := &inquiry{Cleaner: c, work: w, instanceID: w.Instance}
-		if opened[i] = []*inquiry{q}; w.Kind == cleanup.Instance {
+		q := &lookup{Cleaner: c, work: w, instanceID: w.Instance}
+		if opened[i] = []*lookup{q}; w.Kind == cleanup.Instance {
 			q.instanceID = w.ID
 		} else if w.Instance == "" {
 			bare = append(bare, i)
 		}
 	}
 	errs := fanout.Each(c.Parallel, bare, func(i int) error {
-		inquiries, err := c.openByName(ctx, work[i])
+		lookups, err := c.openByName(ctx, work[i])
 		if err == nil {
-			opened[i] = inquiries
+			opened[i] = lookups
 		}
 		return err
 	})
@@ -106,11 +106,11 @@ func (c *Cleaner) open(ctx context.Context, work []cleanup.Work) [][]*inquiry {
 }
 
 // openByName asks each organization which instance its node of that name belongs to.
-func (c *Cleaner) openByName(ctx context.Context, work cleanup.Work) ([]*inquiry, error) {
+func (c *Cleaner) openByName(ctx context.Context, work cleanup.Work) ([]*lookup, error) {
 	orgs, err := c.organizationsOf(ctx, work.Ref)
-	var inquiries []*inquiry
+	var lookups []*lookup
 	for _, org := range orgs {
-		q := &inquiry{Cleaner: c, work: work}
+		q := &lookup{Cleaner: c, work: work}
 		q.work.Organization = org.URL()
 		node, err := org.Node(ctx, work.ID)
 		if ids := InstanceIDs(work.ID); node != nil && cleanup.Instance.Valid(node.InstanceID) {
@@ -118,9 +118,9 @@ func (c *Cleaner) openByName(ctx context.Context, work cleanup.Work) ([]*inquiry
 		} else if len(ids) > 0 {
 			q.instanceID = ids[0]
 		}
-		q.err, inquiries = err, append(inquiries, q)
+		q.err, lookups = err, append(lookups, q)
 	}
-	return inquiries, err
+	return lookups, err
 }
 
 func (c *Cleaner) organizationsOf(ctx context.Context, ref cleanup.Ref) ([]Organization, error) {
@@ -135,32 +135,32 @@ func (c *Cleaner) organizationsOf(ctx context.Context, ref cleanup.Ref) ([]Organ
 }
 
 // readInstances asks EC2, and saves the name tags before any Chef call can fail.
-func (c *Cleaner) readInstances(ctx context.Context, memory cleanup.Memory, all []*inquiry) {
-	var inquiries []*inquiry
+func (c *Cleaner) readInstances(ctx context.Context, memory cleanup.Facts, all []*lookup) {
+	var lookups []*lookup
 	var ids []string
 	var keys []cleanup.FactKey
 	for _, q := range all {
 		if q.err == nil && q.instanceID != "" {
-			inquiries, ids, keys = append(inquiries, q), append(ids, q.instanceID), append(keys, labelsKey(q.instanceID))
+			lookups, ids, keys = append(lookups, q), append(ids, q.instanceID), append(keys, labelsKey(q.instanceID))
 		}
 	}
 	var instances map[string]instance.Instance
 	var saved map[cleanup.FactKey]cleanup.Fact
 	err := fanout.Together(c.Parallel,
 		func() (err error) { instances, err = instance.ByID(ctx, c.EC2, ids); return err },
-		func() (err error) { saved, err = memory.Recall(ctx, keys); return err },
+		func() (err error) { saved, err = memory.Get(ctx, keys); return err },
 	)
-	errs := fanout.Each(c.Parallel, inquiries, func(q *inquiry) error {
+	errs := fanout.Each(c.Parallel, lookups, func(q *lookup) error {
 		q.instance = instances[q.instanceID]
 		// Even if the ledger could not be read, a tag in hand is worth saving.
 		return cmp.Or(q.settleLabels(ctx, memory, saved), err)
 	})
-	for i, q := range inquiries {
+	for i, q := range lookups {
 		q.err = errs[i]
 	}
 }
 
-func (q *inquiry) settleLabels(ctx context.Context, memory cleanup.Memory, facts map[cleanup.FactKey]cleanup.Fact) error {
+func (q *lookup) settleLabels(ctx context.Context, memory cleanup.Facts, facts map[cleanup.FactKey]cleanup.Fact) error {
 	q.labels = q.labelsOf(q.instance)
 	fact, known := facts[labelsKey(q.instanceID)]
 	var saved labels
@@ -176,12 +176,12 @@ func (q *inquiry) settleLabels(ctx context.Context, memory cleanup.Memory, facts
 	if q.labels.Node == saved.Node || q.instance.State.Alive() {
 		return nil
 	}
-	_, err := memory.Remember(ctx, cleanup.NewFact(labelsKey(q.instanceID), fact.Rank+1, q.labels))
+	_, err := memory.Put(ctx, cleanup.NewFact(labelsKey(q.instanceID), fact.Rank+1, q.labels))
 	return err
 }
 
 // read gets the node and the client from the server's database: a search hit proves nothing.
-func (s *suspect) read(ctx context.Context) error {
+func (s *candidate) read(ctx context.Context) error {
 	err := fanout.Together(s.Parallel,
 		func() (err error) { s.client, err = s.org.Client(ctx, s.name); return err },
 		func() (err error) { s.node, err = s.org.Node(ctx, s.name); return err },
@@ -198,10 +198,10 @@ func (s *suspect) read(ctx context.Context) error {
 	return err
 }
 
-// readContext reads what EC2 and the ledger know about the suspects' names.
-func (c *Cleaner) readContext(ctx context.Context, memory cleanup.Memory, suspects []*suspect) error {
+// readContext reads what EC2 and the ledger know about the candidates' names.
+func (c *Cleaner) readContext(ctx context.Context, memory cleanup.Facts, candidates []*candidate) error {
 	var keys []cleanup.FactKey
-	for _, s := range suspects {
+	for _, s := range candidates {
 		keys = append(keys, s.snapshotKey())
 		if s.proof() == weak {
 			keys = append(keys, s.watchKey(), s.outageKey())
@@ -212,16 +212,16 @@ func (c *Cleaner) readContext(ctx context.Context, memory cleanup.Memory, suspec
 	}
 	var facts map[cleanup.FactKey]cleanup.Fact
 	err := fanout.Together(c.Parallel,
-		func() error { return c.findClaimants(ctx, suspects) },
-		func() (err error) { facts, err = memory.Recall(ctx, keys); return err },
+		func() error { return c.findClaimants(ctx, candidates) },
+		func() (err error) { facts, err = memory.Get(ctx, keys); return err },
 	)
-	for _, s := range suspects {
+	for _, s := range candidates {
 		s.err = s.recall(facts)
 	}
 	return err
 }
 
-func (s *suspect) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
+func (s *candidate) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
 	if fact, found := facts[s.snapshotKey()]; found {
 		saved, err := decodeSnapshot(fact)
 		if err != nil {
@@ -232,13 +232,13 @@ func (s *suspect) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
 	}
 	for _, other := range s.namesakes() {
 		if _, deleted := facts[other.snapshotKey()]; deleted || !other.missing() && cmp.Or(other.recorded(), s.instanceID) == s.instanceID {
-			s.rival = other.org.URL()
+			s.sameNameElsewhere = other.org.URL()
 		}
 	}
 	return s.recallWatch(facts)
 }
 
-// namesakes are the suspects of the same name in the other organizations.
-func (s *suspect) namesakes() []*suspect {
-	return slices.DeleteFunc(slices.Clone(s.suspects), func(other *suspect) bool { return other == s || other.name != s.name })
+// namesakes are the candidates of the same name in the other organizations.
+func (s *candidate) namesakes() []*candidate {
+	return slices.DeleteFunc(slices.Clone(s.candidates), func(other *candidate) bool { return other == s || other.name != s.name })
 }

@@ -27,9 +27,9 @@ const (
 
 // plans gives the plans for one item of work. A name that an operator gave is
 // reported as gone only if no organization has it.
-func plans(inquiries []*inquiry, now time.Time) []cleanup.Plan {
+func plans(lookups []*lookup, now time.Time) []cleanup.Plan {
 	var all []cleanup.Plan
-	for _, q := range inquiries {
+	for _, q := range lookups {
 		all = append(all, q.plans(now)...)
 	}
 	if found := slices.DeleteFunc(slices.Clone(all), func(p cleanup.Plan) bool { return p.Reason == cleanup.AlreadyGone }); len(found) > 0 {
@@ -38,7 +38,7 @@ func plans(inquiries []*inquiry, now time.Time) []cleanup.Plan {
 	return all[:min(len(all), 1)]
 }
 
-func (q *inquiry) plans(now time.Time) []cleanup.Plan {
+func (q *lookup) plans(now time.Time) []cleanup.Plan {
 	plan := cleanup.Plan{Target: q.work.Ref, Instance: q.instanceID}
 	if plan.Target.Kind == cleanup.Client {
 		plan.Target.Kind = cleanup.Node
@@ -52,14 +52,14 @@ func (q *inquiry) plans(now time.Time) []cleanup.Plan {
 	}
 
 	var plans []cleanup.Plan
-	for _, s := range q.suspects {
+	for _, s := range q.candidates {
 		if s.err != nil || q.work.Kind != cleanup.Instance || s.related() {
 			plans = append(plans, s.plan(now))
 		}
 	}
 	if len(q.searchErrs) > 0 {
-		// One organization's passing failure outweighs another's lasting one: it is worth the retry.
-		i := slices.IndexFunc(q.searchErrs, func(err error) bool { return !cleanup.Explain(err).Lasting })
+		// One organization's retryable failure outweighs another's permanent one: it is worth the retry.
+		i := slices.IndexFunc(q.searchErrs, func(err error) bool { return !cleanup.Classify(err).Permanent })
 		plan.Fail(q.searchErrs[max(i, 0)])
 		return append(plans, plan)
 	}
@@ -70,7 +70,7 @@ func (q *inquiry) plans(now time.Time) []cleanup.Plan {
 	return plans
 }
 
-func (q *inquiry) notFound(now time.Time) cleanup.Verdict {
+func (q *lookup) notFound(now time.Time) cleanup.Verdict {
 	what := "no node or client is tied to " + q.instanceID
 	if tag := q.labels.Node; tag != "" && !cleanup.Node.Valid(tag) {
 		what += fmt.Sprintf(", and its %s tag %.80q is not a valid node name", q.Settings.NameTag, tag)
@@ -85,28 +85,28 @@ func (q *inquiry) notFound(now time.Time) cleanup.Verdict {
 	return cleanup.Skip(cleanup.NoNode, "%s", what)
 }
 
-func (s *suspect) ref(kind cleanup.Kind) cleanup.Ref {
+func (s *candidate) ref(kind cleanup.Kind) cleanup.Ref {
 	return cleanup.Ref{Kind: kind, ID: s.name, Organization: s.org.URL()}
 }
 
-func (s *suspect) missing() bool { return s.node == nil && s.client == nil }
+func (s *candidate) missing() bool { return s.node == nil && s.client == nil }
 
 // recorded is the instance that last saved the node, or empty.
-func (s *suspect) recorded() string {
+func (s *candidate) recorded() string {
 	if s.node == nil {
 		return ""
 	}
 	return s.node.InstanceID
 }
 
-func (s *suspect) checkedIn() time.Time {
+func (s *candidate) checkedIn() time.Time {
 	if s.node == nil {
 		return time.Time{}
 	}
 	return s.node.CheckedIn
 }
 
-func (s *suspect) publicKey() string {
+func (s *candidate) publicKey() string {
 	if s.client == nil {
 		return ""
 	}
@@ -114,14 +114,14 @@ func (s *suspect) publicKey() string {
 }
 
 // related is false for a false hit.
-func (s *suspect) related() bool { return !s.missing() && s.proof() != none }
+func (s *candidate) related() bool { return !s.missing() && s.proof() != none }
 
-func (s *suspect) proof() proof {
+func (s *candidate) proof() proof {
 	p, _ := s.explainProof()
 	return p
 }
 
-func (s *suspect) explainProof() (proof, string) {
+func (s *candidate) explainProof() (proof, string) {
 	records := s.instanceID != "" && s.recorded() == s.instanceID
 	switch {
 	case slices.Contains(InstanceIDs(s.name), s.instanceID):
@@ -137,7 +137,7 @@ func (s *suspect) explainProof() (proof, string) {
 	return none, "nothing ties it to a terminated instance"
 }
 
-func (s *suspect) namedAfterHost() bool {
+func (s *candidate) namedAfterHost() bool {
 	names := []string{s.labels.Node, s.labels.Name}
 	for _, host := range s.node.Hostnames {
 		names = append(names, host, shortName(host))
@@ -145,7 +145,7 @@ func (s *suspect) namedAfterHost() bool {
 	return slices.ContainsFunc(names, sameName(s.name))
 }
 
-func (s *suspect) plan(now time.Time) cleanup.Plan {
+func (s *candidate) plan(now time.Time) cleanup.Plan {
 	plan := cleanup.Plan{Target: s.ref(cleanup.Node), Instance: s.instanceID, Since: s.checkedIn(), Follow: true}
 	switch {
 	case s.err != nil:
@@ -186,7 +186,7 @@ func (s *suspect) plan(now time.Time) cleanup.Plan {
 }
 
 // steps take the client first, because a retry finds it only through the node.
-func (s *suspect) steps() []cleanup.Step {
+func (s *candidate) steps() []cleanup.Step {
 	var steps []cleanup.Step
 	if s.client != nil {
 		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(cleanup.Client)})
@@ -198,12 +198,12 @@ func (s *suspect) steps() []cleanup.Step {
 }
 
 // mayBeGone reports whether Chef is worth asking.
-func (q *inquiry) mayBeGone() bool {
+func (q *lookup) mayBeGone() bool {
 	plan := cleanup.Conclude(q.work.Ref, "instance-gone", q.instanceGone(q.Now()))
 	return !plan.Blocked()
 }
 
 // merelyAbsent means that neither EC2 nor an event says that the instance ended.
-func (q *inquiry) merelyAbsent() bool {
+func (q *lookup) merelyAbsent() bool {
 	return q.instance.State == instance.Absent && q.work.EventTime.IsZero()
 }

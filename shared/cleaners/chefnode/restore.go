@@ -51,7 +51,7 @@ type Restoration struct {
 
 // Restore puts back what a deletion took, with the node tagged sexton:keep. It
 // overwrites nothing, so running it again finishes one that was cut short.
-func (c *Cleaner) Restore(ctx context.Context, memory cleanup.Memory, d Deletion) (Restoration, error) {
+func (c *Cleaner) Restore(ctx context.Context, memory cleanup.Facts, d Deletion) (Restoration, error) {
 	snapshot, err := LoadSnapshot(ctx, memory, d.Target, d.Instance)
 	if err != nil {
 		return Restoration{}, err
@@ -135,7 +135,7 @@ func (r *restore) grant(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	if failure := cleanup.Explain(err); failure.Lasting || failure.Reason == cleanup.BadReply {
+	if failure := cleanup.Classify(err); failure.Permanent || failure.Reason == cleanup.BadReply {
 		r.knife(chefapi.GrantArguments(r.name))
 		return nil
 	}
@@ -153,7 +153,7 @@ func keptNode(name string, saved json.RawMessage) ([]byte, error) {
 	node := object{"name": encode(name), "json_class": encode("Chef::Node"), "chef_type": encode("node")}
 	var normal object
 	if len(saved) > 0 && json.Unmarshal(saved, &node) != nil || node["normal"] != nil && json.Unmarshal(node["normal"], &normal) != nil {
-		return nil, cleanup.Lasting(cleanup.BadReply, "the snapshot of %s does not hold a node", name)
+		return nil, cleanup.Permanent(cleanup.BadReply, "the snapshot of %s does not hold a node", name)
 	}
 	if normal == nil {
 		normal = object{}

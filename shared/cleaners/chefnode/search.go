@@ -16,22 +16,22 @@ const (
 	searchRows   = 1000
 )
 
-// search is one query, shared by several inquiries.
+// search is one query, shared by several lookups.
 type search struct {
-	org       Organization
-	index     cleanup.Kind
-	inquiries []*inquiry
-	hits      []chefapi.Hit
+	org     Organization
+	index   cleanup.Kind
+	lookups []*lookup
+	hits    []chefapi.Hit
 }
 
-// findSuspects gives each inquiry the names that are worth reading.
-func (c *Cleaner) findSuspects(ctx context.Context, inquiries []*inquiry) {
-	if len(inquiries) == 0 {
+// findCandidates gives each lookup the names that are worth reading.
+func (c *Cleaner) findCandidates(ctx context.Context, lookups []*lookup) {
+	if len(lookups) == 0 {
 		return
 	}
 	orgs, err := c.Organizations(ctx)
-	var byInstance []*inquiry
-	for _, q := range inquiries {
+	var byInstance []*lookup
+	for _, q := range lookups {
 		switch {
 		case err != nil:
 			q.err = err
@@ -41,7 +41,7 @@ func (c *Cleaner) findSuspects(ctx context.Context, inquiries []*inquiry) {
 			var named []Organization
 			named, q.err = c.organizationsOf(ctx, q.work.Ref)
 			for _, org := range named {
-				q.suspect(org, q.work.ID)
+				q.candidate(org, q.work.ID)
 			}
 		}
 	}
@@ -50,12 +50,12 @@ func (c *Cleaner) findSuspects(ctx context.Context, inquiries []*inquiry) {
 	for _, org := range orgs {
 		for group := range slices.Chunk(byInstance, idsPerSearch) {
 			searches = append(searches,
-				&search{org: org, index: cleanup.Node, inquiries: group}, &search{org: org, index: cleanup.Client, inquiries: group})
+				&search{org: org, index: cleanup.Node, lookups: group}, &search{org: org, index: cleanup.Client, lookups: group})
 		}
 	}
-	errs := fanout.Each(c.Parallel, searches, func(s *search) error { return s.run(ctx, s.inquiries) })
+	errs := fanout.Each(c.Parallel, searches, func(s *search) error { return s.run(ctx, s.lookups) })
 	for i, s := range searches {
-		for _, q := range s.inquiries {
+		for _, q := range s.lookups {
 			q.takeHits(s, errs[i])
 		}
 	}
@@ -63,42 +63,42 @@ func (c *Cleaner) findSuspects(ctx context.Context, inquiries []*inquiry) {
 
 // run spells out every clause: the real server misreads `field:(a OR b)`, and
 // refuses an escaped hyphen.
-func (s *search) run(ctx context.Context, inquiries []*inquiry) error {
+func (s *search) run(ctx context.Context, lookups []*lookup) error {
 	var clauses []string
-	for _, q := range inquiries {
+	for _, q := range lookups {
 		if s.index == cleanup.Node {
 			clauses = append(clauses, "ec2_instance_id:"+q.instanceID)
 		}
 		clauses = append(clauses, "name:*"+q.instanceID+"*")
 	}
 	hits, err := s.org.Search(ctx, s.index, strings.Join(clauses, " OR "), searchRows)
-	if half := len(inquiries) / 2; err == nil && hits.Full && half > 0 {
-		if err := s.run(ctx, inquiries[:half]); err != nil {
+	if half := len(lookups) / 2; err == nil && hits.Full && half > 0 {
+		if err := s.run(ctx, lookups[:half]); err != nil {
 			return err
 		}
-		return s.run(ctx, inquiries[half:])
+		return s.run(ctx, lookups[half:])
 	}
 	s.hits = append(s.hits, hits.Rows...)
 	return err
 }
 
 // takeHits passes over a node that merely mentions the ID, as a monitoring server's does.
-func (q *inquiry) takeHits(s *search, err error) {
+func (q *lookup) takeHits(s *search, err error) {
 	if err != nil {
 		q.searchErrs = append(q.searchErrs, err)
 		return
 	}
 	for _, hit := range s.hits {
 		if hit.InstanceID == q.instanceID || strings.Contains(hit.Name, q.instanceID) && slices.Contains(InstanceIDs(hit.Name), q.instanceID) {
-			q.suspect(s.org, hit.Name)
+			q.candidate(s.org, hit.Name)
 		}
 	}
-	q.suspect(s.org, q.labels.Node)
+	q.candidate(s.org, q.labels.Node)
 }
 
-func (q *inquiry) suspect(org Organization, name string) {
-	known := slices.ContainsFunc(q.suspects, func(s *suspect) bool { return s.org.URL() == org.URL() && s.name == name })
+func (q *lookup) candidate(org Organization, name string) {
+	known := slices.ContainsFunc(q.candidates, func(s *candidate) bool { return s.org.URL() == org.URL() && s.name == name })
 	if !known && cleanup.Node.Valid(name) {
-		q.suspects = append(q.suspects, &suspect{inquiry: q, org: org, name: name})
+		q.candidates = append(q.candidates, &candidate{lookup: q, org: org, name: name})
 	}
 }

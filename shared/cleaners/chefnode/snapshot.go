@@ -33,9 +33,9 @@ func snapshotKey(node cleanup.Ref, instanceID string) cleanup.FactKey {
 
 // LoadSnapshot returns what was saved before a node of that instance was
 // deleted, or nil. The instance is empty for a node that was tied to none.
-func LoadSnapshot(ctx context.Context, memory cleanup.Memory, node cleanup.Ref, instanceID string) (*Snapshot, error) {
+func LoadSnapshot(ctx context.Context, memory cleanup.Facts, node cleanup.Ref, instanceID string) (*Snapshot, error) {
 	key := snapshotKey(node, instanceID)
-	facts, err := memory.Recall(ctx, []cleanup.FactKey{key})
+	facts, err := memory.Get(ctx, []cleanup.FactKey{key})
 	fact, found := facts[key]
 	if err != nil || !found {
 		return nil, err
@@ -47,11 +47,11 @@ func LoadSnapshot(ctx context.Context, memory cleanup.Memory, node cleanup.Ref, 
 	return &snapshot, nil
 }
 
-func (s *suspect) snapshotKey() cleanup.FactKey {
+func (s *candidate) snapshotKey() cleanup.FactKey {
 	return snapshotKey(s.ref(cleanup.Node), s.instanceID)
 }
 
-func (s *suspect) takeSnapshot() Snapshot {
+func (s *candidate) takeSnapshot() Snapshot {
 	snapshot := Snapshot{Taken: s.Now().UTC(), HadClient: s.client != nil, PublicKey: s.publicKey(), CheckedIn: s.checkedIn()}
 	if s.node != nil {
 		snapshot.Node = s.node.Saved
@@ -61,12 +61,12 @@ func (s *suspect) takeSnapshot() Snapshot {
 
 // bound reports whether this is a retry of a deletion that saved a snapshot. A
 // name with no instance can be used and deleted again, so there it lasts a day.
-func (s *suspect) bound(now time.Time) bool {
+func (s *candidate) bound(now time.Time) bool {
 	return s.saved != nil && (s.instanceID != "" || now.Sub(s.saved.Taken) < 24*time.Hour)
 }
 
 // backup is nil on a retry: the first snapshot has the client, which may be gone by now.
-func (s *suspect) backup(now time.Time) *cleanup.Fact {
+func (s *candidate) backup(now time.Time) *cleanup.Fact {
 	if s.bound(now) {
 		return nil
 	}
@@ -98,7 +98,7 @@ func decodeSnapshot(fact cleanup.Fact) (Snapshot, error) {
 	var snapshot Snapshot
 	unpacked, err := gzip.NewReader(bytes.NewReader(fact.Value))
 	if err != nil || json.NewDecoder(unpacked).Decode(&snapshot) != nil {
-		return Snapshot{}, cleanup.Lasting(cleanup.BadReply, "the ledger's %s is unreadable", fact.Name)
+		return Snapshot{}, cleanup.Permanent(cleanup.BadReply, "the ledger's %s is unreadable", fact.Name)
 	}
 	return snapshot, nil
 }

@@ -21,7 +21,7 @@ const (
 )
 
 // List finds the nodes under one prefix whose instances are terminated or long absent.
-func (c *Cleaner) List(ctx context.Context, _ cleanup.Memory, cursor string) (cleanup.Page, error) {
+func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, cursor string) (cleanup.Page, error) {
 	orgs, err := c.Organizations(ctx)
 	if err != nil {
 		return cleanup.Page{}, err
@@ -129,7 +129,7 @@ func CheckIndex(ctx context.Context, org Organization) error {
 		return err
 	}
 	if indexed == 0 || len(names)-indexed > max(2, len(names)/20) {
-		return cleanup.Lasting(cleanup.BrokenIndex, "%s has %d nodes, and its search index shows %d; run `chef-server-ctl reindex`",
+		return cleanup.Permanent(cleanup.BrokenIndex, "%s has %d nodes, and its search index shows %d; run `chef-server-ctl reindex`",
 			org.URL(), len(names), indexed)
 	}
 	return nil

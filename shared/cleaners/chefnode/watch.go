@@ -19,22 +19,22 @@ type watch struct {
 	interrupted bool
 }
 
-func (s *suspect) watchKey() cleanup.FactKey {
+func (s *candidate) watchKey() cleanup.FactKey {
 	return cleanup.FactKey{Subject: s.instanceID, Name: "watch " + s.org.URL() + " " + s.name}
 }
 
-func (s *suspect) outageKey() cleanup.FactKey {
+func (s *candidate) outageKey() cleanup.FactKey {
 	return cleanup.FactKey{Subject: s.instanceID, Name: "outage " + s.org.URL() + " " + s.name}
 }
 
 // noteOutage records that Chef did not answer a later look, which may be at a watched name.
-func (s *suspect) noteOutage(plan *cleanup.Plan, now time.Time) {
+func (s *candidate) noteOutage(plan *cleanup.Plan, now time.Time) {
 	if s.unread && s.work.Kind == cleanup.Node && s.instanceID != "" {
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.outageKey(), now.UnixMilli(), now.UTC()))
 	}
 }
 
-func (s *suspect) recallWatch(facts map[cleanup.FactKey]cleanup.Fact) error {
+func (s *candidate) recallWatch(facts map[cleanup.FactKey]cleanup.Fact) error {
 	fact, found := facts[s.watchKey()]
 	if !found {
 		return nil
@@ -46,7 +46,7 @@ func (s *suspect) recallWatch(facts map[cleanup.FactKey]cleanup.Fact) error {
 }
 
 // watched returns the watch that stands, and begins one if need be.
-func (s *suspect) watched(plan *cleanup.Plan, current watch) watch {
+func (s *candidate) watched(plan *cleanup.Plan, current watch) watch {
 	switch {
 	case s.watch == nil:
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.watchKey(), 0, current))
@@ -59,7 +59,7 @@ func (s *suspect) watched(plan *cleanup.Plan, current watch) watch {
 	return *s.watch
 }
 
-func (s *suspect) silentForARun(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
+func (s *candidate) silentForARun(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
 	current := watch{Since: now.UTC(), CheckedIn: s.checkedIn(), Key: fmt.Sprintf("%x", sha256.Sum256([]byte(s.publicKey())))}
 	first := s.watched(plan, current)
 	_, why := s.explainProof()

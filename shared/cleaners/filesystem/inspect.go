@@ -30,7 +30,7 @@ type contents struct {
 }
 
 // inspect reads everything that the file system's guards need.
-func (c *Cleaner) inspect(ctx context.Context, memory cleanup.Memory, t *target, departures []departure) (err error) {
+func (c *Cleaner) inspect(ctx context.Context, memory cleanup.Facts, t *target, departures []departure) (err error) {
 	id := t.ref.ID
 	if t.accessPoints, err = c.accessPoints(ctx, efs.DescribeAccessPointsInput{FileSystemId: &id}); err != nil {
 		return err

@@ -36,7 +36,7 @@ type batch struct {
 }
 
 // Observe implements cleanup.Cleaner.
-func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Memory, work []cleanup.Work) []cleanup.Observation {
+func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	b := &batch{Cleaner: c, catalog: newCatalog(), byID: map[string]*target{}}
 	surveyErr := b.survey(ctx, work)
 	observations := make([]cleanup.Observation, len(work))
@@ -144,7 +144,7 @@ func (b *batch) target(ctx context.Context, r *resource) (*target, error) {
 	return t, nil
 }
 
-func (b *batch) readOwners(ctx context.Context, memory cleanup.Memory) {
+func (b *batch) readOwners(ctx context.Context, memory cleanup.Facts) {
 	ownerships := make([]*ownership, len(b.targets))
 	for i, t := range b.targets {
 		ownerships[i] = &t.ownership

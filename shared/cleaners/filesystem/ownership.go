@@ -48,7 +48,7 @@ type ownership struct {
 }
 
 // readOwnerships asks EC2 about every owner, and the ledger about each resource.
-func (c *Cleaner) readOwnerships(ctx context.Context, memory cleanup.Memory, all []*ownership, departures []departure) {
+func (c *Cleaner) readOwnerships(ctx context.Context, memory cleanup.Facts, all []*ownership, departures []departure) {
 	var owners []owner
 	for _, o := range all {
 		owners = append(owners, o.owners...)
@@ -116,8 +116,8 @@ func (o *ownership) anyAlive() bool {
 	return slices.ContainsFunc(o.owners, func(own owner) bool { return o.present[own].State.Alive() })
 }
 
-func (o *ownership) recall(ctx context.Context, memory cleanup.Memory) error {
-	facts, err := memory.RecallAll(ctx, o.ref.ID)
+func (o *ownership) recall(ctx context.Context, memory cleanup.Facts) error {
+	facts, err := memory.All(ctx, o.ref.ID)
 	if err != nil {
 		return err
 	}

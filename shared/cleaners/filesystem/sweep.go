@@ -9,7 +9,7 @@ import (
 )
 
 // List records a sighting of every live owner, and finds the resources that have none.
-func (c *Cleaner) List(ctx context.Context, memory cleanup.Memory, _ string) (cleanup.Page, error) {
+func (c *Cleaner) List(ctx context.Context, memory cleanup.Facts, _ string) (cleanup.Page, error) {
 	all, err := c.listAll(ctx)
 	if err != nil {
 		return cleanup.Page{}, err

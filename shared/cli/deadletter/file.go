@@ -123,7 +123,7 @@ func route(body string, attributes map[string]string, addresses []event.Address)
 			l.Sender, l.Reason, l.Detail = "", "", "" // a plain event, which nothing says has failed
 		}
 		switch e, err := address.Parse([]byte(l.work())); {
-		case err != nil && cleanup.Explain(err).Reason == cleanup.UnknownEvent:
+		case err != nil && cleanup.Classify(err).Reason == cleanup.UnknownEvent:
 			notTaken = err
 		case err != nil:
 			problem = err

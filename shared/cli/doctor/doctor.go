@@ -98,7 +98,7 @@ func unhealthy(name, detail, fix string) cleanup.Health {
 
 // unread is a check whose call failed. It fails too, or a doctor with no rights would pass everything.
 func unread(name string, err error, ifMissing string) cleanup.Health {
-	switch cleanup.Explain(err).Reason {
+	switch cleanup.Classify(err).Reason {
 	case cleanup.Forbidden:
 		return unhealthy(name, err.Error(), "Your own credentials lack this right. The operator's policy in infra/ has all that doctor needs.")
 	case cleanup.Rejected:

@@ -133,7 +133,7 @@ func (s *scanner) failures() int {
 }
 
 func (p Part) cutShort(coverage Coverage, err error) Part {
-	p.Coverage, p.Problem, p.Reason = coverage, plainly(err), cleanup.Explain(err).Reason
+	p.Coverage, p.Problem, p.Reason = coverage, plainly(err), cleanup.Classify(err).Reason
 	if p.Reason != cleanup.Forbidden {
 		p.Needs = nil
 	}

@@ -49,9 +49,9 @@ func Wrap(err error, format string, args ...any) error {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		failure.Reason = cleanup.Timeout
 	case Is(err, deniedCodes...), failure.Status == http.StatusForbidden:
-		failure.Reason, failure.Lasting = cleanup.Forbidden, true
+		failure.Reason, failure.Permanent = cleanup.Forbidden, true
 	case Is(err, missingCodes...):
-		failure.Reason, failure.Lasting = cleanup.Rejected, true
+		failure.Reason, failure.Permanent = cleanup.Rejected, true
 	case failure.Status >= http.StatusBadRequest && failure.Status < http.StatusInternalServerError:
 		// Often a state that passes, such as FileSystemInUse.
 		failure.Reason = cleanup.Rejected

@@ -32,7 +32,7 @@ func readData[T any](ctx context.Context, o *Organization, names ...string) (map
 	for _, name := range names {
 		// Bags and items are named by the same rule as nodes.
 		if !cleanup.Node.Valid(name) {
-			return nil, cleanup.Lasting(cleanup.MalformedID, "%.80q is not a valid name for a data bag or item", name)
+			return nil, cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid name for a data bag or item", name)
 		}
 		path += "/" + name
 	}

@@ -85,7 +85,7 @@ func (d *Directory) load(ctx context.Context) error {
 		err = errors.New("it lists no organization; add one with `sexton chef secret add`")
 	}
 	if err != nil {
-		return cleanup.Lasting(cleanup.BadSecret, "%s: %w", d.Name, err)
+		return cleanup.Permanent(cleanup.BadSecret, "%s: %w", d.Name, err)
 	}
 	known := map[string]*Organization{}
 	for _, org := range d.orgs {
@@ -97,7 +97,7 @@ func (d *Directory) load(ctx context.Context) error {
 			orgs[i] = &Organization{url: entry.URL, directory: d, slots: make(chan struct{}, maxInFlight)}
 		}
 		if err := orgs[i].use(entry); err != nil {
-			return cleanup.Lasting(cleanup.BadSecret, "%s: entry %d: %w", d.Name, i+1, err)
+			return cleanup.Permanent(cleanup.BadSecret, "%s: entry %d: %w", d.Name, i+1, err)
 		}
 	}
 	d.orgs, d.fresh, d.reads = orgs, d.Now().Add(secretLifetime), d.reads+1

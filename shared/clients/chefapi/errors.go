@@ -28,7 +28,7 @@ var (
 // left out, since they can quote a node.
 func (o *Organization) refused(req request, refusal *chef.ErrorResponse) error {
 	status := refusal.StatusCode()
-	reason, lasting, cause := cleanup.Rejected, true, errors.New("the server will not take the request")
+	reason, permanent, cause := cleanup.Rejected, true, errors.New("the server will not take the request")
 	switch {
 	case status == http.StatusUnauthorized:
 		reason, cause = cleanup.Unauthorized, o.whyUnauthorized()
@@ -42,13 +42,13 @@ func (o *Organization) refused(req request, refusal *chef.ErrorResponse) error {
 	case status == http.StatusConflict:
 		cause = ErrExists
 	case status == http.StatusTooManyRequests:
-		reason, lasting, cause = cleanup.Throttled, false, errors.New("the server is busy")
+		reason, permanent, cause = cleanup.Throttled, false, errors.New("the server is busy")
 	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
-		reason, lasting, cause = cleanup.Unavailable, false, errors.New("the server is in trouble")
+		reason, permanent, cause = cleanup.Unavailable, false, errors.New("the server is in trouble")
 	case status < http.StatusBadRequest:
 		cause = errors.New("redirects are not followed; put the server's final address in the secret's url")
 	}
-	return &cleanup.Failure{Reason: reason, Lasting: lasting, Status: status,
+	return &cleanup.Failure{Reason: reason, Permanent: permanent, Status: status,
 		Err: fmt.Errorf("%s: %d %s: %w", o.describe(req), status, http.StatusText(status), cause)}
 }
 
@@ -70,7 +70,7 @@ func (o *Organization) unreachable(req request, err error) error {
 		err = wrapped.Err // without the URL, whose query can be very long
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return cleanup.Lasting(cleanup.UntrustedCertificate,
+		return cleanup.Permanent(cleanup.UntrustedCertificate,
 			`%s: %w; put the server's certificate or its authority's in "ca" in the secret (SEXTON_CHEF_SECRET)`, o.describe(req), err)
 	}
 	reason := cleanup.Unavailable

@@ -114,7 +114,7 @@ func hasKeepTag(attributes json.RawMessage) bool {
 // objectPath is the only way that a name enters a path.
 func objectPath(kind cleanup.Kind, name string) (string, error) {
 	if err := (cleanup.Ref{Kind: kind, ID: name}).Validate(); err != nil {
-		return "", cleanup.Lasting(cleanup.MalformedID, "%w", err)
+		return "", cleanup.Permanent(cleanup.MalformedID, "%w", err)
 	}
 	return string(kind) + "s/" + name, nil
 }

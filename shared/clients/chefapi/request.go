@@ -116,7 +116,7 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 	if err == nil || errors.Is(err, errNotFound) {
 		return body, err
 	}
-	switch failure := cleanup.Explain(err); {
+	switch failure := cleanup.Classify(err); {
 	case failure.Reason == cleanup.Unauthorized:
 		if err := o.directory.reload(ctx, count); err != nil {
 			return nil, err
@@ -124,7 +124,7 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 		if current := o.session.Load(); current != used {
 			return o.send(ctx, current, req)
 		}
-	case failure.Lasting:
+	case failure.Permanent:
 		// The mend is likely a change to the secret, and a replay follows it closely.
 		o.directory.forget()
 	}
@@ -135,7 +135,7 @@ func (o *Organization) send(ctx context.Context, s *session, req request) (body 
 	// Signing is the costly part, and holds no place among the requests in flight.
 	signed, err := s.sign(req)
 	if err != nil {
-		return nil, cleanup.Lasting(cleanup.BadSecret, "sign %s: %w", o.describe(req), err)
+		return nil, cleanup.Permanent(cleanup.BadSecret, "sign %s: %w", o.describe(req), err)
 	}
 	select {
 	case o.slots <- struct{}{}:
@@ -188,7 +188,7 @@ func (o *Organization) read(req request, response *http.Response) ([]byte, error
 		}
 	}
 	if response.ContentLength > maxReply || body.Len() > maxReply {
-		return nil, cleanup.Lasting(cleanup.BadReply, "%s: the reply is larger than the limit of %d MiB", o.describe(req), maxReply>>20)
+		return nil, cleanup.Permanent(cleanup.BadReply, "%s: the reply is larger than the limit of %d MiB", o.describe(req), maxReply>>20)
 	}
 	return body.Bytes(), nil
 }

@@ -55,7 +55,7 @@ func TestReplyThatIsNotChefsIsNeverASuccess(t *testing.T) {
 			_, _, deleteErr := org.DeleteNode(t.Context(), "web")
 			_, searchErr := org.Search(t.Context(), cleanup.Node, "*:*", 1)
 			for _, err := range []error{getErr, deleteErr, searchErr, org.DeleteClient(t.Context(), "web")} {
-				if err == nil || cleanup.Explain(err).Reason != c.reason {
+				if err == nil || cleanup.Classify(err).Reason != c.reason {
 					t.Errorf("got %v, want %s", err, c.reason)
 				}
 			}

@@ -67,7 +67,7 @@ func (o *Organization) among(ctx context.Context, h holders) (bool, error) {
 }
 
 func hidden(err error) error {
-	switch failure := cleanup.Explain(err); {
+	switch failure := cleanup.Classify(err); {
 	case failure.Status == http.StatusForbidden || failure.Status == http.StatusNotFound:
 		return fmt.Errorf("%w (%d %s)", ErrRightsHidden, failure.Status, http.StatusText(failure.Status))
 	case failure.Reason == cleanup.BadReply:

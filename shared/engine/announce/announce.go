@@ -70,7 +70,7 @@ func (p *Publisher) Hear(r engine.Report) {
 	}
 	if r.DeadLettered {
 		d.Outcome = "dead-lettered"
-	} else if !r.News || r.Outcome != cleanup.Cleaned && r.Outcome != cleanup.Kept {
+	} else if !r.Changed || r.Outcome != cleanup.Cleaned && r.Outcome != cleanup.Kept {
 		return
 	}
 	if d.Kind == cleanup.Instance {

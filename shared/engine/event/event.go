@@ -52,7 +52,7 @@ type envelope struct {
 }
 
 // Parse reads a body that was delivered to this address. Every error is a
-// lasting failure. With an error, the Event still names the resource if the
+// permanent failure. With an error, the Event still names the resource if the
 // body did.
 func (a Address) Parse(body []byte) (Event, error) {
 	env, body, err := open(body)
@@ -76,9 +76,9 @@ func (a Address) Parse(body []byte) (Event, error) {
 	case instanceChange, imageChange:
 		return a.parseChange(env)
 	case "":
-		return Event{}, cleanup.Lasting(cleanup.UnknownEvent, "not an EventBridge event: it has no detail-type")
+		return Event{}, cleanup.Permanent(cleanup.UnknownEvent, "not an EventBridge event: it has no detail-type")
 	}
-	return Event{}, cleanup.Lasting(cleanup.UnknownEvent, "unknown event type %.80q", env.DetailType)
+	return Event{}, cleanup.Permanent(cleanup.UnknownEvent, "unknown event type %.80q", env.DetailType)
 }
 
 // sweepRef names the sweep of the function at this address.
@@ -88,12 +88,12 @@ func (a Address) sweepRef() cleanup.Ref {
 
 func open(body []byte) (envelope, []byte, error) {
 	if len(body) > MaxSize {
-		return envelope{}, nil, cleanup.Lasting(cleanup.UnreadableEvent, "the event has %d bytes, and the limit is %d", len(body), MaxSize)
+		return envelope{}, nil, cleanup.Permanent(cleanup.UnreadableEvent, "the event has %d bytes, and the limit is %d", len(body), MaxSize)
 	}
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	var env envelope
 	if err := json.Unmarshal(body, &env); err != nil {
-		return envelope{}, nil, cleanup.Lasting(cleanup.UnreadableEvent, "the body is not a JSON event: %w", err)
+		return envelope{}, nil, cleanup.Permanent(cleanup.UnreadableEvent, "the body is not a JSON event: %w", err)
 	}
 	return env, body, nil
 }
@@ -106,30 +106,30 @@ func (a Address) parseChange(env envelope) (Event, error) {
 		State      string `json:"state"`
 	}
 	if err := json.Unmarshal(env.Detail, &detail); err != nil {
-		return Event{}, cleanup.Lasting(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", err)
+		return Event{}, cleanup.Permanent(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", err)
 	}
 	ref := cleanup.Ref{Kind: cleanup.Instance, ID: detail.InstanceID}
 	if env.DetailType == imageChange {
 		ref = cleanup.Ref{Kind: cleanup.Image, ID: detail.ImageID}
 	}
 	if err := ref.Validate(); err != nil {
-		return Event{}, cleanup.Lasting(cleanup.MalformedID, "%w", err)
+		return Event{}, cleanup.Permanent(cleanup.MalformedID, "%w", err)
 	}
 	e := Event{Work: cleanup.Work{Ref: ref, Origin: cleanup.FromEvent}}
 
 	sub := subscriptions[a.Function]
 	if env.Source != "aws.ec2" || env.DetailType != sub.detailType {
-		return e, cleanup.Lasting(cleanup.UnknownEvent, "%s does not take %q from %.40q", a.Function, env.DetailType, env.Source)
+		return e, cleanup.Permanent(cleanup.UnknownEvent, "%s does not take %q from %.40q", a.Function, env.DetailType, env.Source)
 	}
 	if err := a.owns(env.Account, env.Region); err != nil {
 		return e, err
 	}
 	var err error
 	if e.Work.EventTime, err = time.Parse(time.RFC3339, env.Time); err != nil || e.Work.EventTime.IsZero() {
-		return e, cleanup.Lasting(cleanup.UnreadableEvent, "the event's time %.40q is not like 2026-01-31T12:00:00Z", env.Time)
+		return e, cleanup.Permanent(cleanup.UnreadableEvent, "the event's time %.40q is not like 2026-01-31T12:00:00Z", env.Time)
 	}
 	if !slices.Contains(knownStates[env.DetailType], detail.State) {
-		return e, cleanup.Lasting(cleanup.UnreadableEvent, "%.40q is not a state of an %s", detail.State, ref.Kind)
+		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", detail.State, ref.Kind)
 	}
 	if !slices.Contains(sub.states, detail.State) {
 		e.Ignored = detail.State
@@ -140,10 +140,10 @@ func (a Address) parseChange(env envelope) (Event, error) {
 // owns refuses a foreign event, whose resource would read here as long gone.
 func (a Address) owns(account, region string) error {
 	if account != a.Account {
-		return cleanup.Lasting(cleanup.WrongAccount, "the event is from account %.20q, and this stack covers %s", account, a.Account)
+		return cleanup.Permanent(cleanup.WrongAccount, "the event is from account %.20q, and this stack covers %s", account, a.Account)
 	}
 	if region != a.Region {
-		return cleanup.Lasting(cleanup.WrongRegion, "the event is from region %.30q, and this stack covers %s", region, a.Region)
+		return cleanup.Permanent(cleanup.WrongRegion, "the event is from region %.30q, and this stack covers %s", region, a.Region)
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func TestMessageIsHeldToTheSameRulesAsAnEvent(t *testing.T) {
 		cleanup.UnreadableEvent: {`"origin":"event"`, `"origin":"operator"`},
 	} {
 		_, err := here.Parse([]byte(strings.Replace(formatOne, change[0], change[1], 1)))
-		if err == nil || cleanup.Explain(err).Reason != reason {
+		if err == nil || cleanup.Classify(err).Reason != reason {
 			t.Errorf("%s: %v, want %s", change[1], err, reason)
 		}
 	}
@@ -61,7 +61,7 @@ func FuzzParse(f *testing.F) {
 		e, err := here.Parse(body)
 		switch {
 		case err != nil:
-			if !cleanup.Explain(err).Lasting {
+			if !cleanup.Classify(err).Permanent {
 				t.Errorf("%v would be retried", err)
 			}
 		case e.Work.Force:

@@ -25,26 +25,26 @@ func (a Address) Encode(work cleanup.Work) string {
 
 func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {
 	if version != messageVersion {
-		return cleanup.Work{}, cleanup.Lasting(cleanup.UnreadableEvent,
+		return cleanup.Work{}, cleanup.Permanent(cleanup.UnreadableEvent,
 			"the message has format %d, and this release reads %d: upgrade, then replay it", version, messageVersion)
 	}
 	var m message
 	if err := json.Unmarshal(body, &m); err != nil {
-		return cleanup.Work{}, cleanup.Lasting(cleanup.UnreadableEvent, "the message is unreadable: %w", err)
+		return cleanup.Work{}, cleanup.Permanent(cleanup.UnreadableEvent, "the message is unreadable: %w", err)
 	}
 	work := m.Work
 	if work.Ref != a.sweepRef() {
 		if err := work.Validate(); err != nil {
-			return cleanup.Work{}, cleanup.Lasting(cleanup.MalformedID, "%w", err)
+			return cleanup.Work{}, cleanup.Permanent(cleanup.MalformedID, "%w", err)
 		}
 	}
 	switch {
 	case work.Instance != "" && !cleanup.Instance.Valid(work.Instance):
-		return cleanup.Work{}, cleanup.Lasting(cleanup.MalformedID, "%.80q is not a valid instance ID", work.Instance)
+		return cleanup.Work{}, cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid instance ID", work.Instance)
 	case m.Function != a.Function, work.Kind != cleanup.Sweep && !Takes(a.Function, work.Kind):
-		return work, cleanup.Lasting(cleanup.UnknownEvent, "%s does not take a %s meant for %.40q", a.Function, work.Kind, m.Function)
+		return work, cleanup.Permanent(cleanup.UnknownEvent, "%s does not take a %s meant for %.40q", a.Function, work.Kind, m.Function)
 	case work.Origin != cleanup.FromEvent && work.Origin != cleanup.FromSweep:
-		return work, cleanup.Lasting(cleanup.UnreadableEvent, "the message has the unknown origin %.40q", work.Origin)
+		return work, cleanup.Permanent(cleanup.UnreadableEvent, "the message has the unknown origin %.40q", work.Origin)
 	}
 	return work, a.owns(m.Account, m.Region)
 }

@@ -65,7 +65,7 @@ func (f *Function) batch(ctx context.Context, batch events.SQSEvent) ([]byte, er
 func (f *Function) bare(ctx context.Context, payload []byte) ([]byte, error) {
 	decisions, err := f.Engine.Bare(ctx, payload)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cleanup.Explain(err).Reason, err)
+		return nil, fmt.Errorf("%s: %w", cleanup.Classify(err).Reason, err)
 	}
 	reply := Reply{Results: make([]Result, len(decisions))}
 	for i, d := range decisions {

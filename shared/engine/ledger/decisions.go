@@ -17,9 +17,9 @@ const (
 	day          = 24 * time.Hour
 )
 
-// Standing sums up what was last recorded about a target, so that a decision
-// is written only when it is news.
-type Standing struct {
+// LastDecision sums up what was last recorded about a target, so that a decision
+// is written only when it differs.
+type LastDecision struct {
 	Instance string          `json:"instance,omitempty"`
 	Outcome  cleanup.Outcome `json:"outcome"`
 	Reason   cleanup.Reason  `json:"reason"`
@@ -31,36 +31,36 @@ type Standing struct {
 	Serial int `json:"serial"`
 }
 
-func (s *Store) standingKey(function cleanup.Function, target cleanup.Ref) Key {
+func (s *Store) lastDecisionKey(function cleanup.Function, target cleanup.Ref) Key {
 	return Key{
 		Partition: s.partition("standing", target.ID),
 		Sort:      fmt.Sprintf("%s %s %s", function, target.Kind, target.Organization),
 	}
 }
 
-// Standings returns the standing of each target that has one.
-func (s *Store) Standings(ctx context.Context, function cleanup.Function, targets []cleanup.Ref) (map[cleanup.Ref]Standing, error) {
+// LastDecisions returns the last decision about each target that has one.
+func (s *Store) LastDecisions(ctx context.Context, function cleanup.Function, targets []cleanup.Ref) (map[cleanup.Ref]LastDecision, error) {
 	keys := make([]Key, len(targets))
 	for i, target := range targets {
-		keys[i] = s.standingKey(function, target)
+		keys[i] = s.lastDecisionKey(function, target)
 	}
 	items, err := s.get(ctx, keys...)
 	if err != nil {
 		return nil, err
 	}
-	standings := make(map[cleanup.Ref]Standing, len(items))
+	lasts := make(map[cleanup.Ref]LastDecision, len(items))
 	for i, target := range targets {
 		if item, found := items[keys[i]]; found {
-			if standings[target], err = unmarshal[Standing](item); err != nil {
+			if lasts[target], err = unmarshal[LastDecision](item); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return standings, nil
+	return lasts, nil
 }
 
 // Record files a decision under its target, its instance and its day.
-func (s *Store) Record(ctx context.Context, d cleanup.Decision, standing Standing) error {
+func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecision) error {
 	if extra := len(d.Steps) - maxSteps; extra > 0 {
 		d.Steps = append(slices.Clone(d.Steps[:maxSteps]), fmt.Sprintf("and %d more, listed in the function's log", extra))
 	}
@@ -68,13 +68,13 @@ func (s *Store) Record(ctx context.Context, d cleanup.Decision, standing Standin
 	if d.Instance != "" && d.Instance != d.Target.ID {
 		partitions = append(partitions, s.partition("history", d.Instance))
 	}
-	sort := fmt.Sprintf("%s %06d %s %s %s", d.Time.UTC().Format(sortableTime), standing.Serial, d.Function, d.Target.ID, d.Target.Organization)
+	sort := fmt.Sprintf("%s %06d %s %s %s", d.Time.UTC().Format(sortableTime), last.Serial, d.Function, d.Target.ID, d.Target.Organization)
 	data := marshal(d)
 	var items []Item
 	for _, partition := range partitions {
 		items = append(items, s.item(Key{Partition: partition, Sort: sort}, cleanup.Retention, data))
 	}
-	items = append(items, s.item(s.standingKey(d.Function, d.Target), cleanup.Retention, marshal(standing)))
+	items = append(items, s.item(s.lastDecisionKey(d.Function, d.Target), cleanup.Retention, marshal(last)))
 	return s.table.Put(ctx, items)
 }
 

@@ -17,8 +17,8 @@ func fact(subject string, item Item) cleanup.Fact {
 	}
 }
 
-// Recall implements cleanup.Memory.
-func (s *Store) Recall(ctx context.Context, keys []cleanup.FactKey) (map[cleanup.FactKey]cleanup.Fact, error) {
+// Get implements cleanup.Facts.
+func (s *Store) Get(ctx context.Context, keys []cleanup.FactKey) (map[cleanup.FactKey]cleanup.Fact, error) {
 	rows := make([]Key, len(keys))
 	for i, key := range keys {
 		rows[i] = s.factKey(key)
@@ -33,8 +33,8 @@ func (s *Store) Recall(ctx context.Context, keys []cleanup.FactKey) (map[cleanup
 	return facts, err
 }
 
-// RecallAll implements cleanup.Memory.
-func (s *Store) RecallAll(ctx context.Context, subject string) ([]cleanup.Fact, error) {
+// All implements cleanup.Facts.
+func (s *Store) All(ctx context.Context, subject string) ([]cleanup.Fact, error) {
 	items, err := s.current(s.table.Query(ctx, s.partition("fact", subject), ""))
 	facts := make([]cleanup.Fact, len(items))
 	for i, item := range items {
@@ -43,8 +43,8 @@ func (s *Store) RecallAll(ctx context.Context, subject string) ([]cleanup.Fact, 
 	return facts, err
 }
 
-// Remember implements cleanup.Memory.
-func (s *Store) Remember(ctx context.Context, f cleanup.Fact) (bool, error) {
+// Put implements cleanup.Facts.
+func (s *Store) Put(ctx context.Context, f cleanup.Fact) (bool, error) {
 	item := s.item(s.factKey(f.FactKey), cleanup.Retention, f.Value)
 	item.Rank = f.Rank
 	return s.table.Raise(ctx, s.now(), item)

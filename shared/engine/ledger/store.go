@@ -76,7 +76,7 @@ func (s *Store) current(items []Item, err error) ([]Item, error) {
 			continue
 		}
 		if item.Format != format {
-			return nil, cleanup.Lasting(cleanup.BadReply, "ledger item %s %s has format %d, and this release reads %d",
+			return nil, cleanup.Permanent(cleanup.BadReply, "ledger item %s %s has format %d, and this release reads %d",
 				item.Partition, item.Sort, item.Format, format)
 		}
 		live = append(live, item)
@@ -91,7 +91,7 @@ func marshal[T any](value T) []byte {
 func unmarshal[T any](item Item) (T, error) {
 	var value T
 	if err := json.Unmarshal(item.Data, &value); err != nil {
-		return value, cleanup.Lasting(cleanup.BadReply, "ledger item %s %s is unreadable: %w", item.Partition, item.Sort, err)
+		return value, cleanup.Permanent(cleanup.BadReply, "ledger item %s %s is unreadable: %w", item.Partition, item.Sort, err)
 	}
 	return value, nil
 }
@@ -109,7 +109,7 @@ func read[T any](ctx context.Context, s *Store, key Key) (T, error) {
 
 type noTable struct{}
 
-var errNoTable = cleanup.Lasting(cleanup.Rejected, "there is no ledger: SEXTON_TABLE is not set")
+var errNoTable = cleanup.Permanent(cleanup.Rejected, "there is no ledger: SEXTON_TABLE is not set")
 
 func (noTable) Get(context.Context, []Key) ([]Item, error)              { return nil, nil }
 func (noTable) Query(context.Context, string, string) ([]Item, error)   { return nil, nil }

@@ -82,9 +82,9 @@ func (p Pair) Send(ctx context.Context, work []Delayed) []error {
 	return p.send(ctx, p.WorkURL, entries)
 }
 
-// Bury sends bodies unchanged to the dead-letter queue, each with its cause,
+// DeadLetter sends bodies unchanged to the dead-letter queue, each with its cause,
 // and returns an error for each entry.
-func (p Pair) Bury(ctx context.Context, dead []Dead) []error {
+func (p Pair) DeadLetter(ctx context.Context, dead []Dead) []error {
 	entries := make([]types.SendMessageBatchRequestEntry, len(dead))
 	for i, d := range dead {
 		attributes := map[string]types.MessageAttributeValue{}
@@ -99,8 +99,8 @@ func (p Pair) Bury(ctx context.Context, dead []Dead) []error {
 	return p.send(ctx, p.DeadLetterURL, entries)
 }
 
-// Hide sets when a message that is being failed will be delivered again.
-func (p Pair) Hide(ctx context.Context, m Message, d time.Duration) error {
+// Backoff sets when a message that is being failed will be delivered again.
+func (p Pair) Backoff(ctx context.Context, m Message, d time.Duration) error {
 	_, err := p.API.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
 		QueueUrl: &p.WorkURL, ReceiptHandle: &m.Receipt, VisibilityTimeout: seconds(d),
 	})

@@ -1,4 +1,4 @@
-// Package telemetry writes logs, metrics and traces.
+// Package telemetry writes logs and metrics.
 package telemetry
 
 import (

@@ -117,7 +117,7 @@ func TestBareEventAnswersWithResultsOrAnErrorAndQueuesItsWait(t *testing.T) {
 	w.cleared(fs)
 }
 
-func TestPassingFailureBacksOffForAboutTwoHoursAndThenIsDeadLettered(t *testing.T) {
+func TestRetryableFailureBacksOffForAboutTwoHoursAndThenIsDeadLettered(t *testing.T) {
 	w := newWorld(t, nil)
 	w.breaking("GetNode", gate.FailBefore)
 	start := w.Clock.Now()
@@ -309,7 +309,7 @@ type poisoned struct {
 	instance, node string
 }
 
-func (p poisoned) Observe(ctx context.Context, memory cleanup.Memory, work []cleanup.Work) []cleanup.Observation {
+func (p poisoned) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	if slices.ContainsFunc(work, func(w cleanup.Work) bool { return w.ID == p.instance }) {
 		panic("poison")
 	}

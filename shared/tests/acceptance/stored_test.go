@@ -66,7 +66,7 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 			t.Errorf("history of %q: %+v, %v", id, history, err)
 		}
 	}
-	standings, err := then.Standings(t.Context(), chef, []cleanup.Ref{node})
+	standings, err := then.LastDecisions(t.Context(), chef, []cleanup.Ref{node})
 	if err != nil || standings[node].Outcome != cleanup.Cleaned {
 		t.Errorf("standing: %+v, %v", standings, err)
 	}

@@ -211,7 +211,7 @@ type watched struct {
 	inv *invocation
 }
 
-func (c watched) Observe(ctx context.Context, memory cleanup.Memory, work []cleanup.Work) []cleanup.Observation {
+func (c watched) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	c.inv.truth.Looks(c.inv.Invocation, len(work))
 	return c.Cleaner.Observe(ctx, memory, work)
 }

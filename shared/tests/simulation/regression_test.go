@@ -28,7 +28,7 @@ func play(t *testing.T, kind truth.Function, scene func(w *world) (verify func()
 	})
 }
 
-func TestAPutBackSurvivesAPassingFailure(t *testing.T) {
+func TestAPutBackSurvivesARetryableFailure(t *testing.T) {
 	t.Parallel()
 	for _, call := range []string{"create node", "create client"} {
 		play(t, truth.Chef, func(w *world) func() {
