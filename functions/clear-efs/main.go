@@ -3,10 +3,9 @@ package main
 
 import (
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
-	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/function"
 )
 
 func main() {
-	function.Start(cleanup.ClearEfs, filesystem.New)
+	function.Start(filesystem.Spec)
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/engine/settings"
@@ -45,34 +48,34 @@ func acts(f fleet) []act {
 }
 
 func (s *story) ordinaryDay(context.Context) ([]claim, error) {
-	builder, db := s.builder(time.Hour), s.server("db-1")
+	builderID, db := s.builder(time.Hour), s.server("db-1")
 	s.web = s.server("web-1")
 	scratch, shared := s.fileSystem("scratch", s.web), s.fileSystem("shared", s.web, db)
 
-	s.AnnounceImage(s.image(builder), "available")
+	s.AnnounceImage(s.image(builderID), "available")
 	s.AnnounceImage(s.image(db), "available")
 	s.Terminate(s.web)
 	s.AnnounceTermination(s.staleTag("db-1"))
 	return []claim{
-		{"AMI builder", builder, cleanup.TerminateBuilder, cleanup.Cleaned, "terminated"},
-		{"dead server", "web-1", cleanup.DeregisterChef, cleanup.Cleaned, gone},
-		{"its file system", scratch, cleanup.ClearEfs, cleanup.Cleaned, dependents(0, 0)},
-		{"imaged server", db, cleanup.TerminateBuilder, cleanup.Nothing, "running"},
-		{"live server", "db-1", cleanup.DeregisterChef, cleanup.Kept, registered},
-		{"shared storage", shared, cleanup.ClearEfs, cleanup.Kept, dependents(2, 2)},
+		{"AMI builder", builderID, builder.Function, cleanup.Cleaned, "terminated"},
+		{"dead server", "web-1", chefnode.Function, cleanup.Cleaned, gone},
+		{"its file system", scratch, filesystem.Function, cleanup.Cleaned, dependents(0, 0)},
+		{"imaged server", db, builder.Function, cleanup.Nothing, "running"},
+		{"live server", "db-1", chefnode.Function, cleanup.Kept, registered},
+		{"shared storage", shared, filesystem.Function, cleanup.Kept, dependents(2, 2)},
 	}, nil
 }
 
 func (s *story) duplicate(context.Context) ([]claim, error) {
 	s.AnnounceTermination(s.web)
-	return []claim{{"duplicate", s.web, cleanup.DeregisterChef, cleanup.Nothing, "terminated"}}, nil
+	return []claim{{"duplicate", s.web, chefnode.Function, cleanup.Nothing, "terminated"}}, nil
 }
 
 func (s *story) refusal(context.Context) ([]claim, error) {
 	s.Org.Deny(fakechef.DeleteClients)
 	s.Terminate(s.server("worker-1"))
 	return []claim{
-		{"dead server", "worker-1", cleanup.DeregisterChef, cleanup.Failed, registered},
+		{"dead server", "worker-1", chefnode.Function, cleanup.Failed, registered},
 		{what: "its event", id: deadLetters, after: holding(1)},
 	}, nil
 }
@@ -80,7 +83,7 @@ func (s *story) refusal(context.Context) ([]claim, error) {
 func (s *story) mendAndReplay(ctx context.Context) ([]claim, error) {
 	s.Org.Deny()
 	return []claim{
-		{"dead server", "worker-1", cleanup.DeregisterChef, cleanup.Cleaned, gone},
+		{"dead server", "worker-1", chefnode.Function, cleanup.Cleaned, gone},
 		{what: "its event", id: deadLetters, after: holding(0)},
 	}, s.replay(ctx)
 }
@@ -90,25 +93,25 @@ func (s *story) sweep(context.Context) ([]claim, error) {
 	s.abandoned = s.builder(2 * day)
 	s.Sweep()
 	return []claim{
-		{"dropped event", "batch-1", cleanup.DeregisterChef, cleanup.Cleaned, gone},
-		{"killed build", s.abandoned, cleanup.TerminateBuilder, cleanup.Cleaned, "stopped"},
+		{"dropped event", "batch-1", chefnode.Function, cleanup.Cleaned, gone},
+		{"killed build", s.abandoned, builder.Function, cleanup.Cleaned, "stopped"},
 	}, nil
 }
 
 func (s *story) nextDay(context.Context) ([]claim, error) {
 	s.Clock.Advance(day + time.Hour)
 	s.Sweep()
-	return []claim{{"killed build", s.abandoned, cleanup.TerminateBuilder, cleanup.Cleaned, "terminated"}}, nil
+	return []claim{{"killed build", s.abandoned, builder.Function, cleanup.Cleaned, "terminated"}}, nil
 }
 
 // replay does what `sexton dlq replay --all --function chef` does.
 func (s *story) replay(ctx context.Context) error {
-	env := s.Functions[cleanup.DeregisterChef].Env
-	parsed, err := settings.Parse(func(name string) string { return env[name] })
+	env := s.Functions[chefnode.Function].Env
+	parsed, err := settings.Parse(chefnode.Spec, func(name string) string { return env[name] })
 	if err != nil {
 		return err
 	}
-	queue := deadletter.New(s.AWSConfigFor(rig.Operator), cleanup.DeregisterChef, parsed)
+	queue := deadletter.New(s.AWSConfigFor(rig.Operator), chefnode.Spec, parsed)
 	contents, err := queue.Read(ctx)
 	if err != nil {
 		return err

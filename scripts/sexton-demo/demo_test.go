@@ -14,7 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/testkit/rig"
@@ -115,7 +116,7 @@ func (s served) await(t *testing.T, pattern string) {
 func TestAServedSandboxFinishesItsEventsAndItsDeadLetter(t *testing.T) {
 	t.Parallel()
 	s := startServe(t, t.TempDir())
-	file, err := stack.ReadFile(filepath.Join(s.dir, settingsFile), nil)
+	file, err := stack.ReadFile(catalog.All, filepath.Join(s.dir, settingsFile), nil)
 	check(t, err)
 	if !strings.HasPrefix(file.Endpoint, "http://127.0.0.1:") {
 		t.Fatalf("the endpoint is %s", file.Endpoint)
@@ -131,8 +132,8 @@ func TestAServedSandboxFinishesItsEventsAndItsDeadLetter(t *testing.T) {
 			&sqs.SendMessageInput{QueueUrl: &deployed.Functions[i].Settings.QueueURL, MessageBody: new(string(event))})
 		check(t, err)
 	}
-	chef, _ := deployed.Function(cleanup.DeregisterChef)
-	queue := deadletter.New(cfg, chef.Name, chef.Settings)
+	chef, _ := deployed.Function(chefnode.Function)
+	queue := deadletter.New(cfg, chef.Spec, chef.Settings)
 	contents, err := queue.Read(t.Context())
 	check(t, err)
 	_, err = queue.Replay(t.Context(), contents.Letters)

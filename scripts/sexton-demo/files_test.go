@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -19,13 +20,13 @@ func TestAFunctionReachesTheSandboxUnderAnotherHostName(t *testing.T) {
 	check(t, err)
 	var envs map[cleanup.Function]rig.Env
 	check(t, json.Unmarshal(text, &envs))
-	env := envs[cleanup.DeregisterChef]
+	env := envs[chefnode.Function]
 	check(t, r.Configure(env))
 
 	id := r.EC2.Launch(fakeec2.Instance{})
 	r.Org.Bootstrap("web-1", id)
 	r.EC2.Terminate(id)
-	_, err = r.Invoke(t.Context(), cleanup.DeregisterChef, r.Events.InstanceState(id, "terminated").JSON())
+	_, err = r.Invoke(t.Context(), chefnode.Function, r.Events.InstanceState(id, "terminated").JSON())
 	check(t, err)
 
 	via := r.Journal.Last("web-1").Target.Organization

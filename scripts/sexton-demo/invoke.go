@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
 	"github.com/sexton/sexton/shared/testkit/rig"
@@ -65,7 +66,7 @@ func servedEnv(ctx context.Context, dir string, name cleanup.Function) ([]string
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if envs[name] == nil {
-		return nil, fmt.Errorf("%s has no function %q; want one of %s", path, name, cleanup.Functions())
+		return nil, fmt.Errorf("%s has no function %q; want one of %s", path, name, catalog.All.Functions())
 	}
 	address, err := netip.ParseAddrPort(strings.TrimPrefix(envs[name]["AWS_ENDPOINT_URL"], "http://"))
 	if err != nil || !address.Addr().IsLoopback() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -56,7 +57,7 @@ func (f fleet) pastWork(ctx context.Context) error {
 	end := func(name string) error {
 		id := f.server(name)
 		f.EC2.Terminate(id)
-		f.Send(cleanup.DeregisterChef, f.Events.InstanceState(id, "terminated").String())
+		f.Send(chefnode.Function, f.Events.InstanceState(id, "terminated").String())
 		return f.Drain(ctx)
 	}
 	if err := end("cache-1"); err != nil {

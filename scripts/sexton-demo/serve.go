@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine"
@@ -41,7 +42,7 @@ func serve(ctx context.Context, out io.Writer, dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, cloud.Close()) }()
-	r, err := rig.Deploy(ctx, cloud, shortGraces)
+	r, err := rig.Deploy(ctx, cloud, catalog.All, shortGraces)
 	if err != nil {
 		return err
 	}
@@ -121,7 +122,7 @@ func (p playground) suggest(out io.Writer, r *rig.Rig, dir string) {
 		fmt.Fprintf(out, "  sexton %-32s # %s\n", try[0], try[1])
 	}
 	fmt.Fprint(out, "\nOr, from the checkout, run a built function under the Lambda emulator:\n\n")
-	for _, name := range cleanup.Functions() {
+	for _, name := range catalog.All.Functions() {
 		fmt.Fprintf(out, "  make invoke FUNCTION=%s DIR=%s\n", name, shellWord(dir))
 	}
 	fmt.Fprint(out, "\nWhat the functions take from their queues appears below. Ctrl-C stops.\n\n")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -22,7 +23,7 @@ func demonstrate(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, cloud.Close()) }()
-	r, err := rig.Deploy(ctx, cloud, nil)
+	r, err := rig.Deploy(ctx, cloud, catalog.All, nil)
 	if err != nil {
 		return err
 	}

@@ -9,13 +9,15 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 // app is one run of the CLI. Everything outside it is injected, so that tests
 // run commands in process.
 type app struct {
-	stdin io.Reader
+	catalog cleanup.Catalog
+	stdin   io.Reader
 	// out takes a command's result. log takes prompts, progress, hints and errors.
 	out, log terminal.Printer
 	// interactive means that a person can answer a prompt.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -68,7 +69,7 @@ func (a *app) chefRestore(ctx context.Context, args []string, options restoreOpt
 	if err != nil {
 		return err
 	}
-	functions, err := a.functions(ctx, cleanup.DeregisterChef)
+	functions, err := a.functions(ctx, chefnode.Function)
 	if err != nil {
 		return err
 	}
@@ -81,8 +82,8 @@ func (a *app) chefRestore(ctx context.Context, args []string, options restoreOpt
 		if err := a.confirmRestore(ctx, deletions); err != nil {
 			return err
 		}
-		cfg := a.connection.aws
-		cleaner := chefnode.NewWith(chefapi.FromSecret(cfg, s.Chef.Secret, a.now), cfg, s, a.now)
+		cleaner := chefnode.NewWith(chefapi.FromSecret(a.connection.aws, s.Values.Text(chefnode.SecretSetting), a.now),
+			cleanup.Env{Scope: s.Scope, AWS: a.connection.aws, Settings: s.Values, Now: a.now})
 		results = append(a.restoreAll(ctx, cleaner, store, deletions), results...)
 	}
 	report := struct {
@@ -107,11 +108,11 @@ func restoreIDs(args []string, options restoreOptions) ([]string, error) {
 	}
 	var ids []string
 	for _, arg := range args {
-		ref, err := cleanup.ParseRef(arg)
+		ref, err := cleanup.ParseRef(arg, catalog.All.Kinds()...)
 		if err != nil {
 			return nil, usageError{err}
 		}
-		if !slices.Contains([]cleanup.Kind{cleanup.Node, cleanup.Client, cleanup.Instance}, ref.Kind) {
+		if !slices.Contains([]cleanup.Kind{chefapi.NodeKind, chefapi.ClientKind, cleanup.Instance}, ref.Kind) {
 			return nil, usagef("%s is not a Chef node, and nothing else can be restored", ref.ID)
 		}
 		ids = append(ids, ref.ID)

@@ -6,15 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/clients/chefapi"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 const (
@@ -66,11 +66,10 @@ func (a *app) secretStore(ctx context.Context, id string) (chefapi.Store, error)
 	}
 	// The settings' own check, which does not echo what may be the secret itself.
 	id = cmp.Or(id, a.getenv(secretSetting), defaultSecret)
-	s, err := settings.Parse(func(name string) string { return map[string]string{secretSetting: id}[name] })
-	if err != nil || s.Chef.Secret == "" {
+	if id, err = chefnode.SecretSetting.Format.Read(strings.TrimSpace(id)); err != nil {
 		return chefapi.Store{}, usagef("--secret, like %s, must be the name or ARN of a Secrets Manager secret", secretSetting)
 	}
-	return chefapi.Store{API: secretsmanager.NewFromConfig(c.aws), ID: s.Chef.Secret}, nil
+	return chefapi.Store{API: secretsmanager.NewFromConfig(c.aws), ID: id}, nil
 }
 
 // stackSecret is empty where there is no stack yet, or one without Chef.
@@ -82,8 +81,8 @@ func (a *app) stackSecret(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f, _ := s.Function(cleanup.DeregisterChef)
-	return f.Settings.Chef.Secret, nil
+	f, _ := s.Function(chefnode.Function)
+	return f.Settings.Values.Text(chefnode.SecretSetting), nil
 }
 
 func (a *app) secretList(ctx context.Context, id string) error {

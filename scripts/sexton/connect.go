@@ -12,9 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/sexton/sexton/shared/cleaners/builder"
-	"github.com/sexton/sexton/shared/cleaners/chefnode"
-	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/clients/awsapi"
@@ -24,12 +21,6 @@ import (
 const defaultStack = "sexton"
 
 type loadOption = func(*config.LoadOptions) error
-
-var cleaners = map[cleanup.Function]function.NewCleaner{
-	cleanup.TerminateBuilder: builder.New,
-	cleanup.DeregisterChef:   chefnode.New,
-	cleanup.ClearEfs:         filesystem.New,
-}
 
 // loaded holds what is read on first use, so that help and mistakes need no AWS.
 type loaded struct {
@@ -56,7 +47,7 @@ func (a *app) connect(ctx context.Context) (*connection, error) {
 	var c connection
 	var err error
 	if a.flags.envVars != "" {
-		if c.file, err = stack.ReadFile(a.flags.envVars, a.stdin); err != nil {
+		if c.file, err = stack.ReadFile(a.catalog, a.flags.envVars, a.stdin); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +116,7 @@ func (a *app) loadStack(ctx context.Context) (*stack.Stack, error) {
 	if c.file != nil {
 		s, err = c.file.Stack(c.aws.Region)
 	} else {
-		s, err = stack.Deployed(ctx, c.aws, cmp.Or(a.flags.stack, defaultStack))
+		s, err = stack.Deployed(ctx, a.catalog, c.aws, cmp.Or(a.flags.stack, defaultStack))
 	}
 	switch {
 	case errors.Is(err, stack.ErrNotFound):
@@ -154,7 +145,7 @@ func (a *app) loadStackOrDefaults(ctx context.Context) (*stack.Stack, error) {
 	default:
 		return nil, err
 	}
-	a.stack, err = stack.Defaults(a.connection.account, a.connection.aws.Region, a.getenv)
+	a.stack, err = stack.Defaults(a.catalog, a.connection.account, a.connection.aws.Region, a.getenv)
 	return a.stack, err
 }
 
@@ -175,9 +166,9 @@ func (a *app) functions(ctx context.Context, only cleanup.Function) ([]stack.Fun
 }
 
 // build assembles one of the loaded stack's functions, with the operator's credentials.
-func (a *app) build(f stack.Function) *function.Function {
+func (a *app) build(f stack.Function) (*function.Function, error) {
 	return function.New(function.Config{
-		Name: f.Name, Cleaner: cleaners[f.Name], Settings: f.Settings, AWS: a.connection.untuned,
+		Spec: f.Spec, Settings: f.Settings, AWS: a.connection.untuned,
 		LambdaName: f.LambdaName, Log: io.Discard, Now: a.now,
 	})
 }

@@ -44,7 +44,7 @@ type selection struct {
 // selecting completes a command that works on a selection.
 func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection) error) *cobra.Command {
 	var s selection
-	functionFlag(cmd, &s.only)
+	a.functionFlag(cmd, &s.only)
 	cmd.Flags().StringSliceVar(&s.reasons, "reason", nil, "only letters with this `reason`, or any of several")
 	suggest(cmd, "reason", advisedReasons()...)
 	a.sinceFlag(cmd, &s.since, "only letters sent since")
@@ -52,7 +52,7 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, arg := range args {
-			s.ids = append(s.ids, bareID(arg))
+			s.ids = append(s.ids, a.bareID(arg))
 		}
 		// An unset shell variable must not widen a selection.
 		if slices.Contains(s.ids, "") || cmd.Flags().Changed("reason") && len(s.reasons) == 0 {
@@ -64,8 +64,8 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 }
 
 // bareID takes the ID out of an ARN, node:NAME or client:NAME.
-func bareID(text string) string {
-	if ref, err := cleanup.ParseRef(text); err == nil {
+func (a *app) bareID(text string) string {
+	if ref, err := cleanup.ParseRef(text, a.catalog.Kinds()...); err == nil {
 		return ref.ID
 	}
 	return strings.TrimSpace(text)
@@ -114,7 +114,7 @@ func (a *app) deadLetterQueues(ctx context.Context, only cleanup.Function) ([]*d
 	}
 	queues := make([]*deadletter.Queue, len(functions))
 	for i, f := range functions {
-		queues[i] = deadletter.New(a.connection.aws, f.Name, f.Settings)
+		queues[i] = deadletter.New(a.connection.aws, f.Spec, f.Settings)
 	}
 	return queues, nil
 }

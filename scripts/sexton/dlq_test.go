@@ -14,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
@@ -69,14 +71,14 @@ func (c *cli) terminationOf(id string) string {
 
 func (c *cli) buryMany(n int) {
 	for i := range n {
-		c.bury(cleanup.DeregisterChef, c.terminationOf(numberedID(i)), "reason", "unavailable")
+		c.bury(chefnode.Function, c.terminationOf(numberedID(i)), "reason", "unavailable")
 	}
 }
 
 // wantQueues checks the lengths of DeregisterChef's queues.
 func (c *cli) wantQueues(work, dead int) {
 	c.t.Helper()
-	d := c.Functions[cleanup.DeregisterChef]
+	d := c.Functions[chefnode.Function]
 	if gotWork, gotDead := c.SQS.Len(d.Work), c.SQS.Len(d.DeadLetter); gotWork != work || gotDead != dead {
 		c.t.Errorf("%d are queued and %d dead, want %d and %d", gotWork, gotDead, work, dead)
 	}
@@ -108,10 +110,10 @@ func TestAllFourShapesAreListedAndReplayedToTheEnd(t *testing.T) {
 		c.EC2.Terminate(id)
 		return c.terminationOf(id)
 	}
-	c.bury(cleanup.DeregisterChef, event("a"), "RULE_ARN", "arn", "ERROR_CODE", "NO_PERMISSIONS")
-	c.bury(cleanup.DeregisterChef, event("b"), "RequestID", "1", "ErrorCode", "200", "ErrorMessage", "unauthorized: bad key")
-	c.bury(cleanup.DeregisterChef, `{"requestContext":{},"requestPayload":`+event("c")+`,"responsePayload":{"errorMessage":"timeout: slow"}}`)
-	c.bury(cleanup.DeregisterChef, event("d"))
+	c.bury(chefnode.Function, event("a"), "RULE_ARN", "arn", "ERROR_CODE", "NO_PERMISSIONS")
+	c.bury(chefnode.Function, event("b"), "RequestID", "1", "ErrorCode", "200", "ErrorMessage", "unauthorized: bad key")
+	c.bury(chefnode.Function, `{"requestContext":{},"requestPayload":`+event("c")+`,"responsePayload":{"errorMessage":"timeout: slow"}}`)
+	c.bury(chefnode.Function, event("d"))
 
 	c.run("dlq", "list").want(t, 0, "undelivered, 1 letter", "unauthorized, 1 letter", "timeout, 1 letter", "crashed, 1 letter")
 	c.run("dlq", "replay", "--all", "--yes").want(t, 0)
@@ -125,10 +127,10 @@ func TestAllFourShapesAreListedAndReplayedToTheEnd(t *testing.T) {
 
 func TestLettersAreSelectedByIDFunctionReasonAndAge(t *testing.T) {
 	c := newCLI(t, nil)
-	old := c.bury(cleanup.DeregisterChef, c.terminationOf(numberedID(1)), "reason", "forbidden", "target", "web-1")
+	old := c.bury(chefnode.Function, c.terminationOf(numberedID(1)), "reason", "forbidden", "target", "web-1")
 	c.Clock.Advance(72 * time.Hour)
-	recent := c.bury(cleanup.DeregisterChef, c.terminationOf(numberedID(2)), "reason", "timeout")
-	efs := c.bury(cleanup.ClearEfs, c.terminationOf(numberedID(1)), "reason", "forbidden")
+	recent := c.bury(chefnode.Function, c.terminationOf(numberedID(2)), "reason", "timeout")
+	efs := c.bury(filesystem.Function, c.terminationOf(numberedID(1)), "reason", "forbidden")
 
 	for line, want := range map[string][]string{
 		"--all": {old, recent, efs}, recent: {recent}, "node:web-1": {old},
@@ -194,11 +196,11 @@ func TestTenThousandLettersAreListedOnOneScreenAndReplayed(t *testing.T) {
 func TestAReplayEndsWhenItsLettersFailAgainAndComeBack(t *testing.T) {
 	c := newCLI(t, nil)
 	for i := range 120 {
-		c.bury(cleanup.DeregisterChef, fmt.Sprint("not JSON ", i))
+		c.bury(chefnode.Function, fmt.Sprint("not JSON ", i))
 	}
 	c.Gate.SetBefore(func(call gate.Call) {
 		if call.Caller == rig.Operator && call.Action == "DeleteMessageBatch" {
-			if _, err := c.Deliver(t.Context(), cleanup.DeregisterChef); err != nil {
+			if _, err := c.Deliver(t.Context(), chefnode.Function); err != nil {
 				t.Error(err)
 			}
 		}
@@ -226,7 +228,7 @@ func TestRateSpreadsAReplayOverTime(t *testing.T) {
 func TestAKillAtAnyCallOfAReplayOrADropLosesNoLetter(t *testing.T) {
 	const total = 12
 	c := newCLI(t, nil)
-	chef := c.Functions[cleanup.DeregisterChef]
+	chef := c.Functions[chefnode.Function]
 	for _, verb := range []string{"replay", "drop"} {
 		for at, killed := int64(1), true; killed; at++ {
 			c.buryMany(total)
@@ -287,7 +289,7 @@ func TestWhatWasDroppedCanBeReplayedFromItsFile(t *testing.T) {
 	c := newCLI(t, nil)
 	t.Chdir(t.TempDir())
 	c.refuse("web-1")
-	c.bury(cleanup.DeregisterChef, "stays")
+	c.bury(chefnode.Function, "stays")
 
 	report := decode[moveReport](t, c.run("dlq", "drop", "--reason", "forbidden", "--yes", "--json").want(t, 0))
 	c.wantQueues(0, 1)
@@ -321,8 +323,8 @@ func TestEventsInAnUntidyFileReachEachFunctionThatTakesThem(t *testing.T) {
 func TestALetterCannotDriveTheTerminal(t *testing.T) {
 	c := newCLI(t, nil)
 	const hostile = "\u009b2J\u202e\r"
-	c.bury(cleanup.DeregisterChef, hostile, "reason", hostile, "detail", hostile, "target", hostile)
-	c.bury(cleanup.DeregisterChef, `{"requestContext":{},"requestPayload":{},"responsePayload":{"errorMessage":"\u001b[2J"}}`)
+	c.bury(chefnode.Function, hostile, "reason", hostile, "detail", hostile, "target", hostile)
+	c.bury(chefnode.Function, `{"requestContext":{},"requestPayload":{},"responsePayload":{"errorMessage":"\u001b[2J"}}`)
 
 	for _, line := range []string{"list", "list --json", "show --all", "replay --all --dry-run", "drop --all"} {
 		r := c.run(strings.Fields("dlq " + line)...)

@@ -16,6 +16,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 const (
@@ -31,7 +32,7 @@ var advice = map[cleanup.Reason]string{
 	cleanup.Unauthorized:         "Mend the Chef key with `sexton chef secret add`, or the server's clock.",
 	cleanup.BadSecret:            "Mend the secret with `sexton chef secret add`.",
 	cleanup.UntrustedCertificate: "Add the server's certificate with `sexton chef secret add`.",
-	cleanup.WrongOrganization:    "Mend the organization's URL with `sexton chef secret add`.",
+	chefapi.WrongOrganization:    "Mend the organization's URL with `sexton chef secret add`.",
 	cleanup.Unavailable:          "Check with `sexton doctor` that the server answers again.",
 	cleanup.Timeout:              "Check with `sexton doctor` that the server answers again.",
 	cleanup.Throttled:            "Replay slowly, with --rate.",

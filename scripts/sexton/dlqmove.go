@@ -119,7 +119,7 @@ func (a *app) lettersToReplay(ctx context.Context, s selection, file string) ([]
 
 // checkModes refuses to feed a queue that nothing reads, where a letter would expire unseen.
 func (a *app) checkModes(letters []deadletter.Letter) error {
-	for _, name := range cleanup.Functions() {
+	for _, name := range a.catalog.Functions() {
 		switch f, deployed := a.stack.Function(name); {
 		case len(lettersOf(name, letters)) == 0:
 		case !deployed || f.Settings.Mode == cleanup.Off:

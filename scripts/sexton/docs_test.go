@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 )
 
 func checkoutText(t *testing.T, paths ...string) string {
@@ -52,7 +52,7 @@ func TestTheRunbookHasAnEntryForEveryAlarm(t *testing.T) {
 	}
 	for _, alarm := range alarms {
 		kind := alarm[1]
-		for _, function := range cleanup.Functions() {
+		for _, function := range catalog.All.Functions() {
 			kind = strings.TrimPrefix(kind, string(function))
 		}
 		if !strings.Contains(runbook, "\n## "+kind+"\n") {

@@ -38,7 +38,7 @@ It changes nothing, and exits 1 if a check fails.`,
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), only) },
 	}
-	functionFlag(cmd, &only)
+	a.functionFlag(cmd, &only)
 	return cmd
 }
 
@@ -57,7 +57,13 @@ func (a *app) doctor(ctx context.Context, only cleanup.Function) error {
 		a.log.Line("With --env-vars there is no deployed function. Its checks ran here, with your")
 		a.log.Line("credentials and network, and no rule or event source mapping was checked.")
 	}
-	local := func(ctx context.Context, f stack.Function) []cleanup.Health { return a.build(f).Check(ctx) }
+	local := func(ctx context.Context, f stack.Function) []cleanup.Health {
+		built, err := a.build(f)
+		if err != nil {
+			return []cleanup.Health{cleanup.Probe("settings", err, "", "Fix the setting that it names.")}
+		}
+		return built.Check(ctx)
+	}
 	if report.Checks, err = doctor.New(a.connection.untuned, local).Examine(ctx, &patient); err != nil {
 		return err
 	}

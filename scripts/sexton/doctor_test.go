@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -31,11 +33,11 @@ func newPatient(t *testing.T) patient {
 
 // replaceEfs deploys ClearEfs again with another handler, and returns its name.
 func (p patient) replaceEfs(invoke func(context.Context, []byte) ([]byte, error)) string {
-	return p.stacks.AddFunction("sexton", string(cleanup.ClearEfs), sandbox.Function{Environment: p.Functions[cleanup.ClearEfs].Env, Invoke: invoke})
+	return p.stacks.AddFunction("sexton", string(filesystem.Function), sandbox.Function{Environment: p.Functions[filesystem.Function].Env, Invoke: invoke})
 }
 
 func (p patient) mapEfs(change func(*sandbox.Mapping)) {
-	d := p.Functions[cleanup.ClearEfs]
+	d := p.Functions[filesystem.Function]
 	mapping := sandbox.Mapping{QueueARN: fakesqs.ARN(d.Work), State: "Enabled", ReportsItemFailures: true}
 	change(&mapping)
 	p.wiring.PutMapping(p.replaceEfs(d.Invoke), mapping)
@@ -103,11 +105,11 @@ func TestDoctorFindsEachFaultAloneAndSaysHowToMendIt(t *testing.T) {
 		"no mapping": {func(p patient) { p.mapEfs(func(m *sandbox.Mapping) { m.QueueARN = "" }) },
 			"ClearEfs mapping", []string{"no event source mapping"}},
 		"wrong dead-letter queue": {func(p patient) {
-			p.Functions[cleanup.ClearEfs].Env["SEXTON_DLQ_URL"] = p.Functions[cleanup.DeregisterChef].DeadLetter
+			p.Functions[filesystem.Function].Env["SEXTON_DLQ_URL"] = p.Functions[chefnode.Function].DeadLetter
 		}, "ClearEfs queues", []string{"does not redrive"}},
-		"deleted queue": {func(p patient) { p.Functions[cleanup.ClearEfs].Env["SEXTON_QUEUE_URL"] += "-deleted" },
+		"deleted queue": {func(p patient) { p.Functions[filesystem.Function].Env["SEXTON_QUEUE_URL"] += "-deleted" },
 			"ClearEfs queues", []string{"SEXTON_QUEUE_URL"}},
-		"deleted table": {func(p patient) { p.Functions[cleanup.ClearEfs].Env["SEXTON_TABLE"] = "Ledger-deleted" },
+		"deleted table": {func(p patient) { p.Functions[filesystem.Function].Env["SEXTON_TABLE"] = "Ledger-deleted" },
 			"table", []string{"SEXTON_TABLE"}},
 		"function that cannot start": {func(p patient) {
 			p.replaceEfs(func(context.Context, []byte) ([]byte, error) { return nil, errors.New("exec format error\x1b[2J") })
@@ -189,7 +191,7 @@ func TestOneBrokenOrganizationHidesNoOther(t *testing.T) {
 
 func TestAFunctionThatIsOffIsNotBlamedForItsDisabledRules(t *testing.T) {
 	p := newPatient(t)
-	p.Functions[cleanup.ClearEfs].Env["SEXTON_MODE"] = "off"
+	p.Functions[filesystem.Function].Env["SEXTON_MODE"] = "off"
 	p.wiring.PutRule("sexton-ClearEfsRule", sandbox.Rule{Disabled: true})
 	p.bare("doctor").want(t, 0, "off, so nothing else is checked")
 }

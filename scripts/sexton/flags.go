@@ -8,34 +8,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
-// functionNames has the short name, the logical ID and the folder of each function.
-var functionNames = map[string]cleanup.Function{
-	"builder": cleanup.TerminateBuilder, "terminatebuilder": cleanup.TerminateBuilder, "terminate-builder": cleanup.TerminateBuilder,
-	"chef": cleanup.DeregisterChef, "deregisterchef": cleanup.DeregisterChef, "deregister-chef": cleanup.DeregisterChef,
-	"efs": cleanup.ClearEfs, "clearefs": cleanup.ClearEfs, "clear-efs": cleanup.ClearEfs,
+type functionValue struct {
+	only    *cleanup.Function
+	catalog cleanup.Catalog
 }
 
-type functionValue cleanup.Function
+func (functionValue) Type() string     { return "name" }
+func (v functionValue) String() string { return string(*v.only) }
 
-func (v *functionValue) Type() string   { return "name" }
-func (v *functionValue) String() string { return string(*v) }
-
-func (v *functionValue) Set(text string) error {
-	name, ok := functionNames[strings.ToLower(strings.TrimSpace(text))]
-	if !ok {
-		return errors.New("want builder, chef or efs")
+func (v functionValue) Set(text string) error {
+	spec, found := v.catalog.Named(text)
+	if !found {
+		return errors.New("want one of " + strings.Join(v.aliases(), ", "))
 	}
-	*v = functionValue(name)
+	*v.only = spec.Function
 	return nil
 }
 
+func (v functionValue) aliases() []string {
+	aliases := make([]string, len(v.catalog))
+	for i, spec := range v.catalog {
+		aliases[i] = spec.Aliases[0]
+	}
+	return aliases
+}
+
 // functionFlag adds --function to a command.
-func functionFlag(cmd *cobra.Command, only *cleanup.Function) {
-	cmd.Flags().Var((*functionValue)(only), "function", "only this function: builder, chef or efs")
-	suggest(cmd, "function", "builder", "chef", "efs")
+func (a *app) functionFlag(cmd *cobra.Command, only *cleanup.Function) {
+	value := functionValue{only: only, catalog: a.catalog}
+	cmd.Flags().Var(value, "function", "only this function: "+strings.Join(value.aliases(), ", "))
+	suggest(cmd, "function", value.aliases()...)
 }
 
 // suggest gives the shell a flag's values.
@@ -53,7 +57,7 @@ func (sinceValue) Type() string   { return "time" }
 func (sinceValue) String() string { return "" }
 
 func (v sinceValue) Set(text string) error {
-	if ago, err := settings.ParseDuration(text); err == nil {
+	if ago, err := cleanup.ParseDuration(text); err == nil {
 		*v.at = v.now().Add(-ago)
 		return nil
 	}
@@ -78,7 +82,7 @@ func (v *durationValue) Type() string   { return "duration" }
 func (v *durationValue) String() string { return time.Duration(*v).String() }
 
 func (v *durationValue) Set(text string) error {
-	d, err := settings.ParseDuration(text)
+	d, err := cleanup.ParseDuration(text)
 	*v = durationValue(d)
 	return err
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -44,7 +44,7 @@ func newCLI(t *testing.T, env rig.Env) *cli {
 
 // deployStack makes the functions, with their present settings, a stack of this name.
 func (c *cli) deployStack(name string) {
-	for _, function := range cleanup.Functions() {
+	for _, function := range catalog.All.Functions() {
 		d := c.Functions[function]
 		c.stacks.AddFunction(name, string(function), sandbox.Function{Environment: d.Env, Invoke: d.Invoke})
 	}
@@ -67,7 +67,8 @@ func (c *cli) bare(args ...string) ran { return c.execute(c.t.Context(), args) }
 func (c *cli) execute(ctx context.Context, args []string) ran {
 	var stdout, stderr strings.Builder
 	a := &app{
-		stdin: strings.NewReader(c.stdin), out: terminal.Printer{To: &stdout}, log: terminal.Printer{To: &stderr},
+		catalog: c.Catalog,
+		stdin:   strings.NewReader(c.stdin), out: terminal.Printer{To: &stdout}, log: terminal.Printer{To: &stderr},
 		interactive: c.interactive,
 		getenv:      func(name string) string { return c.environ[name] },
 		now:         c.Clock.Now,

@@ -41,26 +41,26 @@ With none it lists the last day's.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := options.complete(args, a.now()); err != nil {
+			if err := options.complete(a, args, a.now()); err != nil {
 				return err
 			}
 			return a.history(cmd.Context(), options)
 		},
 	}
-	functionFlag(cmd, &options.only)
+	a.functionFlag(cmd, &options.only)
 	a.sinceFlag(cmd, &options.since, "only decisions since")
 	cmd.Flags().StringSliceVar(&options.outcomes, "outcome", nil, "only this `outcome`: "+strings.Join(recordedOutcomes, ", "))
 	suggest(cmd, "outcome", recordedOutcomes...)
 	return cmd
 }
 
-func (o *historyOptions) complete(args []string, now time.Time) error {
+func (o *historyOptions) complete(a *app, args []string, now time.Time) error {
 	for i, outcome := range o.outcomes {
 		if o.outcomes[i] = strings.ToLower(strings.TrimSpace(outcome)); !slices.Contains(recordedOutcomes, o.outcomes[i]) {
 			return usagef("--outcome is %q: want %s", outcome, strings.Join(recordedOutcomes, ", "))
 		}
 	}
-	refs, err := parseTargets(args)
+	refs, err := a.parseTargets(args)
 	span := day
 	if len(refs) > 0 {
 		o.id, span = refs[0].ID, cleanup.Retention

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/config"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
@@ -20,6 +21,7 @@ var version string
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	a := &app{
+		catalog:     catalog.All,
 		stdin:       os.Stdin,
 		out:         terminal.NewPrinter(os.Stdout, os.Getenv),
 		log:         terminal.NewPrinter(os.Stderr, os.Getenv),

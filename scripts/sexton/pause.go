@@ -43,7 +43,7 @@ func (a *app) resumeCommand() *cobra.Command {
 // switching completes pause or resume.
 func (a *app) switching(paused bool, cmd *cobra.Command) *cobra.Command {
 	var only cleanup.Function
-	functionFlag(cmd, &only)
+	a.functionFlag(cmd, &only)
 	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()

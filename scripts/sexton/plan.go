@@ -42,14 +42,14 @@ node's name, node:NAME or client:NAME.`,
 			return a.plan(cmd.Context(), args, options)
 		},
 	}
-	functionFlag(cmd, &options.only)
+	a.functionFlag(cmd, &options.only)
 	cmd.Flags().BoolVar(&options.force, "force", false, "show what run --force would do")
 	options.scan.addTo(cmd)
 	return cmd
 }
 
 func (a *app) plan(ctx context.Context, args []string, options planOptions) error {
-	refs, err := parseTargets(args)
+	refs, err := a.parseTargets(args)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, e
 		return nil, fmt.Errorf("%w\nA run needs a deployed stack, even one in dry-run: its ledger keeps the snapshots and the history", err)
 	}
 	var jobs []job
-	for _, name := range cleanup.Functions() {
+	for _, name := range a.catalog.Functions() {
 		var work []cleanup.Work
 		for _, e := range entries {
 			if e.Function() == name {
@@ -68,7 +68,11 @@ func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, e
 		if !deployed || f.Settings.Mode == cleanup.Off {
 			return nil, a.untaken(work[0].Ref, name)
 		}
-		jobs = append(jobs, job{function: a.build(f), work: work})
+		built, err := a.build(f)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, job{function: built, work: work})
 	}
 	return jobs, nil
 }

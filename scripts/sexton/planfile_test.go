@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -53,7 +54,7 @@ func (c *cli) orphanedFileSystem() string {
 	owner := c.EC2.Launch(fakeec2.Instance{})
 	id := c.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{"sexton:owned-by": owner, "sexton:delete-data": "true"}})
 	c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: id})
-	c.Sweep(cleanup.ClearEfs)
+	c.Sweep(filesystem.Function)
 	if err := c.Drain(c.t.Context()); err != nil {
 		c.t.Fatal(err)
 	}

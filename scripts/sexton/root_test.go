@@ -7,6 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -18,7 +21,7 @@ func TestAMistakeInTheCommandLineExits2BeforeAnyCall(t *testing.T) {
 	c := newCLI(t, nil)
 	for line, want := range map[string]string{
 		"stauts": "Did you mean", "dlq purge": "unknown command", "completion cmd": "unknown command", "status now": "unknown command",
-		"status --verbose": "unknown flag", "status --stack other": "none of the others", "pause --function s3": "builder, chef or efs",
+		"status --verbose": "unknown flag", "status --stack other": "none of the others", "pause --function s3": "builder, chef, efs",
 		"run": "name what", "run i-0123": "not a valid instance ID", "run x --timeout soon": "a duration", "plan a/b": "not a valid node ID",
 		"history --since yesterday": "an age", "history --outcome gone": "want cleaned", "dlq replay --all --rate -1": "--rate",
 	} {
@@ -58,8 +61,8 @@ func TestTheEndpointInAnEnvVarsFileIsTheOneUsed(t *testing.T) {
 
 func TestAStackGivesEachFunctionItsOwnSettingsAndMayLackChef(t *testing.T) {
 	c := newCLI(t, nil)
-	c.Functions[cleanup.ClearEfs].Env["SEXTON_MODE"] = "dry-run"
-	for _, name := range []cleanup.Function{cleanup.TerminateBuilder, cleanup.ClearEfs} {
+	c.Functions[filesystem.Function].Env["SEXTON_MODE"] = "dry-run"
+	for _, name := range []cleanup.Function{builder.Function, filesystem.Function} {
 		c.stacks.AddFunction("sexton-b", string(name), sandbox.Function{Environment: c.Functions[name].Env})
 	}
 	c.stacks.AddResource("sexton-b", "Ledger", c.Table)
@@ -95,7 +98,7 @@ func TestVersionAndCompletionNeedNoAWS(t *testing.T) {
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	newRoot := (&app{now: newCLI(t, nil).Clock.Now}).rootCommand
+	newRoot := (&app{catalog: catalog.All, now: newCLI(t, nil).Clock.Now}).rootCommand
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
 		if cmd.Example == "" && !cmd.HasSubCommands() {

@@ -46,7 +46,7 @@ sexton:keep or a pause.`,
 			return a.run(cmd.Context(), args, options)
 		},
 	}
-	functionFlag(cmd, &options.only)
+	a.functionFlag(cmd, &options.only)
 	cmd.Flags().BoolVar(&options.force, "force", false, "waive a grace, a cap, missing evidence or a name claim")
 	cmd.Flags().Var((*durationValue)(&options.timeout), "timeout", "give up on a wait that would end later than this")
 	cmd.Flags().StringVar(&options.plan, "plan", "", "take the targets from this `file`, which plan --out wrote")
@@ -54,7 +54,7 @@ sexton:keep or a pause.`,
 }
 
 func (a *app) run(ctx context.Context, args []string, options runOptions) error {
-	refs, err := parseTargets(args)
+	refs, err := a.parseTargets(args)
 	if err != nil {
 		return err
 	}

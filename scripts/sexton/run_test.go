@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
@@ -36,7 +37,7 @@ func (c *cli) scratch(owner func(id string) string) (instance, fileSystem string
 	c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fileSystem})
 	c.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fileSystem})
 	c.Clock.Advance(time.Hour)
-	c.Sweep(cleanup.ClearEfs)
+	c.Sweep(filesystem.Function)
 	c.settleQueues()
 	c.EC2.Terminate(instance)
 	return instance, fileSystem

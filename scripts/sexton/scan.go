@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/report"
 	"github.com/sexton/sexton/shared/cli/scan"
@@ -122,22 +123,15 @@ func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config,
 	if err != nil {
 		return scan.Config{}, err
 	}
-	// A function that the stack leaves out is still scanned for, with its defaults.
-	defaults, err := settings.Parse(func(string) string { return "" })
-	if err != nil {
-		return scan.Config{}, err
-	}
 	config := scan.Config{
 		AWS: a.connection.untuned, Account: a.connection.account, Chef: directory, Now: a.now,
 		Settings: map[cleanup.Function]settings.Settings{},
 	}
-	for _, name := range cleanup.Functions() {
-		config.Settings[name] = defaults
-		if f, deployed := s.Function(name); deployed {
-			config.Settings[name] = f.Settings
-		}
+	// A function that the stack leaves out is still scanned for, with its defaults.
+	for _, f := range s.Functions {
+		config.Settings[f.Name] = f.Settings
 	}
-	if id := cmp.Or(options.chef.secret, config.Settings[cleanup.DeregisterChef].Chef.Secret); directory == nil && id != "" {
+	if id := cmp.Or(options.chef.secret, config.Settings[chefnode.Function].Values.Text(chefnode.SecretSetting)); directory == nil && id != "" {
 		config.Chef = chefapi.FromSecret(a.connection.aws, id, a.now)
 	}
 	return config, nil

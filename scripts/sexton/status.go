@@ -64,11 +64,15 @@ func (a *app) status(ctx context.Context) error {
 	var reads []func() error
 	progress := a.log.Progress("Reading dead letters", 0)
 	for _, f := range s.Functions {
+		built, err := a.build(f)
+		if err != nil {
+			return err
+		}
 		status := &functionStatus{
-			Function: f.Name, Mode: f.Settings.Mode, Cap: a.build(f).Engine.Cleaner.Limits().PerHour, LastDay: tally(f.Name, decisions),
+			Function: f.Name, Mode: f.Settings.Mode, Cap: built.Engine.Cleaner.Limits().PerHour, LastDay: tally(f.Name, decisions),
 		}
 		report.Functions = append(report.Functions, status)
-		q := deadletter.New(a.connection.aws, f.Name, f.Settings)
+		q := deadletter.New(a.connection.aws, f.Spec, f.Settings)
 		q.Progress = progress.Add
 		reads = append(reads, func() error { return a.readControls(ctx, f, status) }, func() error { return readQueues(ctx, q, status) })
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
@@ -51,7 +52,7 @@ func TestStatusCountsQueuesDeadLettersCapsAndEachTargetsLatestOutcome(t *testing
 	c.Terminate(c.machine("web-1"))
 	c.settleQueues()
 	c.refuse("web-2")
-	buried := c.DeadLetters(cleanup.DeregisterChef)[0].Sent
+	buried := c.DeadLetters(chefnode.Function)[0].Sent
 	c.Clock.Advance(3 * time.Hour)
 	for range 2 {
 		builder := c.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"sexton:builder": "true"}})

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/engine/function"
 )
 
@@ -17,10 +16,10 @@ type job struct {
 }
 
 // parseTargets reads the IDs on a command line, without repeats.
-func parseTargets(args []string) ([]cleanup.Ref, error) {
+func (a *app) parseTargets(args []string) ([]cleanup.Ref, error) {
 	var refs []cleanup.Ref
 	for _, arg := range args {
-		ref, err := cleanup.ParseRef(arg)
+		ref, err := cleanup.ParseRef(arg, a.catalog.Kinds()...)
 		if err != nil {
 			return nil, usageError{err}
 		}
@@ -42,13 +41,17 @@ func (a *app) assign(ctx context.Context, refs []cleanup.Ref, only cleanup.Funct
 	for _, f := range functions {
 		var work []cleanup.Work
 		for _, ref := range refs {
-			if f.Settings.Mode != cleanup.Off && event.Takes(f.Name, ref.Kind) {
+			if f.Settings.Mode != cleanup.Off && f.Spec.Takes(ref.Kind) {
 				taken[ref] = true
 				work = append(work, cleanup.Work{Ref: ref, Origin: cleanup.FromOperator, Force: force, Caller: a.connection.caller})
 			}
 		}
 		if len(work) > 0 {
-			jobs = append(jobs, job{function: a.build(f), work: work})
+			built, err := a.build(f)
+			if err != nil {
+				return nil, err
+			}
+			jobs = append(jobs, job{function: built, work: work})
 		}
 	}
 	for _, ref := range refs {
@@ -61,14 +64,14 @@ func (a *app) assign(ctx context.Context, refs []cleanup.Ref, only cleanup.Funct
 
 // untaken explains why no function will look at a target.
 func (a *app) untaken(ref cleanup.Ref, only cleanup.Function) error {
-	takes := func(name cleanup.Function) bool { return event.Takes(name, ref.Kind) && (only == "" || only == name) }
-	i := slices.IndexFunc(cleanup.Functions(), takes)
+	takes := func(s cleanup.Spec) bool { return s.Takes(ref.Kind) && (only == "" || only == s.Function) }
+	i := slices.IndexFunc(a.catalog, takes)
 	if i < 0 {
 		return usagef("%s does not work on the %s %s", only, ref.Kind, ref.ID)
 	}
-	name := cleanup.Functions()[i]
-	if a.stack.Name == "" {
-		return fmt.Errorf("to look up the %s %s with no stack, set SEXTON_CHEF_SECRET", ref.Kind, ref.ID)
+	spec := a.catalog[i]
+	if missing := spec.Missing(nil); a.stack.Name == "" && len(missing) > 0 {
+		return fmt.Errorf("to look up the %s %s with no stack, set %s", ref.Kind, ref.ID, missing[0].Variable)
 	}
-	return fmt.Errorf("the %s %s is work for %s, which is off or missing in %s", ref.Kind, ref.ID, name, a.stack.Name)
+	return fmt.Errorf("the %s %s is work for %s, which is off or missing in %s", ref.Kind, ref.ID, spec.Function, a.stack.Name)
 }

@@ -7,21 +7,6 @@ import (
 	"time"
 )
 
-// Function is the logical ID of one of the Lambda functions.
-type Function string
-
-// The functions, named as in the template.
-const (
-	TerminateBuilder Function = "TerminateBuilder"
-	DeregisterChef   Function = "DeregisterChef"
-	ClearEfs         Function = "ClearEfs"
-)
-
-// Functions lists every function, in the order that reports use.
-func Functions() []Function {
-	return []Function{TerminateBuilder, DeregisterChef, ClearEfs}
-}
-
 // A Cleaner knows one kind of leftover. It decides; the engine saves, caps,
 // pauses, applies, requeues and reports.
 type Cleaner interface {

@@ -1,88 +1,110 @@
 package cleanup
 
-// Reason is a stable code for why an outcome came about. docs/outcomes.md
-// explains each one.
+// Reason is a stable code for why an outcome came about.
 type Reason string
 
-// Why a target is cleaned.
+// The reasons that the engine and every cleaner share.
 const (
-	ImageAvailable Reason = "image-available"
-	Abandoned      Reason = "abandoned"
-	InstanceGone   Reason = "instance-gone"
-	OwnersGone     Reason = "owners-gone"
-	Swept          Reason = "swept"
-)
-
-// Why there is nothing to do.
-const (
-	NotOurs      Reason = "not-ours"
-	AlreadyGone  Reason = "already-gone"
-	NoNode       Reason = "no-node"
-	IgnoredState Reason = "ignored-state"
-	ModeOff      Reason = "mode-off"
-	StillYoung   Reason = "still-young"
-)
-
-// Why a target is kept.
-const (
-	KeepTag            Reason = "keep-tag"
-	TagSpelling        Reason = "tag-spelling"
-	NotMarked          Reason = "not-marked"
-	ImageFailed        Reason = "image-failed"
-	BackupImage        Reason = "backup-image"
-	Restarted          Reason = "restarted"
-	WouldBeReplaced    Reason = "would-be-replaced"
-	Protected          Reason = "protected"
-	InstanceAlive      Reason = "instance-alive"
-	NoEvidence         Reason = "no-evidence"
-	OtherAccount       Reason = "other-account"
-	OtherInstance      Reason = "other-instance"
-	CheckedIn          Reason = "checked-in"
-	NameClaimed        Reason = "name-claimed"
-	ProtectedClient    Reason = "protected-client"
-	KeyChanged         Reason = "key-changed"
-	SnapshotTooLarge   Reason = "snapshot-too-large"
-	PutBack            Reason = "put-back"
-	OwnerAlive         Reason = "owner-alive"
-	OwnerUnreadable    Reason = "owner-unreadable"
-	GoesWithFileSystem Reason = "goes-with-file-system"
-	Replicated         Reason = "replicated"
-)
-
-// Why a target waits.
-const (
-	Grace            Reason = "grace"
-	ImagePending     Reason = "image-pending"
-	ShuttingDown     Reason = "shutting-down"
-	SecondLook       Reason = "second-look"
-	WeakProof        Reason = "weak-proof"
-	ClientsConnected Reason = "clients-connected"
-	Deleting         Reason = "deleting"
-	Paused           Reason = "paused"
-	CapReached       Reason = "cap-reached"
-	Deferred         Reason = "deferred"
-)
-
-// Why work failed.
-const (
+	InstanceGone         Reason = "instance-gone"
+	NotOurs              Reason = "not-ours"
+	AlreadyGone          Reason = "already-gone"
+	IgnoredState         Reason = "ignored-state"
+	ModeOff              Reason = "mode-off"
+	Swept                Reason = "swept"
+	KeepTag              Reason = "keep-tag"
+	TagSpelling          Reason = "tag-spelling"
+	NoEvidence           Reason = "no-evidence"
+	InstanceAlive        Reason = "instance-alive"
+	Grace                Reason = "grace"
+	ShuttingDown         Reason = "shutting-down"
+	SecondLook           Reason = "second-look"
+	Deleting             Reason = "deleting"
+	Paused               Reason = "paused"
+	CapReached           Reason = "cap-reached"
+	Deferred             Reason = "deferred"
 	Throttled            Reason = "throttled"
 	Timeout              Reason = "timeout"
 	Unavailable          Reason = "unavailable"
+	Rejected             Reason = "rejected"
+	BadReply             Reason = "bad-reply"
+	Crashed              Reason = "crashed"
+	Unexpected           Reason = "unexpected"
 	Unauthorized         Reason = "unauthorized"
 	Forbidden            Reason = "forbidden"
-	Rejected             Reason = "rejected"
 	BadSecret            Reason = "bad-secret"
-	BadReply             Reason = "bad-reply"
 	UntrustedCertificate Reason = "untrusted-certificate"
-	WrongOrganization    Reason = "wrong-organization"
-	BrokenIndex          Reason = "broken-index"
-	PutBackFailed        Reason = "put-back-failed"
 	UnreadableEvent      Reason = "unreadable-event"
 	UnknownEvent         Reason = "unknown-event"
 	MalformedID          Reason = "malformed-id"
 	WrongAccount         Reason = "wrong-account"
 	WrongRegion          Reason = "wrong-region"
 	Expired              Reason = "expired"
-	Crashed              Reason = "crashed"
-	Unexpected           Reason = "unexpected"
 )
+
+// CommonReasons explains them.
+func CommonReasons() []ReasonHelp {
+	return []ReasonHelp{
+		{Code: InstanceGone, Outcome: Cleaned, Meaning: "The instance that it belonged to is gone."},
+		{Code: NotOurs, Outcome: Nothing, Meaning: "It is not marked or owned."},
+		{Code: AlreadyGone, Outcome: Nothing, Meaning: "There is nothing left to delete."},
+		{Code: IgnoredState, Outcome: Nothing, Meaning: "The event's state calls for no cleanup."},
+		{Code: ModeOff, Outcome: Nothing, Meaning: "The function is off."},
+		{Code: Swept, Outcome: Nothing, Meaning: "A sweep ended. The detail says how many targets it queued."},
+		{Code: KeepTag, Outcome: Kept, Meaning: "It has `sexton:keep`."},
+		{Code: TagSpelling, Outcome: Kept, Meaning: "A tag has stray spaces that IAM would refuse."},
+		{Code: NoEvidence, Outcome: Kept, Meaning: "Nothing proves that it is dead."},
+		{Code: InstanceAlive, Outcome: Kept, Meaning: "Its instance is running or stopped."},
+		{Code: Grace, Outcome: Waiting, Meaning: "Its grace has not passed."},
+		{Code: ShuttingDown, Outcome: Waiting, Meaning: "An instance is still shutting down."},
+		{Code: SecondLook, Outcome: Waiting, Meaning: "A service may be behind, so it is asked again."},
+		{
+			Code: Deleting, Outcome: Waiting,
+			Meaning: "Its steps are about to be taken, or are not yet seen done. As a last entry, the function " +
+				"stopped part-way.",
+		},
+		{Code: Paused, Outcome: Waiting, Meaning: "An operator has paused the function."},
+		{Code: CapReached, Outcome: Waiting, Meaning: "The hourly cap holds it."},
+		{Code: Deferred, Outcome: Waiting, Meaning: "The invocation ran out of time, or the plan grew old."},
+		{
+			Code: Throttled, Outcome: Failed,
+			Meaning: "A service was busy. Retried.",
+			Advice:  "Replay slowly, with --rate.",
+		},
+		{
+			Code: Timeout, Outcome: Failed,
+			Meaning: "A service was slow. Retried.",
+			Advice:  "Check with `sexton doctor` that the server answers again.",
+		},
+		{
+			Code: Unavailable, Outcome: Failed,
+			Meaning: "A service was down. Retried.",
+			Advice:  "Check with `sexton doctor` that the server answers again.",
+		},
+		{Code: Rejected, Outcome: Failed, Meaning: "A service refused the request. Retried, unless that cannot help."},
+		{Code: BadReply, Outcome: Failed, Meaning: "An answer could not be trusted. Retried, unless that cannot help."},
+		{
+			Code: Crashed, Outcome: Failed,
+			Meaning: "A fault in Sexton, or a dead letter with no reason. Retried.",
+			Advice:  "Read the function's log, and run `sexton doctor`.",
+		},
+		{Code: Unexpected, Outcome: Failed, Meaning: "A fault in Sexton. Retried."},
+		{Code: Unauthorized, Outcome: Failed, Meaning: "A 401, even after the secret was read again."},
+		{
+			Code: Forbidden, Outcome: Failed,
+			Meaning: "A 403.",
+			Advice:  "Grant the right that was refused; `sexton doctor` may name it.",
+		},
+		{Code: BadSecret, Outcome: Failed, Meaning: "The secret cannot be used."},
+		{Code: UntrustedCertificate, Outcome: Failed, Meaning: "The server's certificate is not trusted."},
+		{Code: UnreadableEvent, Outcome: Failed, Meaning: "The body is not a readable event."},
+		{Code: UnknownEvent, Outcome: Failed, Meaning: "The function does not take this event."},
+		{Code: MalformedID, Outcome: Failed, Meaning: "The event's ID is not valid."},
+		{Code: WrongAccount, Outcome: Failed, Meaning: "The event is from another stack's account."},
+		{Code: WrongRegion, Outcome: Failed, Meaning: "The event is from another stack's region."},
+		{
+			Code: Expired, Outcome: Failed,
+			Meaning: "The work was still waiting at its deadline.",
+			Advice:  "See what it waited for with `sexton plan ID`.",
+		},
+	}
+}

@@ -2,104 +2,98 @@ package cleanup
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// Kind is a type of resource.
+// Kind is a type of resource, as the ledger and messages store it.
 type Kind string
 
-// The kinds of resource that work, plans and steps name.
 const (
-	Instance    Kind = "instance"
-	Image       Kind = "image"
-	Node        Kind = "node" // as a target, a Chef node together with its client
-	Client      Kind = "client"
-	FileSystem  Kind = "file-system"
-	AccessPoint Kind = "access-point"
-	MountTarget Kind = "mount-target"
-	Sweep       Kind = "sweep"
+	// Instance is the kind whose end every cleaner is about.
+	Instance Kind = "instance"
+	// Sweep is the kind of a sweep's own work. Its ID is the function's.
+	Sweep Kind = "sweep"
 )
 
 // Ref names one resource.
 type Ref struct {
 	Kind Kind   `json:"kind"`
 	ID   string `json:"id"`
-	// Organization is the URL of a Chef organization. Empty means each of them.
+	// Organization is the URL of the server or organization that holds a resource
+	// outside AWS. Empty means each of them.
 	Organization string `json:"organization,omitempty"`
 }
 
-var idPrefixes = map[string]Kind{"i": Instance, "ami": Image, "fs": FileSystem, "fsap": AccessPoint}
-
-const (
-	maxNameLength   = 255
-	clientNameChars = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
-)
-
-// Valid reports whether id is safe to put in a path, query or filter as the
-// name of this kind of resource.
-func (k Kind) Valid(id string) bool {
-	prefix, digits, _ := strings.Cut(id, "-")
-	awsID := idPrefixes[prefix] == k && only(digits, "0123456789abcdef")
-	switch k {
-	case Instance, Image:
-		return awsID && (len(digits) == 8 || len(digits) == 17)
-	case FileSystem, AccessPoint:
-		return awsID && len(digits) >= 8 && len(digits) <= 40
-	case Node:
-		return chefName(id, clientNameChars+":")
-	case Client:
-		return chefName(id, clientNameChars)
-	default:
-		return false
-	}
+// ResourceType describes a Kind.
+type ResourceType struct {
+	Kind Kind
+	Noun string
+	// Prefix begins an AWS ID of this kind, before the hyphen. Without one the
+	// resource goes by a name, which a person writes as KIND:NAME.
+	Prefix string
+	// Bare is set for the kind that a name means when it is written alone.
+	Bare bool
+	// Valid reports whether an ID is safe to put in a path, query or filter.
+	Valid func(id string) bool
 }
 
-// chefName refuses "." and "..". Chef admits them, and in a URL they name the
-// whole collection and the organization.
-func chefName(name, chars string) bool {
-	return only(name, chars) && len(name) <= maxNameLength && name != "." && name != ".."
+// Instances describes EC2 instances.
+func Instances() ResourceType { return AWSType(Instance, "instance", "i", EC2Digits) }
+
+// ValidInstanceID reports whether id is a whole instance ID.
+func ValidInstanceID(id string) bool { return validAWSID(id, "i", EC2Digits) }
+
+// EC2Digits reports whether an EC2 ID can have that many digits.
+func EC2Digits(n int) bool { return n == 8 || n == 17 }
+
+// AWSType describes a kind whose IDs are a prefix, a hyphen and hex digits.
+func AWSType(kind Kind, noun, prefix string, digits func(n int) bool) ResourceType {
+	valid := func(id string) bool { return validAWSID(id, prefix, digits) }
+	return ResourceType{Kind: kind, Noun: noun, Prefix: prefix, Valid: valid}
+}
+
+func validAWSID(id, prefix string, digits func(n int) bool) bool {
+	rest, found := strings.CutPrefix(id, prefix+"-")
+	return found && digits(len(rest)) && only(rest, "0123456789abcdef")
 }
 
 func only(text, chars string) bool { return text != "" && strings.Trim(text, chars) == "" }
 
-// Validate explains what is wrong with a malformed Ref.
-func (r Ref) Validate() error {
-	if !r.Kind.Valid(r.ID) {
-		return fmt.Errorf("%.80q is not a valid %.20s ID", r.ID, r.Kind)
+// Ref returns the resource with that ID, or explains that the ID is malformed.
+func (t ResourceType) Ref(id string) (Ref, error) {
+	if !t.Valid(id) {
+		return Ref{}, fmt.Errorf("%.80q is not a valid %s ID", id, t.Kind)
 	}
-	return nil
+	return Ref{Kind: t.Kind, ID: id}, nil
 }
 
-// ParseRef reads a target as a person writes it: an AWS ID or its ARN, a Chef
-// node's name, or node:NAME or client:NAME.
-func ParseRef(text string) (Ref, error) {
+// ParseRef reads a target of one of the types as a person writes it: an AWS ID
+// or its ARN, KIND:NAME, or a bare name.
+func ParseRef(text string, types ...ResourceType) (Ref, error) {
 	text = strings.TrimSpace(text)
-	if name, ok := strings.CutPrefix(text, "node:"); ok {
-		return validated(Ref{Kind: Node, ID: name})
-	}
-	if name, ok := strings.CutPrefix(text, "client:"); ok {
-		return validated(Ref{Kind: Client, ID: name})
-	}
 	id, isARN := text, strings.HasPrefix(text, "arn:")
 	if isARN {
 		id = text[strings.LastIndexByte(text, '/')+1:]
 	}
+	for _, t := range types {
+		if name, found := strings.CutPrefix(text, string(t.Kind)+":"); found && t.Prefix == "" {
+			return t.Ref(name)
+		}
+		if t.Prefix != "" && t.Valid(id) {
+			return t.Ref(id)
+		}
+	}
+	bare := slices.IndexFunc(types, func(t ResourceType) bool { return t.Bare })
+	if isARN || bare < 0 {
+		return Ref{}, fmt.Errorf("%.200q is not the ID or ARN of anything that Sexton works on", text)
+	}
 	prefix, rest, _ := strings.Cut(id, "-")
-	kind, known := idPrefixes[prefix]
-	switch {
-	case known && kind.Valid(id):
-		return Ref{Kind: kind, ID: id}, nil
-	case isARN:
-		return Ref{}, fmt.Errorf("%.200q is not the ARN of an instance, image, file system or access point", text)
-	case known && len(rest) >= 4 && only(rest, "0123456789abcdefABCDEF"):
-		return Ref{}, fmt.Errorf("%.80q is not a valid %s ID; for a Chef node of that name, write node:NAME", id, kind)
+	for _, t := range types {
+		if t.Prefix != "" && t.Prefix == prefix && len(rest) >= 4 && only(rest, "0123456789abcdefABCDEF") {
+			return Ref{}, fmt.Errorf("%.80q is not a valid %s ID; for a %s of that name, write %s:NAME",
+				id, t.Kind, types[bare].Noun, types[bare].Kind)
+		}
 	}
-	return validated(Ref{Kind: Node, ID: text})
-}
-
-func validated(r Ref) (Ref, error) {
-	if err := r.Validate(); err != nil {
-		return Ref{}, err
-	}
-	return r, nil
+	return types[bare].Ref(text)
 }

@@ -87,7 +87,7 @@ func (r *run) recordIntent(ctx context.Context, t *task) error {
 // conclude records a task's decision if it differs from the last, and reports it.
 func (r *run) conclude(ctx context.Context, t *task) {
 	t.decision = r.decide(t.work, t.plan)
-	changed := !r.preview && recordable(t.plan, t.work) && differs(t.last, t.decision)
+	changed := !r.preview && recordable(t.plan, t.work) && r.differs(t.last, t.decision)
 	if changed {
 		if err := r.Ledger.Record(ctx, t.decision, after(t.last, t.decision)); err != nil {
 			// What happened is still reported, and the work is tried again.
@@ -97,9 +97,10 @@ func (r *run) conclude(ctx context.Context, t *task) {
 	r.report(ctx, Report{Decision: t.decision, Changed: changed, FilledCap: t.filledCap})
 }
 
-// differs heeds the instance only for a node, whose name passes from one to the next.
-func differs(s ledger.LastDecision, d cleanup.Decision) bool {
-	return s.Outcome != d.Outcome || s.Reason != d.Reason || d.Target.Kind == cleanup.Node && s.Instance != d.Instance
+// differs heeds the instance only for what goes by a name, which passes from one instance to the next.
+func (r *run) differs(s ledger.LastDecision, d cleanup.Decision) bool {
+	kind, known := r.Address.Kind(d.Target.Kind)
+	return s.Outcome != d.Outcome || s.Reason != d.Reason || known && kind.Prefix == "" && s.Instance != d.Instance
 }
 
 func after(s ledger.LastDecision, d cleanup.Decision) ledger.LastDecision {
@@ -129,7 +130,7 @@ func (r *run) recordFailures(ctx context.Context, results []Result) {
 	lasts, err := r.Ledger.LastDecisions(ctx, r.Address.Function, targets)
 	if err == nil {
 		err = fanout.All(r.limits.Parallel, failures, func(d cleanup.Decision) error {
-			if !differs(lasts[d.Target], d) {
+			if !r.differs(lasts[d.Target], d) {
 				return nil
 			}
 			return r.Ledger.Record(ctx, d, after(lasts[d.Target], d))

@@ -8,13 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // API is the part of EC2 that the cleaner uses.
@@ -30,13 +28,13 @@ type API interface {
 // Cleaner is the cleanup.Cleaner of builders.
 type Cleaner struct {
 	EC2      API
-	Settings settings.Builder
+	Settings Settings
 	Parallel int
 }
 
 // New returns the cleaner for an account.
-func New(cfg aws.Config, s settings.Settings, _ func() time.Time) cleanup.Cleaner {
-	return &Cleaner{EC2: ec2.NewFromConfig(cfg), Settings: s.Builder, Parallel: 5}
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
+	return &Cleaner{EC2: ec2.NewFromConfig(env.AWS), Settings: ReadSettings(env.Settings), Parallel: 5}, nil
 }
 
 // Limits implements cleanup.Cleaner.
@@ -61,7 +59,7 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 	case awsapi.Is(err, "InvalidInstanceID.NotFound"):
 		return nil
 	case awsapi.Is(err, "OperationNotPermitted"):
-		return &cleanup.Refusal{Reason: cleanup.Protected, Detail: "EC2 refused: " + liftProtection}
+		return &cleanup.Refusal{Reason: Protected, Detail: "EC2 refused: " + liftProtection}
 	}
 	return awsapi.Wrap(err, "%s", step)
 }

@@ -18,7 +18,7 @@ func (b *build) marked() cleanup.Verdict {
 	case mark.by != "":
 		return cleanup.Pass("tagged %s", mark.by)
 	case b.named != nil && b.named.Provisioned:
-		return cleanup.Keep(cleanup.NotMarked, "%s names it in From-Instance, so it is likely a leaked builder; "+
+		return cleanup.Keep(NotMarked, "%s names it in From-Instance, so it is likely a leaked builder; "+
 			"tag it %s=true, or add its Name to SEXTON_BUILDER_NAMES", b.named.ID, Tag)
 	}
 	return cleanup.Skip(cleanup.NotOurs, "it is not marked as a builder")
@@ -33,31 +33,31 @@ func (b *build) notKept() cleanup.Verdict {
 
 func (b *build) notReplaced() cleanup.Verdict {
 	if group, member := b.instance.Tags["aws:autoscaling:groupName"]; member {
-		return cleanup.Keep(cleanup.WouldBeReplaced, "Auto Scaling group %s would replace it; scale the group in", group)
+		return cleanup.Keep(WouldBeReplaced, "Auto Scaling group %s would replace it; scale the group in", group)
 	}
 	if b.persistent {
-		return cleanup.Keep(cleanup.WouldBeReplaced, "Spot request %s may replace it; cancel the request", b.instance.SpotRequest)
+		return cleanup.Keep(WouldBeReplaced, "Spot request %s may replace it; cancel the request", b.instance.SpotRequest)
 	}
 	return cleanup.Pass("in no Auto Scaling group or persistent Spot request")
 }
 
 func (b *build) unprotected() cleanup.Verdict {
 	if b.protected {
-		return cleanup.Keep(cleanup.Protected, liftProtection)
+		return cleanup.Keep(Protected, liftProtection)
 	}
 	return cleanup.Pass("no termination or stop protection")
 }
 
 func (b *build) noPendingImage(now time.Time) cleanup.Verdict {
 	if i := slices.IndexFunc(b.images, Image.pending); i >= 0 {
-		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "its image %s is pending", b.images[i].ID)
+		return cleanup.Wait(b.work.Poll(now), ImagePending, "its image %s is pending", b.images[i].ID)
 	}
 	return cleanup.Pass("none of its images is pending")
 }
 
 func (b *build) notRestarted(image Image) cleanup.Verdict {
 	if b.instance.Launched.After(b.made(image)) {
-		return cleanup.Keep(cleanup.Restarted, "it was started at %s, after %s was made; terminate it yourself when it is done with",
+		return cleanup.Keep(Restarted, "it was started at %s, after %s was made; terminate it yourself when it is done with",
 			cleanup.Stamp(b.instance.Launched), image.ID)
 	}
 	return cleanup.Pass("not started since %s was made", image.ID)
@@ -65,7 +65,7 @@ func (b *build) notRestarted(image Image) cleanup.Verdict {
 
 func notABackup(image Image) cleanup.Verdict {
 	if image.Backup {
-		return cleanup.Keep(cleanup.BackupImage, "%s is a backup, not the end of a build", image.ID)
+		return cleanup.Keep(BackupImage, "%s is a backup, not the end of a build", image.ID)
 	}
 	return cleanup.Pass("%s is not a backup", image.ID)
 }
@@ -77,9 +77,9 @@ func (b *build) available(image Image, now time.Time) cleanup.Verdict {
 	}
 	switch {
 	case image.pending():
-		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "its image %s is pending", image.ID)
+		return cleanup.Wait(b.work.Poll(now), ImagePending, "its image %s is pending", image.ID)
 	case !image.finished():
-		return cleanup.Keep(cleanup.ImageFailed, "its image %s is %s, so it stays for debugging until the maximum age", image.ID, image.State)
+		return cleanup.Keep(ImageFailed, "its image %s is %s, so it stays for debugging until the maximum age", image.ID, image.State)
 	}
 	return cleanup.Pass("%s is %s", image.ID, image.State)
 }
@@ -115,9 +115,9 @@ func (b *build) oldEnough(state string, since time.Time, limit time.Duration, no
 	case since.IsZero():
 		return cleanup.Keep(cleanup.NoEvidence, "EC2 does not say when it was launched")
 	case now.Before(end) && b.work.Origin == cleanup.FromSweep:
-		return cleanup.Skip(cleanup.StillYoung, "%s with no finished image; it counts as abandoned at %s", state, cleanup.Stamp(end))
+		return cleanup.Skip(StillYoung, "%s with no finished image; it counts as abandoned at %s", state, cleanup.Stamp(end))
 	case now.Before(end):
-		return cleanup.Keep(cleanup.StillYoung, "%s with no finished image; it counts as abandoned at %s", state, cleanup.Stamp(end))
+		return cleanup.Keep(StillYoung, "%s with no finished image; it counts as abandoned at %s", state, cleanup.Stamp(end))
 	case b.instance.State != instance.Running && b.instance.State != instance.Stopped:
 		return cleanup.Wait(b.work.Poll(now), cleanup.Deferred, "it is %s", b.instance.State)
 	}

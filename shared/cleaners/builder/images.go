@@ -49,7 +49,7 @@ func imageOf(in *types.Image) Image {
 	if out.Provisioned = provisioned; out.Source == "" {
 		out.Source, out.byTag = from, true
 	}
-	if !cleanup.Instance.Valid(out.Source) {
+	if !cleanup.ValidInstanceID(out.Source) {
 		out.Source = ""
 	}
 	_, byBackup := tags["aws:backup:source-resource"]

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/clients/instance"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // Tag marks an instance as a disposable builder when its value is "true".
@@ -22,11 +21,11 @@ type mark struct {
 }
 
 // Marked reports whether the instance's tags say that it is a builder.
-func Marked(inst instance.Instance, s settings.Builder) bool {
+func Marked(inst instance.Instance, s Settings) bool {
 	return markOf(inst, s).by != ""
 }
 
-func markOf(inst instance.Instance, s settings.Builder) mark {
+func markOf(inst instance.Instance, s Settings) mark {
 	var found mark
 	switch set, padded := inst.Tags.OptIn(Tag); {
 	case inst.Tags.OptOut(Tag):

@@ -14,13 +14,12 @@ import (
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // build is what was read for one item of work.
 type build struct {
 	work     cleanup.Work
-	settings settings.Builder
+	settings Settings
 	err      error
 
 	// named is the image that the work names, if it names one that exists.
@@ -72,7 +71,7 @@ func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []clea
 func (c *Cleaner) readSources(ctx context.Context, builds []*build) error {
 	var imageIDs, instanceIDs []string
 	for _, b := range builds {
-		if b.work.Kind == cleanup.Image {
+		if b.work.Kind == ImageKind {
 			imageIDs = append(imageIDs, b.work.ID)
 		}
 	}

@@ -34,11 +34,11 @@ func (b *build) plans(now time.Time) []cleanup.Plan {
 func (b *build) noSource(now time.Time) cleanup.Verdict {
 	switch {
 	case b.named == nil && b.work.Origin == cleanup.FromEvent && now.Before(b.work.Received.Add(imageLag)):
-		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "EC2 does not show %s yet", b.work.ID)
+		return cleanup.Wait(b.work.Poll(now), ImagePending, "EC2 does not show %s yet", b.work.ID)
 	case b.named == nil:
 		return cleanup.Skip(cleanup.AlreadyGone, "this account has no image %s", b.work.ID)
 	case b.named.pending():
-		return cleanup.Wait(b.work.Poll(now), cleanup.ImagePending, "%s is pending", b.work.ID)
+		return cleanup.Wait(b.work.Poll(now), ImagePending, "%s is pending", b.work.ID)
 	}
 	return cleanup.Skip(cleanup.NotOurs, "%s was not made from an instance", b.work.ID)
 }
@@ -72,7 +72,7 @@ func (b *build) judge(plan *cleanup.Plan, now time.Time) {
 	if !plan.Blocked() {
 		plan.Guard("builder-grace", b.gracePassed(plan, now))
 	}
-	plan.Propose(cleanup.ImageAvailable, fmt.Sprintf("its image %s is available", image.ID),
+	plan.Propose(ImageAvailable, fmt.Sprintf("its image %s is available", image.ID),
 		cleanup.Step{Action: cleanup.Terminate, Resource: plan.Target})
 }
 
@@ -118,7 +118,7 @@ func (b *build) judgeAbandoned(plan *cleanup.Plan, now time.Time) {
 		action, limit = cleanup.Terminate, 2*limit
 	}
 	plan.Guard("builder-age", b.oldEnough(state, since, limit, now))
-	plan.Propose(cleanup.Abandoned, fmt.Sprintf("%s since %s with no finished image", state, cleanup.Stamp(since)),
+	plan.Propose(Abandoned, fmt.Sprintf("%s since %s with no finished image", state, cleanup.Stamp(since)),
 		cleanup.Step{Action: action, Resource: plan.Target})
 }
 

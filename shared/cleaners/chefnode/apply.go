@@ -41,7 +41,7 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 		return err
 	}
 	name := step.Resource.ID
-	if step.Resource.Kind == cleanup.Client {
+	if step.Resource.Kind == chefapi.ClientKind {
 		return org.DeleteClient(ctx, name)
 	}
 	var planned seen
@@ -69,14 +69,14 @@ func putBack(ctx context.Context, org Organization, name string, node []byte, pu
 		errs = append(errs, recreate(func() error { return org.CreateClient(ctx, name, publicKey) }))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return cleanup.Permanent(cleanup.PutBackFailed,
+		return cleanup.Permanent(PutBackFailed,
 			"node %s changed just before it was deleted, and could not be put back; run `sexton chef restore %s`: %w", name, name, err)
 	}
 	detail := "it changed between the last look and the delete, so it was put back; check that its machine's next run succeeds"
 	if publicKey != "" && org.GrantNode(ctx, name) != nil {
 		detail += ", and run `knife " + chefapi.GrantArguments(name) + "`"
 	}
-	return &cleanup.Refusal{Reason: cleanup.PutBack, Detail: detail}
+	return &cleanup.Refusal{Reason: PutBack, Detail: detail}
 }
 
 // undoContext outlasts ctx a little, and is not ended by Ctrl-C.

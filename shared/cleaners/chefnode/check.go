@@ -108,7 +108,7 @@ func checkClock(org inspector) cleanup.Health {
 func checkSearch(ctx context.Context, org Organization) cleanup.Health {
 	err := CheckIndex(ctx, org)
 	fix := serverFix(org, err)
-	if err != nil && cleanup.Classify(err).Reason == cleanup.BrokenIndex {
+	if err != nil && cleanup.Classify(err).Reason == BrokenIndex {
 		fix = "Until the index is rebuilt, Sexton misses nodes. On the server, run:\nchef-server-ctl reindex --all-orgs"
 	}
 	return cleanup.Probe("chef-index", err, "the search index of "+org.URL()+" agrees with its list of nodes", fix)
@@ -140,7 +140,7 @@ func deniedDeletes(ctx context.Context, org inspector) (denied []string, hidden 
 	if err != nil {
 		return nil, err
 	}
-	for _, ref := range append([]cleanup.Ref{{Kind: cleanup.Node}, {Kind: cleanup.Client}}, sample...) {
+	for _, ref := range append([]cleanup.Ref{{Kind: chefapi.NodeKind}, {Kind: chefapi.ClientKind}}, sample...) {
 		switch allowed, err := org.MayDelete(ctx, ref.Kind, ref.ID); {
 		case errors.Is(err, chefapi.ErrRightsHidden):
 			hidden = err
@@ -157,8 +157,8 @@ func deniedDeletes(ctx context.Context, org inspector) (denied []string, hidden 
 
 // readSample reads one node and its client, which also tries the right to read.
 func readSample(ctx context.Context, org Organization) ([]cleanup.Ref, error) {
-	names, err := org.Names(ctx, cleanup.Node)
-	i := slices.IndexFunc(names, func(name string) bool { return cleanup.Node.Valid(name) && name != org.Self() })
+	names, err := org.Names(ctx, chefapi.NodeKind)
+	i := slices.IndexFunc(names, func(name string) bool { return chefapi.ValidNodeName(name) && name != org.Self() })
 	if err != nil || i < 0 {
 		return nil, err
 	}
@@ -168,11 +168,11 @@ func readSample(ctx context.Context, org Organization) ([]cleanup.Ref, error) {
 		return nil, err
 	}
 	if node != nil {
-		sample = append(sample, cleanup.Ref{Kind: cleanup.Node, ID: names[i]})
+		sample = append(sample, cleanup.Ref{Kind: chefapi.NodeKind, ID: names[i]})
 	}
 	client, err := org.Client(ctx, names[i])
 	if client != nil {
-		sample = append(sample, cleanup.Ref{Kind: cleanup.Client, ID: names[i]})
+		sample = append(sample, cleanup.Ref{Kind: chefapi.ClientKind, ID: names[i]})
 	}
 	return sample, err
 }

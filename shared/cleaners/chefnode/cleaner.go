@@ -5,13 +5,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/instance"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 const (
@@ -55,18 +53,18 @@ type Cleaner struct {
 	EC2           instance.API
 	Account       string
 	Region        string
-	Settings      settings.Chef
+	Settings      Settings
 	Now           func() time.Time
 	Parallel      int
 }
 
 // New returns the cleaner for the organizations in the settings' secret.
-func New(cfg aws.Config, s settings.Settings, now func() time.Time) cleanup.Cleaner {
-	return NewWith(chefapi.FromSecret(cfg, s.Chef.Secret, now), cfg, s, now)
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
+	return NewWith(chefapi.FromSecret(env.AWS, env.Settings.Text(SecretSetting), env.Now), env), nil
 }
 
 // NewWith returns the cleaner for the organizations in a directory.
-func NewWith(directory *chefapi.Directory, cfg aws.Config, s settings.Settings, now func() time.Time) *Cleaner {
+func NewWith(directory *chefapi.Directory, env cleanup.Env) *Cleaner {
 	organizations := func(ctx context.Context) ([]Organization, error) {
 		found, err := directory.Organizations(ctx)
 		orgs := make([]Organization, len(found))
@@ -76,8 +74,8 @@ func NewWith(directory *chefapi.Directory, cfg aws.Config, s settings.Settings, 
 		return orgs, err
 	}
 	return &Cleaner{
-		Organizations: organizations, EC2: ec2.NewFromConfig(cfg),
-		Account: s.Account, Region: s.Region, Settings: s.Chef, Now: now, Parallel: parallel,
+		Organizations: organizations, EC2: ec2.NewFromConfig(env.AWS),
+		Account: env.Account, Region: env.Region, Settings: ReadSettings(env.Settings), Now: env.Now, Parallel: parallel,
 	}
 }
 
@@ -97,5 +95,5 @@ func (c *Cleaner) Organization(ctx context.Context, url string) (Organization, e
 			return org, nil
 		}
 	}
-	return nil, cleanup.Permanent(cleanup.WrongOrganization, "%.200s is not in the Chef secret", url)
+	return nil, cleanup.Permanent(chefapi.WrongOrganization, "%.200s is not in the Chef secret", url)
 }

@@ -43,20 +43,20 @@ func (s *candidate) notKept() cleanup.Verdict {
 func (s *candidate) ordinaryClient() cleanup.Verdict {
 	switch {
 	case s.name == s.org.Self():
-		return cleanup.Keep(cleanup.ProtectedClient, "it is Sexton's own client")
+		return cleanup.Keep(ProtectedClient, "it is Sexton's own client")
 	case s.client != nil && s.client.Validator:
-		return cleanup.Keep(cleanup.ProtectedClient, "its client is a validator")
+		return cleanup.Keep(ProtectedClient, "its client is a validator")
 	}
 	return cleanup.Pass("neither a validator nor Sexton's own client")
 }
 
 func (s *candidate) sameInstance() cleanup.Verdict {
 	if id := s.recorded(); id != "" && id != s.instanceID {
-		return cleanup.Keep(cleanup.OtherInstance, "it records another instance, %.40s", id)
+		return cleanup.Keep(OtherInstance, "it records another instance, %.40s", id)
 	}
 	for _, id := range InstanceIDs(s.name) {
 		if id != s.instanceID {
-			return cleanup.Keep(cleanup.OtherInstance, "its name holds another instance, %s", id)
+			return cleanup.Keep(OtherInstance, "its name holds another instance, %s", id)
 		}
 	}
 	return cleanup.Pass("it names no other instance")
@@ -64,7 +64,7 @@ func (s *candidate) sameInstance() cleanup.Verdict {
 
 func (s *candidate) sameKey(now time.Time) cleanup.Verdict {
 	if s.client != nil && s.bound(now) && (!s.saved.HadClient || s.saved.PublicKey != s.client.PublicKey) {
-		return cleanup.Keep(cleanup.KeyChanged, "its client has another key than at %s, so a new machine has registered", cleanup.Stamp(s.saved.Taken))
+		return cleanup.Keep(KeyChanged, "its client has another key than at %s, so a new machine has registered", cleanup.Stamp(s.saved.Taken))
 	}
 	return cleanup.Pass("no new key since an earlier try")
 }
@@ -91,7 +91,7 @@ func (s *candidate) thisAccount() cleanup.Verdict {
 	}
 	switch {
 	case account != "" && account != s.Account, region != "" && region != s.Region:
-		return cleanup.Keep(cleanup.OtherAccount, "it records account %.20s and region %.30s; a stack there can tell if it lives", account, region)
+		return cleanup.Keep(OtherAccount, "it records account %.20s and region %.30s; a stack there can tell if it lives", account, region)
 	case account != "" && region != "" && s.recorded() != "":
 		return cleanup.Pass("it records this account and region")
 	case s.work.Force:
@@ -113,7 +113,7 @@ func (s *candidate) longSilent(now time.Time) cleanup.Verdict {
 	case last.IsZero():
 		return cleanup.Keep(cleanup.NoEvidence, "it has never checked in, like a machine in its first run")
 	case now.Sub(last) < silence:
-		return cleanup.Keep(cleanup.CheckedIn, "it checked in at %s, less than %s ago", cleanup.Stamp(last), cleanup.Span(silence))
+		return cleanup.Keep(CheckedIn, "it checked in at %s, less than %s ago", cleanup.Stamp(last), cleanup.Span(silence))
 	}
 	return cleanup.Pass("it last checked in at %s", cleanup.Stamp(last))
 }
@@ -123,10 +123,10 @@ func (s *candidate) longSilent(now time.Time) cleanup.Verdict {
 func (s *candidate) silentSinceEvent() cleanup.Verdict {
 	ended := cmp.Or(s.work.EventTime, s.instance.Changed)
 	if s.recorded() == "" && !ended.IsZero() && s.checkedIn().After(ended.Add(chefapi.MaxSkew)) {
-		return cleanup.Keep(cleanup.CheckedIn, "it checked in at %s, after %s ended", cleanup.Stamp(s.checkedIn()), s.instanceID)
+		return cleanup.Keep(CheckedIn, "it checked in at %s, after %s ended", cleanup.Stamp(s.checkedIn()), s.instanceID)
 	}
 	if s.recorded() == "" && s.saved != nil && s.checkedIn().After(s.saved.CheckedIn) {
-		return cleanup.Keep(cleanup.CheckedIn, "it has been saved since an earlier try at %s, so a live machine uses it", cleanup.Stamp(s.saved.Taken))
+		return cleanup.Keep(CheckedIn, "it has been saved since an earlier try at %s, so a live machine uses it", cleanup.Stamp(s.saved.Taken))
 	}
 	return cleanup.Pass("no sign of a run after the instance ended")
 }
@@ -140,14 +140,14 @@ func (s *candidate) unclaimed(now time.Time) cleanup.Verdict {
 	case s.work.Force:
 		return cleanup.Pass("live instance %s goes by that name; waived", s.claimant)
 	case s.work.Origin != cleanup.FromSweep && now.Before(s.work.Received.Add(claimPatience)):
-		return cleanup.Wait(s.work.Poll(now), cleanup.NameClaimed, "live instance %s goes by that name, so the client may be its own", s.claimant)
+		return cleanup.Wait(s.work.Poll(now), NameClaimed, "live instance %s goes by that name, so the client may be its own", s.claimant)
 	}
-	return cleanup.Keep(cleanup.NameClaimed, "live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
+	return cleanup.Keep(NameClaimed, "live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
 }
 
 func (s *candidate) snapshotFits() cleanup.Verdict {
 	if len(s.snapshot) > maxSnapshot {
-		return cleanup.Keep(cleanup.SnapshotTooLarge, "its snapshot takes %d KiB, and the ledger holds %d; delete it with knife",
+		return cleanup.Keep(SnapshotTooLarge, "its snapshot takes %d KiB, and the ledger holds %d; delete it with knife",
 			len(s.snapshot)>>10, maxSnapshot>>10)
 	}
 	return cleanup.Pass("its snapshot takes %d bytes", len(s.snapshot))

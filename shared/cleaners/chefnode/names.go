@@ -21,7 +21,7 @@ var idInName = regexp.MustCompile(`(?:^|[^A-Za-z0-9])(i-[0-9a-f]+)`)
 func InstanceIDs(name string) []string {
 	var ids []string
 	for _, m := range idInName.FindAllStringSubmatch(name, -1) {
-		if cleanup.Instance.Valid(m[1]) {
+		if cleanup.ValidInstanceID(m[1]) {
 			ids = append(ids, m[1])
 		}
 	}

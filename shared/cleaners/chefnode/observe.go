@@ -113,7 +113,7 @@ func (c *Cleaner) openByName(ctx context.Context, work cleanup.Work) ([]*lookup,
 		q := &lookup{Cleaner: c, work: work}
 		q.work.Organization = org.URL()
 		node, err := org.Node(ctx, work.ID)
-		if ids := InstanceIDs(work.ID); node != nil && cleanup.Instance.Valid(node.InstanceID) {
+		if ids := InstanceIDs(work.ID); node != nil && cleanup.ValidInstanceID(node.InstanceID) {
 			q.instanceID = node.InstanceID
 		} else if len(ids) > 0 {
 			q.instanceID = ids[0]

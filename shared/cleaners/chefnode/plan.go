@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -40,8 +41,8 @@ func plans(lookups []*lookup, now time.Time) []cleanup.Plan {
 
 func (q *lookup) plans(now time.Time) []cleanup.Plan {
 	plan := cleanup.Plan{Target: q.work.Ref, Instance: q.instanceID}
-	if plan.Target.Kind == cleanup.Client {
-		plan.Target.Kind = cleanup.Node
+	if plan.Target.Kind == chefapi.ClientKind {
+		plan.Target.Kind = chefapi.NodeKind
 	}
 	if q.err != nil {
 		plan.Fail(q.err)
@@ -72,7 +73,7 @@ func (q *lookup) plans(now time.Time) []cleanup.Plan {
 
 func (q *lookup) notFound(now time.Time) cleanup.Verdict {
 	what := "no node or client is tied to " + q.instanceID
-	if tag := q.labels.Node; tag != "" && !cleanup.Node.Valid(tag) {
+	if tag := q.labels.Node; tag != "" && !chefapi.ValidNodeName(tag) {
 		what += fmt.Sprintf(", and its %s tag %.80q is not a valid node name", q.Settings.NameTag, tag)
 	}
 	lag := indexLag
@@ -82,7 +83,7 @@ func (q *lookup) notFound(now time.Time) cleanup.Verdict {
 	if again := q.work.Received.Add(lag); now.Before(again) {
 		return cleanup.Wait(again, cleanup.SecondLook, "%s; the search index may lag, so it gets a second look", what)
 	}
-	return cleanup.Skip(cleanup.NoNode, "%s", what)
+	return cleanup.Skip(NoNode, "%s", what)
 }
 
 func (s *candidate) ref(kind cleanup.Kind) cleanup.Ref {
@@ -146,7 +147,7 @@ func (s *candidate) namedAfterHost() bool {
 }
 
 func (s *candidate) plan(now time.Time) cleanup.Plan {
-	plan := cleanup.Plan{Target: s.ref(cleanup.Node), Instance: s.instanceID, Since: s.checkedIn(), Follow: true}
+	plan := cleanup.Plan{Target: s.ref(chefapi.NodeKind), Instance: s.instanceID, Since: s.checkedIn(), Follow: true}
 	switch {
 	case s.err != nil:
 		plan.Fail(s.err)
@@ -189,10 +190,10 @@ func (s *candidate) plan(now time.Time) cleanup.Plan {
 func (s *candidate) steps() []cleanup.Step {
 	var steps []cleanup.Step
 	if s.client != nil {
-		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(cleanup.Client)})
+		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(chefapi.ClientKind)})
 	}
 	if s.node != nil {
-		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(cleanup.Node), Seen: s.seen()})
+		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(chefapi.NodeKind), Seen: s.seen()})
 	}
 	return steps
 }

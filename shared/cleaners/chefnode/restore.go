@@ -26,7 +26,7 @@ func Deletions(history []cleanup.Decision) []Deletion {
 	latest := map[cleanup.Ref]Deletion{}
 	for _, d := range history {
 		deleted := d.Outcome == cleanup.Cleaned || d.Reason == cleanup.Deleting
-		if deleted && d.Target.Kind == cleanup.Node && d.Target.Organization != "" && !d.Time.Before(latest[d.Target].Time) {
+		if deleted && d.Target.Kind == chefapi.NodeKind && d.Target.Organization != "" && !d.Time.Before(latest[d.Target].Time) {
 			latest[d.Target] = Deletion{Target: d.Target, Instance: d.Instance, Time: d.Time}
 		}
 	}

@@ -27,7 +27,7 @@ func TestARestoreSucceedsOnAServerThatHasNoACLs(t *testing.T) {
 	if err := r.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	engine := r.Functions[cleanup.DeregisterChef].Engine
+	engine := r.Functions[chefnode.Function].Engine
 	history, err := engine.Ledger.History(t.Context(), "web-1", time.Time{})
 	deletions := chefnode.Deletions(history)
 	if err != nil || len(deletions) != 1 {

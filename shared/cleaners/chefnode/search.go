@@ -50,7 +50,7 @@ func (c *Cleaner) findCandidates(ctx context.Context, lookups []*lookup) {
 	for _, org := range orgs {
 		for group := range slices.Chunk(byInstance, idsPerSearch) {
 			searches = append(searches,
-				&search{org: org, index: cleanup.Node, lookups: group}, &search{org: org, index: cleanup.Client, lookups: group})
+				&search{org: org, index: chefapi.NodeKind, lookups: group}, &search{org: org, index: chefapi.ClientKind, lookups: group})
 		}
 	}
 	errs := fanout.Each(c.Parallel, searches, func(s *search) error { return s.run(ctx, s.lookups) })
@@ -66,7 +66,7 @@ func (c *Cleaner) findCandidates(ctx context.Context, lookups []*lookup) {
 func (s *search) run(ctx context.Context, lookups []*lookup) error {
 	var clauses []string
 	for _, q := range lookups {
-		if s.index == cleanup.Node {
+		if s.index == chefapi.NodeKind {
 			clauses = append(clauses, "ec2_instance_id:"+q.instanceID)
 		}
 		clauses = append(clauses, "name:*"+q.instanceID+"*")
@@ -98,7 +98,7 @@ func (q *lookup) takeHits(s *search, err error) {
 
 func (q *lookup) candidate(org Organization, name string) {
 	known := slices.ContainsFunc(q.candidates, func(s *candidate) bool { return s.org.URL() == org.URL() && s.name == name })
-	if !known && cleanup.Node.Valid(name) {
+	if !known && chefapi.ValidNodeName(name) {
 		q.candidates = append(q.candidates, &candidate{lookup: q, org: org, name: name})
 	}
 }

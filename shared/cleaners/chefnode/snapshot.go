@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // maxSnapshot leaves room for the keys in DynamoDB's 400 KB item.
@@ -48,7 +49,7 @@ func LoadSnapshot(ctx context.Context, memory cleanup.Facts, node cleanup.Ref, i
 }
 
 func (s *candidate) snapshotKey() cleanup.FactKey {
-	return snapshotKey(s.ref(cleanup.Node), s.instanceID)
+	return snapshotKey(s.ref(chefapi.NodeKind), s.instanceID)
 }
 
 func (s *candidate) takeSnapshot() Snapshot {

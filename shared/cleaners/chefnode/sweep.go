@@ -61,13 +61,13 @@ func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, cursor string) (cle
 // an instance. It begins at the empty prefix, and ends when next is empty.
 func SearchPrefix(ctx context.Context, org Organization, prefix string) (hits []chefapi.Hit, next string, err error) {
 	for prefix = cmp.Or(prefix, rootPrefix); ; prefix += hexDigits[:1] {
-		found, err := org.Search(ctx, cleanup.Node, "ec2_instance_id:"+prefix+"*", searchRows)
+		found, err := org.Search(ctx, chefapi.NodeKind, "ec2_instance_id:"+prefix+"*", searchRows)
 		if err != nil {
 			return nil, "", err
 		}
 		if !found.Full || len(prefix) == longestID {
 			return slices.DeleteFunc(found.Rows, func(h chefapi.Hit) bool {
-				return !strings.HasPrefix(h.InstanceID, prefix) || !cleanup.Instance.Valid(h.InstanceID) || !cleanup.Node.Valid(h.Name)
+				return !strings.HasPrefix(h.InstanceID, prefix) || !cleanup.ValidInstanceID(h.InstanceID) || !chefapi.ValidNodeName(h.Name)
 			}), successor(prefix), nil
 		}
 	}
@@ -103,7 +103,7 @@ func (c *Cleaner) withoutInstances(ctx context.Context, org Organization, hits [
 		if state == instance.Terminated || state == instance.Absent && silent {
 			found = append(found, cleanup.Found{
 				Key:      org.URL() + " " + hit.InstanceID + " " + hit.Name,
-				Target:   cleanup.Ref{Kind: cleanup.Node, ID: hit.Name, Organization: org.URL()},
+				Target:   cleanup.Ref{Kind: chefapi.NodeKind, ID: hit.Name, Organization: org.URL()},
 				Instance: hit.InstanceID,
 			})
 		}
@@ -115,21 +115,21 @@ func (c *Cleaner) withoutInstances(ctx context.Context, org Organization, hits [
 // CheckIndex compares the search index with the database, as far as a search
 // can count. It allows for the few nodes that come and go between the two reads.
 func CheckIndex(ctx context.Context, org Organization) error {
-	names, err := org.Names(ctx, cleanup.Node)
+	names, err := org.Names(ctx, chefapi.NodeKind)
 	if err != nil || len(names) == 0 {
 		return err
 	}
-	hits, err := org.Search(ctx, cleanup.Node, "*:*", 1)
+	hits, err := org.Search(ctx, chefapi.NodeKind, "*:*", 1)
 	if err == nil && hits.Total <= 1 {
 		// Either the index is as good as empty, or the server counts only the rows that it returns.
-		hits, err = org.Search(ctx, cleanup.Node, "*:*", chefapi.SearchWindow)
+		hits, err = org.Search(ctx, chefapi.NodeKind, "*:*", chefapi.SearchWindow)
 	}
 	indexed := max(hits.Total, len(hits.Rows))
 	if err != nil || indexed >= chefapi.SearchWindow {
 		return err
 	}
 	if indexed == 0 || len(names)-indexed > max(2, len(names)/20) {
-		return cleanup.Permanent(cleanup.BrokenIndex, "%s has %d nodes, and its search index shows %d; run `chef-server-ctl reindex`",
+		return cleanup.Permanent(BrokenIndex, "%s has %d nodes, and its search index shows %d; run `chef-server-ctl reindex`",
 			org.URL(), len(names), indexed)
 	}
 	return nil

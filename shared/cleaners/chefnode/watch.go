@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // watch is how a weakly proven name looked when the wait began. No machine can
@@ -29,7 +30,7 @@ func (s *candidate) outageKey() cleanup.FactKey {
 
 // noteOutage records that Chef did not answer a later look, which may be at a watched name.
 func (s *candidate) noteOutage(plan *cleanup.Plan, now time.Time) {
-	if s.unread && s.work.Kind == cleanup.Node && s.instanceID != "" {
+	if s.unread && s.work.Kind == chefapi.NodeKind && s.instanceID != "" {
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.outageKey(), now.UnixMilli(), now.UTC()))
 	}
 }
@@ -65,14 +66,14 @@ func (s *candidate) silentForARun(plan *cleanup.Plan, now time.Time) cleanup.Ver
 	_, why := s.explainProof()
 	switch end := first.Since.Add(s.Settings.RunInterval); {
 	case s.node != nil && !current.CheckedIn.Equal(first.CheckedIn):
-		return cleanup.Keep(cleanup.CheckedIn, "it has been saved since Sexton's first look, so a live machine uses it")
+		return cleanup.Keep(CheckedIn, "it has been saved since Sexton's first look, so a live machine uses it")
 	case s.client != nil && current.Key != first.Key:
-		return cleanup.Keep(cleanup.KeyChanged, "its client has a new key since Sexton's first look, so a new machine has registered")
+		return cleanup.Keep(KeyChanged, "its client has a new key since Sexton's first look, so a new machine has registered")
 	case !now.Before(end):
 		return cleanup.Pass("it has not checked in since %s", cleanup.Stamp(first.Since))
 	case s.work.Force:
 		return cleanup.Pass("the wait of one run interval is waived")
 	default:
-		return cleanup.Wait(end, cleanup.WeakProof, "%s; it goes at %s unless it checks in", why, cleanup.Stamp(end))
+		return cleanup.Wait(end, WeakProof, "%s; it goes at %s unless it checks in", why, cleanup.Stamp(end))
 	}
 }

@@ -75,7 +75,7 @@ func (c *Cleaner) fileSystems(ctx context.Context, id *string) ([]*resource, err
 		}
 		for i := range out.FileSystems {
 			fs := &out.FileSystems[i]
-			r := c.newResource(cleanup.FileSystem, fs.FileSystemId, fs.Tags, fs.LifeCycleState)
+			r := c.newResource(FileSystem, fs.FileSystemId, fs.Tags, fs.LifeCycleState)
 			r.created, r.mountCount, r.settings = aws.ToTime(fs.CreationTime), int(fs.NumberOfMountTargets), describe(fs)
 			r.replica = fs.FileSystemProtection != nil &&
 				fs.FileSystemProtection.ReplicationOverwriteProtection == types.ReplicationOverwriteProtectionReplicating
@@ -106,7 +106,7 @@ func (c *Cleaner) accessPoints(ctx context.Context, in efs.DescribeAccessPointsI
 		}
 		for i := range out.AccessPoints {
 			ap := &out.AccessPoints[i]
-			r := c.newResource(cleanup.AccessPoint, ap.AccessPointId, ap.Tags, ap.LifeCycleState)
+			r := c.newResource(AccessPoint, ap.AccessPointId, ap.Tags, ap.LifeCycleState)
 			r.parentID, r.settings = aws.ToString(ap.FileSystemId), describe(ap)
 			if (in.FileSystemId == nil || r.parentID == *in.FileSystemId) && (in.AccessPointId == nil || r.ref.ID == *in.AccessPointId) {
 				found = append(found, r)
@@ -150,7 +150,7 @@ func (c *Cleaner) listAll(ctx context.Context) (*catalog, error) {
 		if r.claimed() {
 			all.claimed = append(all.claimed, r)
 		}
-		if r.claimed() || r.ref.Kind == cleanup.FileSystem {
+		if r.claimed() || r.ref.Kind == FileSystem {
 			all.byID[r.ref.ID] = r
 		}
 	}
@@ -164,7 +164,7 @@ func (c *Cleaner) lookUp(ctx context.Context, known *catalog, ref cleanup.Ref) (
 	}
 	var found []*resource
 	var err error
-	if ref.Kind == cleanup.FileSystem {
+	if ref.Kind == FileSystem {
 		found, err = c.fileSystems(ctx, &ref.ID)
 	} else {
 		found, err = c.accessPoints(ctx, efs.DescribeAccessPointsInput{AccessPointId: &ref.ID})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/efs"
@@ -16,7 +15,6 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 const (
@@ -58,7 +56,7 @@ type Cleaner struct {
 	EFS        API
 	EC2        instance.API
 	CloudWatch Metrics
-	Settings   settings.EFS
+	Settings   Settings
 	Now        func() time.Time
 	// Pace returns when the next EFS call may be made.
 	Pace     func(context.Context) error
@@ -66,14 +64,14 @@ type Cleaner struct {
 }
 
 // New returns the cleaner for an account.
-func New(cfg aws.Config, s settings.Settings, now func() time.Time) cleanup.Cleaner {
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
 	limiter := rate.NewLimiter(callsPerSecond, callsPerSecond)
 	return &Cleaner{
-		EFS:        efs.NewFromConfig(cfg, func(o *efs.Options) { o.Retryer = awsapi.Retryer(attempts) }),
-		EC2:        ec2.NewFromConfig(cfg),
-		CloudWatch: cloudwatch.NewFromConfig(cfg),
-		Settings:   s.EFS, Now: now, Pace: limiter.Wait, Parallel: 8,
-	}
+		EFS:        efs.NewFromConfig(env.AWS, func(o *efs.Options) { o.Retryer = awsapi.Retryer(attempts) }),
+		EC2:        ec2.NewFromConfig(env.AWS),
+		CloudWatch: cloudwatch.NewFromConfig(env.AWS),
+		Settings:   ReadSettings(env.Settings), Now: env.Now, Pace: limiter.Wait, Parallel: 8,
+	}, nil
 }
 
 // Limits implements cleanup.Cleaner. Plans may be a minute old, since paced
@@ -98,11 +96,11 @@ func notFound(err error) bool {
 func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 	var err error
 	switch id := &step.Resource.ID; step.Resource.Kind {
-	case cleanup.AccessPoint:
+	case AccessPoint:
 		_, err = paced(ctx, c, c.EFS.DeleteAccessPoint, &efs.DeleteAccessPointInput{AccessPointId: id})
-	case cleanup.MountTarget:
+	case MountTarget:
 		_, err = paced(ctx, c, c.EFS.DeleteMountTarget, &efs.DeleteMountTargetInput{MountTargetId: id})
-	case cleanup.FileSystem:
+	case FileSystem:
 		_, err = paced(ctx, c, c.EFS.DeleteFileSystem, &efs.DeleteFileSystemInput{FileSystemId: id})
 	default:
 		return fmt.Errorf("cannot %s", step)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // shortestQuiet is the least time with no NFS client, whatever the grace.
@@ -21,7 +20,7 @@ func notKept(r *resource, subject string) cleanup.Verdict {
 
 func readable(r *resource, whose string) cleanup.Verdict {
 	if r.unreadable != nil {
-		return cleanup.Keep(cleanup.OwnerUnreadable, "%s %s tag is unreadable: %v; want instance IDs, or one tag:KEY or tag:KEY=VALUE",
+		return cleanup.Keep(OwnerUnreadable, "%s %s tag is unreadable: %v; want instance IDs, or one tag:KEY or tag:KEY=VALUE",
 			whose, ownedByTag, r.unreadable)
 	}
 	return cleanup.Pass("owned by %s", r.owners)
@@ -33,7 +32,7 @@ func (j judgement) ownersGone(o *ownership, whose string) cleanup.Verdict {
 	for _, own := range o.owners {
 		inst, present := o.present[own]
 		if inst.State.Alive() {
-			return cleanup.Keep(cleanup.OwnerAlive, "%s owner %s is %s", whose, inst.ID, inst.State)
+			return cleanup.Keep(OwnerAlive, "%s owner %s is %s", whose, inst.ID, inst.State)
 		}
 		if present {
 			verdict = cleanup.Wait(j.work.Poll(j.now), cleanup.ShuttingDown, "%s owner %s is still shutting down", whose, inst.ID)
@@ -59,7 +58,7 @@ func (j judgement) ownersSeen() cleanup.Verdict {
 		own, since, j.ref.ID)
 }
 
-func (r *resource) grace(s settings.EFS) time.Duration {
+func (r *resource) grace(s Settings) time.Duration {
 	if slices.ContainsFunc(r.owners, owner.fleet) {
 		return s.FleetGrace
 	}
@@ -80,7 +79,7 @@ func (j judgement) gracePassed(plan *cleanup.Plan, o *ownership) cleanup.Verdict
 // ownOwners leaves an access point to its file system's guards when they share their owners.
 func (j judgement) ownOwners() cleanup.Verdict {
 	if j.sharesOwners(j.parent) {
-		return cleanup.Keep(cleanup.GoesWithFileSystem, "it has the owners of its file system, and goes when that does: see %s", j.parentID)
+		return cleanup.Keep(GoesWithFileSystem, "it has the owners of its file system, and goes when that does: see %s", j.parentID)
 	}
 	return cleanup.Pass("its file system is someone else's")
 }
@@ -125,7 +124,7 @@ func (j judgement) tenantsGone(plan *cleanup.Plan) cleanup.Verdict {
 // notReplicated comes before any delete, since EFS would refuse only the last.
 func (j judgement) notReplicated() cleanup.Verdict {
 	if j.replicated || j.replica {
-		return cleanup.Keep(cleanup.Replicated, "it is in a replication; delete the replication configuration if it may go")
+		return cleanup.Keep(Replicated, "it is in a replication; delete the replication configuration if it may go")
 	}
 	return cleanup.Pass("in no replication")
 }
@@ -137,7 +136,7 @@ func (j judgement) noClients() cleanup.Verdict {
 		quiet = shortestQuiet
 	}
 	if end := j.lastClient.Add(quiet); j.now.Before(end) {
-		return cleanup.Wait(end, cleanup.ClientsConnected, "NFS clients were connected until %s at least; it needs %s with none",
+		return cleanup.Wait(end, ClientsConnected, "NFS clients were connected until %s at least; it needs %s with none",
 			cleanup.Stamp(j.lastClient), cleanup.Span(quiet))
 	}
 	return cleanup.Pass("no NFS client in the last %s", cleanup.Span(quiet))

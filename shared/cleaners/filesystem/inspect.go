@@ -68,7 +68,7 @@ func (c *Cleaner) mountTargets(ctx context.Context, id string) ([]*resource, err
 		}
 		for i := range out.MountTargets {
 			if mt := &out.MountTargets[i]; aws.ToString(mt.FileSystemId) == id {
-				r := c.newResource(cleanup.MountTarget, mt.MountTargetId, nil, mt.LifeCycleState)
+				r := c.newResource(MountTarget, mt.MountTargetId, nil, mt.LifeCycleState)
 				if r.settings, err = c.mountSettings(ctx, mt); err != nil {
 					return nil, err
 				}

@@ -133,9 +133,9 @@ func (b *batch) target(ctx context.Context, r *resource) (*target, error) {
 		return t, nil
 	}
 	t := &target{ownership: ownership{resource: r, born: r.created}}
-	if r.ref.Kind == cleanup.AccessPoint {
+	if r.ref.Kind == AccessPoint {
 		var err error
-		if t.parent, err = b.lookUp(ctx, b.catalog, cleanup.Ref{Kind: cleanup.FileSystem, ID: r.parentID}); t.parent == nil {
+		if t.parent, err = b.lookUp(ctx, b.catalog, cleanup.Ref{Kind: FileSystem, ID: r.parentID}); t.parent == nil {
 			return nil, err
 		}
 		t.born = t.parent.created // an access point has no creation time of its own
@@ -153,7 +153,7 @@ func (b *batch) readOwners(ctx context.Context, memory cleanup.Facts) {
 }
 
 func (t *target) worthInspecting() bool {
-	return t.ref.Kind == cleanup.FileSystem && t.err == nil && !leaving(t.state) && len(t.owners) > 0 && !t.tags.Keep() && !t.anyAlive()
+	return t.ref.Kind == FileSystem && t.err == nil && !leaving(t.state) && len(t.owners) > 0 && !t.tags.Keep() && !t.anyAlive()
 }
 
 func (b *batch) observation(w cleanup.Work, targets ...*target) cleanup.Observation {

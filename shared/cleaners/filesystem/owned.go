@@ -27,7 +27,7 @@ func (c *Cleaner) Owned(ctx context.Context) ([]Owned, error) {
 	for _, r := range all.claimed {
 		if !all.goesWithParent(r) {
 			deleteData, _ := r.deleteData(c.Settings)
-			owned = append(owned, Owned{Ref: r.ref, Name: r.tags["Name"], DeleteData: deleteData && r.ref.Kind == cleanup.FileSystem})
+			owned = append(owned, Owned{Ref: r.ref, Name: r.tags["Name"], DeleteData: deleteData && r.ref.Kind == FileSystem})
 		}
 	}
 	return owned, nil

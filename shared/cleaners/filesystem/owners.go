@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 const (
@@ -51,7 +50,7 @@ func (o owner) includes(id string, tags cleanup.Tags) bool {
 }
 
 // ownersOf reads a resource's owners. With none and no error, it is not Sexton's.
-func ownersOf(tags cleanup.Tags, clusters settings.Clusters) ([]owner, error) {
+func ownersOf(tags cleanup.Tags, clusters Clusters) ([]owner, error) {
 	var owners []owner
 	if value, tagged := tags[ownedByTag]; tagged {
 		var err error
@@ -59,7 +58,7 @@ func ownersOf(tags cleanup.Tags, clusters settings.Clusters) ([]owner, error) {
 			return nil, err
 		}
 	}
-	if clusters == settings.ClustersDependents || clusters == settings.ClustersAll {
+	if clusters == ClustersDependents || clusters == ClustersAll {
 		for _, key := range slices.Sorted(maps.Keys(tags)) {
 			if strings.HasPrefix(key, clusterPrefix) && strings.EqualFold(strings.TrimSpace(tags[key]), "owned") {
 				owners = append(owners, owner{key: key, cluster: true})
@@ -78,8 +77,8 @@ func parseOwners(value string) ([]owner, error) {
 	}
 	var ids []string
 	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
-		ref, err := cleanup.ParseRef(word)
-		if err != nil || ref.Kind != cleanup.Instance {
+		ref, err := cleanup.ParseRef(word, cleanup.Instances())
+		if err != nil {
 			return nil, fmt.Errorf("%.80q is not an instance ID", word)
 		}
 		ids = append(ids, ref.ID)
@@ -111,5 +110,5 @@ func parseTagOwner(text string) ([]owner, error) {
 // namesInstance reports whether an instance ID follows the first word.
 func namesInstance(text string) bool {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	return len(words) > 1 && slices.ContainsFunc(words[1:], cleanup.Instance.Valid)
+	return len(words) > 1 && slices.ContainsFunc(words[1:], cleanup.ValidInstanceID)
 }

@@ -51,7 +51,7 @@ func FuzzOwners(f *testing.F) {
 		}
 		var words []string
 		for _, o := range owners {
-			if o.id != "" && !cleanup.Instance.Valid(o.id) || strings.ContainsAny(o.key+o.value, `*?\`) {
+			if o.id != "" && !cleanup.ValidInstanceID(o.id) || strings.ContainsAny(o.key+o.value, `*?\`) {
 				t.Errorf("%+v is not safe in a filter", o)
 			}
 			words = append(words, o.String())

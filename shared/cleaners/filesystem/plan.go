@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // fewAccessPoints can share a plan with the mount targets. More take so long
@@ -17,7 +16,7 @@ const fewAccessPoints = 50
 // judgement is one target, seen for one item of work at one time.
 type judgement struct {
 	*target
-	settings settings.EFS
+	settings Settings
 	work     cleanup.Work
 	now      time.Time
 }
@@ -25,7 +24,7 @@ type judgement struct {
 func (j judgement) plan() cleanup.Plan {
 	plan := cleanup.Plan{
 		Target: j.ref, Instance: cmp.Or(j.trigger, j.work.Instance), Since: j.lastOwned(), Learned: slices.Clone(j.learned),
-		Follow: true, Confirm: true, SweepFinishes: true, Capped: j.ref.Kind == cleanup.FileSystem,
+		Follow: true, Confirm: true, SweepFinishes: true, Capped: j.ref.Kind == FileSystem,
 	}
 	switch {
 	case j.err != nil:
@@ -34,7 +33,7 @@ func (j judgement) plan() cleanup.Plan {
 		plan.Guard("owned", cleanup.Skip(cleanup.NotOurs, "it has no %s tag", ownedByTag))
 	case leaving(j.state):
 		plan.Guard("exists", j.stillLeaving("it is being deleted"))
-	case j.ref.Kind == cleanup.AccessPoint:
+	case j.ref.Kind == AccessPoint:
 		j.judgeAccessPoint(&plan)
 	default:
 		j.judgeFileSystem(&plan)
@@ -66,7 +65,7 @@ func (j judgement) judgeAccessPoint(plan *cleanup.Plan) {
 	j.judgeOwners(plan)
 	plan.Guard("own-owners", j.ownOwners())
 	j.judgeEvidence(plan)
-	plan.Propose(cleanup.OwnersGone, j.proof(), deletion(j.resource))
+	plan.Propose(OwnersGone, j.proof(), deletion(j.resource))
 }
 
 func (j judgement) judgeFileSystem(plan *cleanup.Plan) {
@@ -95,7 +94,7 @@ func (j judgement) judgeFileSystem(plan *cleanup.Plan) {
 		// The steps reach the file system only on a later look, and a person must know now.
 		proof += "; the file system and its data go too"
 	}
-	plan.Propose(cleanup.OwnersGone, proof, steps...)
+	plan.Propose(OwnersGone, proof, steps...)
 }
 
 func (j judgement) proof() string {
@@ -106,8 +105,8 @@ func (j judgement) proof() string {
 }
 
 // deleteData says whether the file system itself may go.
-func (r *resource) deleteData(s settings.EFS) (allowed, padded bool) {
-	if _, named := r.tags[ownedByTag]; !named && s.Clusters == settings.ClustersAll {
+func (r *resource) deleteData(s Settings) (allowed, padded bool) {
+	if _, named := r.tags[ownedByTag]; !named && s.Clusters == ClustersAll {
 		return !r.tags.OptOut(deleteDataTag), false
 	}
 	return r.tags.OptIn(deleteDataTag)

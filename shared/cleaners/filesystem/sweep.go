@@ -32,7 +32,7 @@ func (c *Cleaner) List(ctx context.Context, memory cleanup.Facts, _ string) (cle
 		}
 		page.Learned = append(append(page.Learned, t.learned...), t.renewals(c.Now())...)
 		if !t.anyAlive() && !b.finished(t) {
-			page.Found = append(page.Found, cleanup.Found{Key: t.ref.ID, Target: t.ref, Uncapped: t.ref.Kind == cleanup.AccessPoint})
+			page.Found = append(page.Found, cleanup.Found{Key: t.ref.ID, Target: t.ref, Uncapped: t.ref.Kind == AccessPoint})
 		}
 	}
 	slices.SortFunc(page.Found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
@@ -43,6 +43,6 @@ func (c *Cleaner) List(ctx context.Context, memory cleanup.Facts, _ string) (cle
 // left to spend, which would otherwise take a share of every sweep for ever.
 func (b *batch) finished(t *target) bool {
 	deleteData, _ := t.deleteData(b.Settings)
-	return t.ref.Kind == cleanup.FileSystem && !deleteData &&
+	return t.ref.Kind == FileSystem && !deleteData &&
 		t.mountCount == 0 && !b.catalog.populated[t.ref.ID] && !t.counts(t.lastOwned())
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
 	"github.com/sexton/sexton/shared/engine/event"
@@ -106,7 +107,7 @@ func loadSaved(value json.RawMessage) ([]Letter, error) {
 	switch err := json.Unmarshal(value, &l); {
 	case err != nil:
 		return nil, err
-	case !slices.Contains(cleanup.Functions(), l.Function):
+	case !slices.Contains(catalog.All.Functions(), l.Function):
 		return nil, fmt.Errorf("%.40q is not one of Sexton's functions", l.Function)
 	case l.Body == "":
 		return nil, errors.New("its body is empty")

@@ -78,10 +78,10 @@ func parse(address event.Address, body string, attributes map[string]string) Let
 	case attributes["RequestID"] != "" || attributes["ErrorMessage"] != "":
 		status, _ := strconv.Atoi(attributes["ErrorCode"]) // as above
 		l.Sender = LambdaAsync
-		l.blameLambda(status, attributes["ErrorMessage"])
+		l.blameLambda(address.Spec, status, attributes["ErrorMessage"])
 	case wrapped:
 		l.Sender = LambdaDestination
-		l.blameLambda(wrapper.ResponseContext.StatusCode, wrapper.message())
+		l.blameLambda(address.Spec, wrapper.ResponseContext.StatusCode, wrapper.message())
 	default:
 		l.Sender, l.Reason = RedrivePolicy, cleanup.Crashed
 		l.Detail = "the function never answered for this message; its log may say why"
@@ -92,17 +92,10 @@ func parse(address event.Address, body string, attributes map[string]string) Let
 	return l
 }
 
-// failures are the reasons with which a function's error message can begin.
-var failures = []cleanup.Reason{
-	cleanup.Throttled, cleanup.Timeout, cleanup.Unavailable, cleanup.Unauthorized, cleanup.Forbidden, cleanup.Rejected,
-	cleanup.BadSecret, cleanup.BadReply, cleanup.UntrustedCertificate, cleanup.WrongOrganization, cleanup.BrokenIndex,
-	cleanup.PutBackFailed, cleanup.UnreadableEvent, cleanup.UnknownEvent, cleanup.MalformedID, cleanup.WrongAccount,
-	cleanup.WrongRegion, cleanup.Expired, cleanup.Crashed, cleanup.Unexpected,
-}
-
-func (l *Letter) blameLambda(status int, message string) {
+func (l *Letter) blameLambda(spec cleanup.Spec, status int, message string) {
 	l.Reason, l.Detail = cleanup.Crashed, message
-	if code, rest, found := strings.Cut(message, ": "); found && slices.Contains(failures, cleanup.Reason(code)) {
+	code, rest, found := strings.Cut(message, ": ")
+	if help, _ := (cleanup.Catalog{spec}).Reason(cleanup.Reason(code)); found && help.Outcome == cleanup.Failed {
 		l.Reason, l.Detail = cleanup.Reason(code), rest
 	} else if status == http.StatusTooManyRequests {
 		l.Reason = cleanup.Throttled

@@ -11,7 +11,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 )
@@ -19,12 +24,13 @@ import (
 const instanceID = "i-0123456789abcdef0"
 
 func address(function cleanup.Function) event.Address {
-	return event.Address{Function: function, Account: sandbox.Account, Region: sandbox.Region}
+	spec, _ := catalog.All.Find(function)
+	return event.Address{Spec: spec, Scope: cleanup.Scope{Account: sandbox.Account, Region: sandbox.Region}}
 }
 
 var (
-	chef      = address(cleanup.DeregisterChef)
-	addresses = []event.Address{address(cleanup.TerminateBuilder), chef, address(cleanup.ClearEfs)}
+	chef      = address(chefnode.Function)
+	addresses = []event.Address{address(builder.Function), chef, address(filesystem.Function)}
 )
 
 func termination(id string) string {
@@ -82,7 +88,7 @@ func TestEveryShapeGivesItsCauseItsResourceAndTheEventToReplay(t *testing.T) {
 func TestAReplayResetsTheDeadlineAndKeepsTheEvidence(t *testing.T) {
 	then := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
 	work := cleanup.Work{
-		Ref: cleanup.Ref{Kind: cleanup.Node, ID: "web-1"}, Origin: cleanup.FromEvent, Instance: instanceID, EventTime: then, Received: then,
+		Ref: cleanup.Ref{Kind: chefapi.NodeKind, ID: "web-1"}, Origin: cleanup.FromEvent, Instance: instanceID, EventTime: then, Received: then,
 	}
 	l := parse(chef, chef.Encode(work), nil)
 

@@ -38,10 +38,10 @@ type Queue struct {
 }
 
 // New makes no call.
-func New(cfg aws.Config, function cleanup.Function, s settings.Settings) *Queue {
+func New(cfg aws.Config, spec cleanup.Spec, s settings.Settings) *Queue {
 	api := sqs.NewFromConfig(cfg)
 	return &Queue{
-		Address: event.Address{Function: function, Account: s.Account, Region: s.Region},
+		Address: event.Address{Spec: spec, Scope: s.Scope},
 		api:     api,
 		pair:    queue.Pair{API: api, WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL, Parallel: 1},
 	}

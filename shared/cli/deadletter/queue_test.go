@@ -30,7 +30,7 @@ func newScene(t *testing.T, letters int) *scene {
 	s := &scene{Cloud: cloud, Queues: cloud.CreateQueues(fakesqs.Queue{Name: "work"}), t: t}
 	cfg := cloud.AWSConfig()
 	cfg.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
-	s.q = New(cfg, chef.Function, settings.Settings{Account: chef.Account, Region: chef.Region, QueueURL: s.Work, DeadLetterURL: s.DeadLetter})
+	s.q = New(cfg, chef.Spec, settings.Settings{Scope: chef.Scope, QueueURL: s.Work, DeadLetterURL: s.DeadLetter})
 	for i := range letters {
 		s.SQS.Send(s.DeadLetter, termination(fmt.Sprintf("i-%017x", i)))
 	}

@@ -11,14 +11,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 var now = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func groupOf(status scan.Status, findings ...scan.Finding) scan.Group {
-	return scan.Group{Cause: scan.Cause{Status: status, Kind: cleanup.Node}, Count: len(findings), Findings: findings}
+	return scan.Group{Cause: scan.Cause{Status: status, Kind: chefapi.NodeKind}, Count: len(findings), Findings: findings}
 }
 
 func aged(d time.Duration) scan.Finding { return scan.Finding{ID: "web", Since: now.Add(-d)} }

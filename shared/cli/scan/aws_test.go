@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -35,7 +37,7 @@ func TestUnmarkedInstancesThatLookLikeBuildersAreReportedWithTheirSign(t *testin
 	equal(t, r.Count(scan.Statuses()...), len(signs))
 	equal(t, r.part("other instances").Healthy, 3)
 	for id, sign := range signs {
-		f := r.want(id, scan.Unproven, cleanup.NotMarked)
+		f := r.want(id, scan.Unproven, builder.NotMarked)
 		if !strings.Contains(f.Detail, sign) {
 			t.Errorf("%q does not mention %s", f.Detail, sign)
 		}
@@ -51,11 +53,11 @@ func TestEveryMarkedBuilderIsShownWithItsGuardsVerdict(t *testing.T) {
 
 	r := w.scan()
 	r.only(abandoned, protected, young)
-	f := r.want(abandoned, scan.WouldClean, cleanup.Abandoned)
+	f := r.want(abandoned, scan.WouldClean, builder.Abandoned)
 	equal(t, f.Action, "stop the instance")
 	equal(t, r.Age(f), "3 days")
-	r.want(protected, scan.Kept, cleanup.Protected)
-	r.want(young, scan.Kept, cleanup.StillYoung)
+	r.want(protected, scan.Kept, builder.Protected)
+	r.want(young, scan.Kept, builder.StillYoung)
 }
 
 func TestUnusedPackerKeyPairsAndGroupsAreListedAndNeverPlanned(t *testing.T) {
@@ -93,8 +95,8 @@ func TestOwnedResourcesThatASweepPassesOverAreShown(t *testing.T) {
 
 	r := w.scan()
 	r.only(shared, neverSeen, garbled, tenant)
-	equal(t, r.want(shared, scan.Kept, cleanup.OwnerAlive).Name, "shared")
-	r.want(tenant, scan.Kept, cleanup.OwnerAlive)
-	r.want(garbled, scan.Unproven, cleanup.OwnerUnreadable)
+	equal(t, r.want(shared, scan.Kept, filesystem.OwnerAlive).Name, "shared")
+	r.want(tenant, scan.Kept, filesystem.OwnerAlive)
+	r.want(garbled, scan.Unproven, filesystem.OwnerUnreadable)
 	equal(t, r.want(neverSeen, scan.Unproven, cleanup.NoEvidence).Command, "sexton run --force "+neverSeen)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func (s *scanner) scanBuilders(ctx context.Context) {
-	s.survey(ctx, Part{Name: "marked builders", Needs: s.withLedger(cleanup.TerminateBuilder,
+	s.survey(ctx, Part{Name: "marked builders", Needs: s.withLedger(builder.Function,
 		"ec2:DescribeInstances", "ec2:DescribeImages", "ec2:DescribeInstanceAttribute", "ec2:DescribeSpotInstanceRequests",
 	)}, markedBuilders)
 	s.survey(ctx, Part{Name: "other instances", Needs: []string{"ec2:DescribeInstances", "ec2:DescribeImages"}}, unmarkedBuilders)
@@ -24,7 +24,7 @@ func markedBuilders(ctx context.Context, v *survey) error {
 	if err != nil {
 		return err
 	}
-	e := v.engine(cleanup.TerminateBuilder, builder.New)
+	e := v.engine(builder.Spec)
 	var candidates []candidate
 	for cursor, more := "", true; more; more = cursor != "" {
 		page, err := e.List(ctx, cursor)
@@ -53,7 +53,7 @@ func unmarkedBuilders(ctx context.Context, v *survey) error {
 		}
 	}
 	for id, inst := range live {
-		if builder.Marked(inst, v.Settings[cleanup.TerminateBuilder].Builder) {
+		if builder.Marked(inst, builder.ReadSettings(v.Settings[builder.Function].Values)) {
 			continue
 		}
 		signs := signsOfBuilder(inst, provisioned[id])
@@ -61,7 +61,7 @@ func unmarkedBuilders(ctx context.Context, v *survey) error {
 			v.part.Healthy++
 			continue
 		}
-		v.add(Cause{Status: Unproven, Kind: cleanup.Instance, Reason: cleanup.NotMarked}, Finding{
+		v.add(Cause{Status: Unproven, Kind: cleanup.Instance, Reason: builder.NotMarked}, Finding{
 			ID: id, Name: inst.Tags["Name"], Instance: id, Since: inst.Launched,
 			Detail:  fmt.Sprintf("%s, with %s", inst.State, strings.Join(signs, " and ")),
 			Command: v.ec2Command("create-tags", "--resources", id, "--tags", "Key="+builder.Tag+",Value=true"),

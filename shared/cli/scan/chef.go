@@ -6,15 +6,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine"
-	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // organization is what the parts of one Chef organization share.
@@ -36,15 +32,15 @@ func (s *scanner) scanChef(ctx context.Context) {
 		s.parts = append(s.parts, whole.cutShort(NotScanned, err))
 		return
 	}
-	e := s.engine(cleanup.DeregisterChef, func(cfg aws.Config, set settings.Settings, now func() time.Time) cleanup.Cleaner {
-		return chefnode.NewWith(s.Chef, cfg, set, now)
-	})
-	judging := s.withLedger(cleanup.DeregisterChef, "read on Chef nodes", "read on Chef clients", "ec2:DescribeInstances")
+	spec := chefnode.Spec
+	spec.New = func(env cleanup.Env) (cleanup.Cleaner, error) { return chefnode.NewWith(s.Chef, env), nil }
+	e := s.engine(spec)
+	judging := s.withLedger(chefnode.Function, "read on Chef nodes", "read on Chef clients", "ec2:DescribeInstances")
 	for _, org := range orgs {
 		o := &organization{
 			Organization: org, engine: e,
-			nodes:   sync.OnceValues(func() ([]string, error) { return org.Names(ctx, cleanup.Node) }),
-			clients: sync.OnceValues(func() ([]string, error) { return org.Names(ctx, cleanup.Client) }),
+			nodes:   sync.OnceValues(func() ([]string, error) { return org.Names(ctx, chefapi.NodeKind) }),
+			clients: sync.OnceValues(func() ([]string, error) { return org.Names(ctx, chefapi.ClientKind) }),
 		}
 		s.survey(ctx, Part{Name: "Chef nodes", Organization: org.URL(), Needs: judging}, o.scanNodes)
 		s.survey(ctx, Part{Name: "Chef clients with no node", Organization: org.URL(), Needs: judging}, o.scanClients)
@@ -67,7 +63,7 @@ func (s *scanner) fleet() (fleet, error) {
 	f := fleet{alive: map[string]bool{}, tagged: map[string]bool{}}
 	for id, inst := range live {
 		f.alive[id] = true
-		f.tagged[strings.TrimSpace(inst.Tags[s.Settings[cleanup.DeregisterChef].Chef.NameTag])] = true
+		f.tagged[strings.TrimSpace(inst.Tags[chefnode.ReadSettings(s.Settings[chefnode.Function].Values).NameTag])] = true
 	}
 	return f, err
 }
@@ -104,7 +100,7 @@ func (o *organization) scanClients(ctx context.Context, v *survey) error {
 		case alive, name == o.Self():
 			v.part.Healthy++
 		case id != "":
-			tied = append(tied, o.candidate(cleanup.Client, name, id))
+			tied = append(tied, o.candidate(chefapi.ClientKind, name, id))
 		default:
 			loose = append(loose, name)
 		}
@@ -115,8 +111,8 @@ func (o *organization) scanClients(ctx context.Context, v *survey) error {
 			v.part.Healthy++
 			return
 		}
-		v.add(Cause{Status: Unproven, Kind: cleanup.Client, Reason: cleanup.NoNode}, Finding{
-			ID: name, Detail: "it has no node, and nothing ties it to an instance", Command: forceCommand(o.candidate(cleanup.Client, name, "").ref),
+		v.add(Cause{Status: Unproven, Kind: chefapi.ClientKind, Reason: chefnode.NoNode}, Finding{
+			ID: name, Detail: "it has no node, and nothing ties it to an instance", Command: forceCommand(o.candidate(chefapi.ClientKind, name, "").ref),
 		})
 	})
 	return cmp.Or(readErr, v.judge(ctx, o.engine, tied, batchSize))

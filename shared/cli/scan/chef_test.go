@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
@@ -62,8 +63,8 @@ func TestNodesThatCannotBeProvenDeadAreReported(t *testing.T) {
 	equal(t, r.want("null-ec2", scan.Unproven, scan.NoInstanceID).Since, long.UTC())
 	equal(t, r.want("-never-ran", scan.Unproven, scan.NoInstanceID).Command, "sexton run --force node:-never-ran")
 	equal(t, r.want("on-premises", scan.Unproven, scan.NoInstanceID).Command, "")
-	r.want("theirs", scan.Unproven, cleanup.OtherAccount)
-	r.want("overseas", scan.Unproven, cleanup.OtherAccount)
+	r.want("theirs", scan.Unproven, chefnode.OtherAccount)
+	r.want("overseas", scan.Unproven, chefnode.OtherAccount)
 	r.want("old-ohai", scan.Unproven, cleanup.NoEvidence)
 }
 
@@ -78,7 +79,7 @@ func TestTheClientOfADeadBootstrapIsReportedUnlessSomethingTiesIt(t *testing.T) 
 
 	r := w.scan()
 	r.only("half-made", "web-"+ended)
-	equal(t, r.want("half-made", scan.Unproven, cleanup.NoNode).Command, "sexton run --force client:half-made")
+	equal(t, r.want("half-made", scan.Unproven, chefnode.NoNode).Command, "sexton run --force client:half-made")
 	equal(t, r.want("web-"+ended, scan.WouldClean, cleanup.InstanceGone).Action, "delete the client")
 }
 

@@ -4,14 +4,13 @@ import (
 	"context"
 
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
-	"github.com/sexton/sexton/shared/cleanup"
 )
 
 // efsBatchSize is large because the cleaner lists the whole account for each batch.
 const efsBatchSize = 2000
 
 func (s *scanner) scanFileSystems(ctx context.Context) {
-	s.survey(ctx, Part{Name: "owned EFS resources", Needs: s.withLedger(cleanup.ClearEfs,
+	s.survey(ctx, Part{Name: "owned EFS resources", Needs: s.withLedger(filesystem.Function,
 		"elasticfilesystem:DescribeFileSystems", "elasticfilesystem:DescribeAccessPoints", "elasticfilesystem:DescribeMountTargets",
 		"elasticfilesystem:DescribeMountTargetSecurityGroups", "elasticfilesystem:DescribeReplicationConfigurations",
 		"ec2:DescribeInstances", "ec2:DescribeNetworkInterfaceAttribute", "cloudwatch:GetMetricStatistics",
@@ -19,7 +18,7 @@ func (s *scanner) scanFileSystems(ctx context.Context) {
 }
 
 func ownedResources(ctx context.Context, v *survey) error {
-	e := v.engine(cleanup.ClearEfs, filesystem.New)
+	e := v.engine(filesystem.Spec)
 	owned, err := e.Cleaner.(*filesystem.Cleaner).Owned(ctx)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/clients/chefapi"
@@ -80,19 +81,12 @@ func (w *world) vault(item, keys string) {
 }
 
 func (w *world) config() scan.Config {
-	defaults, err := settings.Parse(func(string) string { return "" })
-	if err != nil {
-		w.t.Fatal(err)
-	}
 	c := scan.Config{
 		AWS: w.AWSConfigFor(rig.Operator), Account: sandbox.Account, Now: w.Clock.Now,
 		Settings: map[cleanup.Function]settings.Settings{},
 		Chef:     &chefapi.Directory{Read: func(context.Context) ([]byte, error) { return []byte(w.Chef.Secret()), nil }, Now: w.Clock.Now},
 	}
 	c.AWS.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
-	for _, name := range cleanup.Functions() {
-		c.Settings[name] = defaults
-	}
 	return c
 }
 
@@ -163,7 +157,7 @@ func (r result) want(id string, status scan.Status, reason cleanup.Reason) scan.
 			if g.Status != status || g.Reason != reason {
 				r.t.Errorf("%s is %s (%s), want %s (%s): %s", id, g.Status, g.Reason, status, reason, f.Detail)
 			}
-			if (status == scan.Unproven || status == scan.Leftover) && g.Advice == "" && reason != cleanup.OwnerUnreadable {
+			if (status == scan.Unproven || status == scan.Leftover) && g.Advice == "" && reason != filesystem.OwnerUnreadable {
 				r.t.Errorf("%s comes with no advice", id)
 			}
 			return f

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/engine"
@@ -113,13 +116,13 @@ func (v *survey) file(c candidate, d cleanup.Decision) {
 
 // lacksEvidence holds the refusals that a better tag, or a stack elsewhere, could lift.
 var lacksEvidence = []cleanup.Reason{
-	cleanup.NoEvidence, cleanup.OtherAccount, cleanup.NotMarked, cleanup.OwnerUnreadable, cleanup.TagSpelling,
+	cleanup.NoEvidence, chefnode.OtherAccount, builder.NotMarked, filesystem.OwnerUnreadable, cleanup.TagSpelling,
 }
 
 // statusOf reports false for a resource that needs nobody's attention.
 func statusOf(d cleanup.Decision) (Status, bool) {
 	switch {
-	case d.Reason == cleanup.StillYoung:
+	case d.Reason == builder.StillYoung:
 		return Kept, true
 	case d.Outcome == cleanup.Nothing, d.Reason == cleanup.InstanceAlive:
 		return "", false

@@ -30,21 +30,21 @@ func (o *organization) scanNodes(ctx context.Context, v *survey) error {
 			continue
 		}
 		id, alive := hit.InstanceID, machines.alive[hit.InstanceID]
-		if !cleanup.Instance.Valid(id) {
+		if !cleanup.ValidInstanceID(id) {
 			id, alive = machines.tie(name)
 		}
 		switch {
 		case alive:
 			v.part.Healthy++
 		case hit.Account != "" && hit.Account != v.Account, hit.Region != "" && hit.Region != v.AWS.Region:
-			v.add(Cause{Status: Unproven, Kind: cleanup.Node, Reason: cleanup.OtherAccount}, Finding{
+			v.add(Cause{Status: Unproven, Kind: chefapi.NodeKind, Reason: chefnode.OtherAccount}, Finding{
 				ID: name, Instance: id, Since: hit.CheckedIn,
 				Detail: fmt.Sprintf("it records account %.20s and region %.30s", cmp.Or(hit.Account, "unknown"), cmp.Or(hit.Region, "unknown")),
 			})
 		case id == "":
-			v.add(Cause{Status: Unproven, Kind: cleanup.Node, Reason: NoInstanceID}, o.untied(v, hit))
+			v.add(Cause{Status: Unproven, Kind: chefapi.NodeKind, Reason: NoInstanceID}, o.untied(v, hit))
 		default:
-			candidates = append(candidates, o.candidate(cleanup.Node, name, id))
+			candidates = append(candidates, o.candidate(chefapi.NodeKind, name, id))
 		}
 	}
 	return cmp.Or(walkErr, v.judge(ctx, o.engine, candidates, batchSize))
@@ -52,7 +52,7 @@ func (o *organization) scanNodes(ctx context.Context, v *survey) error {
 
 // untied offers no command for a node that is still checking in.
 func (o *organization) untied(v *survey, hit chefapi.Hit) Finding {
-	f := Finding{ID: hit.Name, Since: hit.CheckedIn, Command: forceCommand(o.candidate(cleanup.Node, hit.Name, "").ref)}
+	f := Finding{ID: hit.Name, Since: hit.CheckedIn, Command: forceCommand(o.candidate(chefapi.NodeKind, hit.Name, "").ref)}
 	switch {
 	case hit.CheckedIn.IsZero():
 		f.Detail = "it records no instance, and has never finished a run"
@@ -88,7 +88,7 @@ func (o *organization) walk(ctx context.Context, v *survey, names []string) (map
 	if err := chefnode.CheckIndex(ctx, o); err != nil {
 		return hits, err
 	}
-	all, err := o.Search(ctx, cleanup.Node, "*:*", chefapi.SearchWindow)
+	all, err := o.Search(ctx, chefapi.NodeKind, "*:*", chefapi.SearchWindow)
 	if err != nil {
 		return hits, err
 	}

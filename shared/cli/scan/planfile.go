@@ -9,6 +9,10 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
 	"github.com/sexton/sexton/shared/clients/chefapi"
@@ -36,11 +40,11 @@ type Entry struct {
 }
 
 var functionOf = map[cleanup.Kind]cleanup.Function{
-	cleanup.Instance:    cleanup.TerminateBuilder,
-	cleanup.Node:        cleanup.DeregisterChef,
-	cleanup.Client:      cleanup.DeregisterChef,
-	cleanup.FileSystem:  cleanup.ClearEfs,
-	cleanup.AccessPoint: cleanup.ClearEfs,
+	cleanup.Instance:       builder.Function,
+	chefapi.NodeKind:       chefnode.Function,
+	chefapi.ClientKind:     chefnode.Function,
+	filesystem.FileSystem:  filesystem.Function,
+	filesystem.AccessPoint: filesystem.Function,
 }
 
 // Function is the one function that may act on the entry. A builder's entry
@@ -157,11 +161,13 @@ func (e Entry) validated() (Entry, error) {
 	if !plannedAction.MatchString(e.Action) {
 		return Entry{}, fmt.Errorf(`"action" cannot be changed to %.40q; to leave an entry out, delete its line`, e.Action)
 	}
-	if err := e.Work().Validate(); err != nil {
+	spec, _ := catalog.All.Find(e.Function())
+	kind, _ := spec.Kind(e.Kind)
+	if _, err := kind.Ref(e.ID); err != nil {
 		return Entry{}, err
 	}
-	chef := e.Function() == cleanup.DeregisterChef
-	if (chef || e.Instance != "") && !cleanup.Instance.Valid(e.Instance) {
+	chef := e.Function() == chefnode.Function
+	if (chef || e.Instance != "") && !cleanup.ValidInstanceID(e.Instance) {
 		return Entry{}, fmt.Errorf(`"instance" is %.40q, which is not an instance ID`, e.Instance)
 	}
 	if !chef {

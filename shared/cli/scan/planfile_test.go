@@ -7,8 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 const (
@@ -35,10 +38,10 @@ func planLines(t testing.TB) []string {
 		return scan.Group{Cause: scan.Cause{Status: status, Kind: kind}, Findings: findings}
 	}
 	return strings.Split(strings.TrimSpace(planOf(t, scan.Report{Account: account, Region: region, Groups: []scan.Group{
-		group(scan.WouldClean, cleanup.Node, node("web-1"), node("web-2")),
-		group(scan.Waiting, cleanup.FileSystem, scan.Finding{ID: "fs-0123abcd", Action: "wait, then look again"}),
-		group(scan.Kept, cleanup.Node, node("kept")),
-		group(scan.Unproven, cleanup.Node, node("unproven")),
+		group(scan.WouldClean, chefapi.NodeKind, node("web-1"), node("web-2")),
+		group(scan.Waiting, filesystem.FileSystem, scan.Finding{ID: "fs-0123abcd", Action: "wait, then look again"}),
+		group(scan.Kept, chefapi.NodeKind, node("kept")),
+		group(scan.Unproven, chefapi.NodeKind, node("unproven")),
 	}})), "\n")
 }
 
@@ -110,7 +113,9 @@ func FuzzReadPlan(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		entries, _ := scan.ReadPlan([]byte(text), account, region)
 		for _, e := range entries {
-			if e.Account != account || e.Region != region || e.Work().Validate() != nil {
+			spec, _ := catalog.All.Find(e.Function())
+			kind, taken := spec.Kind(e.Kind)
+			if e.Account != account || e.Region != region || !taken || !kind.Valid(e.ID) {
 				t.Errorf("accepted %+v", e)
 			}
 		}

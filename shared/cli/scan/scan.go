@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -82,10 +83,12 @@ func (s *scanner) listLive(ctx context.Context) (map[string]instance.Instance, e
 }
 
 // engine assembles a function as Lambda does, but able only to preview.
-func (s *scanner) engine(name cleanup.Function, cleaner function.NewCleaner) *engine.Engine {
-	set := s.Settings[name]
+func (s *scanner) engine(spec cleanup.Spec) *engine.Engine {
+	set := s.Settings[spec.Function]
+	set.Mode = cmp.Or(set.Mode, cleanup.DryRun)
 	set.Account, set.Region, set.PreviewOnly = s.Account, s.AWS.Region, true
-	return function.New(function.Config{Name: name, Cleaner: cleaner, Settings: set, AWS: s.AWS, Log: io.Discard, Now: s.Now}).Engine
+	f, _ := function.New(function.Config{Spec: spec, Settings: set, AWS: s.AWS, Log: io.Discard, Now: s.Now}) // these three cannot fail
+	return f.Engine
 }
 
 // withLedger adds the permissions that a function's guards need once there is a stack.

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/cli/terminal"
@@ -41,7 +43,7 @@ func TestAScanSendsAndWritesNothing(t *testing.T) {
 				t.Errorf("the scan called %s %s, unbounded: %t", call.Service, call.Action, call.Unbounded)
 			}
 		}
-		equal(t, w.Gate.Count(gate.DynamoDB, "") > 0, c.Settings[cleanup.ClearEfs].Table != "")
+		equal(t, w.Gate.Count(gate.DynamoDB, "") > 0, c.Settings[filesystem.Function].Table != "")
 	}
 }
 
@@ -53,7 +55,7 @@ func TestWhatWouldGoIsWhatASweepThenTakes(t *testing.T) {
 	w.Org.PutNode(fakechef.Node{Name: "pinned", InstanceID: w.absentID(), CheckedIn: w.ago(9 * day), Tags: []string{"sexton:keep"}})
 	owner := w.EC2.Launch(fakeec2.Instance{})
 	fs := w.fileSystem(tags{"sexton:owned-by": owner, "sexton:delete-data": "true"})
-	w.Sweep(cleanup.ClearEfs)
+	w.Sweep(filesystem.Function)
 	if err := w.Settle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +64,7 @@ func TestWhatWouldGoIsWhatASweepThenTakes(t *testing.T) {
 	r := w.scanWith(w.withLedger())
 	equal(t, r.want(fs, scan.Waiting, cleanup.Grace).Action, "wait, then look again; its data is deleted too")
 	equal(t, r.want("web-1", scan.WouldClean, cleanup.InstanceGone).Action, "delete the client and the node")
-	r.want("recent", scan.Kept, cleanup.CheckedIn)
+	r.want("recent", scan.Kept, chefnode.CheckedIn)
 	r.want("pinned", scan.Kept, cleanup.KeepTag)
 
 	w.Sweep()

@@ -6,8 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/terminal"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // Number writes a count with its thousands apart.
@@ -30,7 +34,7 @@ func noun(kind cleanup.Kind) string { return strings.ReplaceAll(string(kind), "-
 
 // Noun names one of the group's resources.
 func (c Cause) Noun() string {
-	if c.Kind == cleanup.Node || c.Kind == cleanup.Client {
+	if c.Kind == chefapi.NodeKind || c.Kind == chefapi.ClientKind {
 		return "Chef " + noun(c.Kind)
 	}
 	return noun(c.Kind)
@@ -82,17 +86,17 @@ func (c Cause) advice() string {
 	case cleanup.InstanceGone:
 		return "The instance is terminated, or EC2 no longer knows it and the node has been silent for a day. " +
 			"A snapshot is saved first, for `sexton chef restore`."
-	case cleanup.Abandoned:
+	case builder.Abandoned:
 		return "A builder is stopped first where it can be, and terminated once it has been stopped for the maximum age."
-	case cleanup.NotMarked:
+	case builder.NotMarked:
 		return "These look like builders, but Sexton ends only marked ones. Check each, then tag it sexton:builder=true. " +
 			"For later builds, add that tag to the template (in Packer, run_tags) or the Name to SEXTON_BUILDER_NAMES."
 	case NoInstanceID:
 		return "Turn on ohai's ec2 plugin, put the instance ID in the node's name, or tag the instance with the node's name " +
 			"(sexton:chef-node). Machines outside EC2 need nothing. " + forceAdvice
-	case cleanup.OtherAccount:
+	case chefnode.OtherAccount:
 		return "Only their own account and region can tell whether they live. Run `sexton plan` there, and deploy a stack in each."
-	case cleanup.NoNode:
+	case chefnode.NoNode:
 		return "A failed bootstrap leaves one, but people and tools have clients too. An instance ID in the name, or the tag " +
 			"sexton:chef-node, lets Sexton tie the next one to its instance. " + forceAdvice
 	case cleanup.NoEvidence:
@@ -108,10 +112,10 @@ func (c Cause) advice() string {
 
 func noEvidenceAdvice(kind cleanup.Kind) string {
 	switch kind {
-	case cleanup.FileSystem, cleanup.AccessPoint:
+	case filesystem.FileSystem, filesystem.AccessPoint:
 		return "An owner that Sexton never saw alive could be a typo, or a tag on a restored backup. A deployed stack records " +
 			"the owners that are alive from then on."
-	case cleanup.Node, cleanup.Client:
+	case chefapi.NodeKind, chefapi.ClientKind:
 		return "EC2 does not know the instance, but it may be another account's. A current ohai records the account and region. " + forceAdvice
 	default:
 		return ""
@@ -121,7 +125,7 @@ func noEvidenceAdvice(kind cleanup.Kind) string {
 // forceCommand prefixes a Chef name, which could pass for an AWS ID or a flag.
 func forceCommand(ref cleanup.Ref) string {
 	target := ref.ID
-	if ref.Kind == cleanup.Node || ref.Kind == cleanup.Client {
+	if ref.Kind == chefapi.NodeKind || ref.Kind == chefapi.ClientKind {
 		target = string(ref.Kind) + ":" + ref.ID
 	}
 	return terminal.Command("sexton", "run", "--force", target)

@@ -17,7 +17,7 @@ import (
 var ErrNotFound = errors.New("no such stack")
 
 // Deployed reads the environment of each function in a CloudFormation stack.
-func Deployed(ctx context.Context, cfg aws.Config, name string) (*Stack, error) {
+func Deployed(ctx context.Context, catalog cleanup.Catalog, cfg aws.Config, name string) (*Stack, error) {
 	resources, err := listResources(ctx, cloudformation.NewFromConfig(cfg), name)
 	// CloudFormation has no error code of its own for a missing stack.
 	if awsapi.Is(err, "ValidationError") {
@@ -28,8 +28,8 @@ func Deployed(ctx context.Context, cfg aws.Config, name string) (*Stack, error) 
 	}
 	s := &Stack{Name: name, Region: cfg.Region, Resources: resources}
 	api := lambda.NewFromConfig(cfg)
-	for _, function := range cleanup.Functions() {
-		lambdaName := resources[string(function)]
+	for _, spec := range catalog {
+		lambdaName := resources[string(spec.Function)]
 		if lambdaName == "" {
 			continue
 		}
@@ -37,7 +37,7 @@ func Deployed(ctx context.Context, cfg aws.Config, name string) (*Stack, error) 
 		if err != nil {
 			return nil, err
 		}
-		if err := s.add(function, lambdaName, environment); err != nil {
+		if err := s.add(spec, lambdaName, environment); err != nil {
 			return nil, err
 		}
 	}

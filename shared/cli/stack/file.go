@@ -29,16 +29,17 @@ type File struct {
 	Region string
 
 	path         string
+	catalog      cleanup.Catalog
 	environments map[cleanup.Function]map[string]string
 }
 
 // ReadFile reads an env-vars file. The path "-" is standard input.
-func ReadFile(path string, stdin io.Reader) (*File, error) {
+func ReadFile(catalog cleanup.Catalog, path string, stdin io.Reader) (*File, error) {
 	text, err := textfile.Read(path, stdin)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path}
+	f := &File{path: path, catalog: catalog}
 	if err := f.parse(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -51,9 +52,9 @@ func (f *File) Stack(region string) (*Stack, error) {
 		return nil, fmt.Errorf("%s is for the region %s, not %s", f.path, f.Region, region)
 	}
 	s := &Stack{Name: f.path, Region: region}
-	for _, name := range cleanup.Functions() {
-		if environment, ok := f.environments[name]; ok {
-			if err := s.add(name, "", environment); err != nil {
+	for _, spec := range f.catalog {
+		if environment, ok := f.environments[spec.Function]; ok {
+			if err := s.add(spec, "", environment); err != nil {
 				return nil, err
 			}
 		}
@@ -62,29 +63,29 @@ func (f *File) Stack(region string) (*Stack, error) {
 }
 
 func (f *File) parse(text []byte) error {
-	sections, err := readSections(text)
+	sections, err := f.readSections(text)
 	if err != nil {
 		return err
 	}
 	f.environments = map[cleanup.Function]map[string]string{}
 	shared, hasShared := sections[everyFunction]
 	onlyShared := hasShared && len(sections) == 1
-	for _, name := range cleanup.Functions() {
-		own, listed := sections[string(name)]
-		// As in the template, there is no DeregisterChef without a secret.
-		if implied := onlyShared && (name != cleanup.DeregisterChef || shared["SEXTON_CHEF_SECRET"] != ""); !listed && !implied {
+	for _, spec := range f.catalog {
+		own, listed := sections[string(spec.Function)]
+		// As in the template, there is no function without its required settings.
+		if implied := onlyShared && len(spec.Missing(shared)) == 0; !listed && !implied {
 			continue
 		}
 		environment := map[string]string{}
 		maps.Copy(environment, shared)
 		maps.Copy(environment, own)
-		f.environments[name] = environment
+		f.environments[spec.Function] = environment
 		if err := f.locate(environment); err != nil {
 			return err
 		}
 	}
 	if len(f.environments) == 0 {
-		return errors.New("it has no settings for TerminateBuilder, DeregisterChef or ClearEfs")
+		return fmt.Errorf("it has no settings for any of %s", f.catalog.Functions())
 	}
 	return nil
 }
@@ -108,7 +109,7 @@ func (f *File) locate(environment map[string]string) error {
 	return nil
 }
 
-func readSections(text []byte) (map[string]map[string]string, error) {
+func (f *File) readSections(text []byte) (map[string]map[string]string, error) {
 	values, err := textfile.Values(text)
 	if err != nil {
 		return nil, err
@@ -120,8 +121,8 @@ func readSections(text []byte) (map[string]map[string]string, error) {
 			return nil, errors.New(`want an object keyed by logical ID, like {"ClearEfs": {"SEXTON_MODE": "enforce"}}`)
 		}
 		for key, variables := range raw {
-			if key != everyFunction && !slices.Contains(cleanup.Functions(), cleanup.Function(key)) {
-				return nil, fmt.Errorf("%.60q is not TerminateBuilder, DeregisterChef, ClearEfs or %s", key, everyFunction)
+			if key != everyFunction && !slices.Contains(f.catalog.Functions(), cleanup.Function(key)) {
+				return nil, fmt.Errorf("%.60q is not %s or one of %s", key, everyFunction, f.catalog.Functions())
 			}
 			if sections[key] == nil {
 				sections[key] = map[string]string{}

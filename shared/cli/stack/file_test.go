@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/stack"
 )
@@ -16,7 +18,7 @@ const needed = `"SEXTON_ACCOUNT": 123456789012, "SEXTON_TABLE": "ledger", "AWS_E
 	"SEXTON_DLQ_URL": "https://sqs.eu-west-1.amazonaws.com/123456789012/dead"`
 
 func load(text []byte) (*stack.Stack, error) {
-	file, err := stack.ReadFile("-", bytes.NewReader(text))
+	file, err := stack.ReadFile(catalog.All, "-", bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
@@ -35,8 +37,8 @@ func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		f, _ := s.Function(cleanup.ClearEfs)
-		if len(s.Functions) != 1 || s.Account != "123456789012" || f.Settings.EFS.PerHour != 7 || f.Settings.Mode != cleanup.Enforce {
+		f, _ := s.Function(filesystem.Function)
+		if len(s.Functions) != 1 || s.Account != "123456789012" || filesystem.ReadSettings(f.Settings.Values).PerHour != 7 || f.Settings.Mode != cleanup.Enforce {
 			t.Errorf("%s gave %+v", name, s)
 		}
 	}
@@ -72,7 +74,7 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestTheSampleFileHasAllThreeFunctions(t *testing.T) {
-	file, err := stack.ReadFile("../../../events/env.json", nil)
+	file, err := stack.ReadFile(catalog.All, "../../../events/env.json", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,7 @@ type Stack struct {
 	Name    string
 	Account string
 	Region  string
-	// Functions holds those that exist, in the order of cleanup.Functions.
+	// Functions holds those that exist, in the catalog's order.
 	Functions []Function
 	// Resources maps logical IDs to physical ones. It is nil unless the stack is deployed.
 	Resources map[string]string
@@ -25,6 +25,7 @@ type Stack struct {
 // Function is one function's configuration.
 type Function struct {
 	Name cleanup.Function
+	Spec cleanup.Spec
 	// LambdaName is empty unless the stack is deployed.
 	LambdaName string
 	Settings   settings.Settings
@@ -42,36 +43,36 @@ func (s *Stack) Function(name cleanup.Function) (Function, bool) {
 
 // Defaults stands in where nothing is deployed. It has no queues and no
 // ledger, so it serves previews only. The other settings come from getenv, and
-// DeregisterChef is off unless that names a secret.
-func Defaults(account, region string, getenv func(string) string) (*Stack, error) {
+// a function is off unless that gives it those that it requires.
+func Defaults(catalog cleanup.Catalog, account, region string, getenv func(string) string) (*Stack, error) {
 	fixed := map[string]string{
 		"AWS_REGION": region, "SEXTON_ACCOUNT": account,
 		"SEXTON_MODE": "", "SEXTON_QUEUE_URL": "", "SEXTON_DLQ_URL": "", "SEXTON_TABLE": "",
 	}
-	parsed, err := settings.Parse(func(name string) string {
+	lookUp := func(name string) string {
 		if value, ok := fixed[name]; ok {
 			return value
 		}
 		return getenv(name)
-	})
-	if err != nil {
-		return nil, err
 	}
-	parsed.PreviewOnly = true
 	s := &Stack{Account: account, Region: region}
-	for _, name := range cleanup.Functions() {
-		f := Function{Name: name, Settings: parsed}
-		if name == cleanup.DeregisterChef && parsed.Chef.Secret == "" {
-			f.Settings.Mode = cleanup.Off
+	for _, spec := range catalog {
+		parsed, err := settings.Parse(spec, lookUp)
+		if err != nil {
+			return nil, err
 		}
-		s.Functions = append(s.Functions, f)
+		parsed.PreviewOnly = true
+		if len(spec.Missing(parsed.Values)) > 0 {
+			parsed.Mode = cleanup.Off
+		}
+		s.Functions = append(s.Functions, Function{Name: spec.Function, Spec: spec, Settings: parsed})
 	}
 	return s, nil
 }
 
 // add reads a function's environment as the function itself would.
-func (s *Stack) add(name cleanup.Function, lambdaName string, environment map[string]string) error {
-	parsed, err := settings.Parse(func(variable string) string {
+func (s *Stack) add(spec cleanup.Spec, lambdaName string, environment map[string]string) error {
+	parsed, err := settings.Parse(spec, func(variable string) string {
 		switch variable {
 		case "AWS_REGION":
 			return s.Region
@@ -81,15 +82,15 @@ func (s *Stack) add(name cleanup.Function, lambdaName string, environment map[st
 		return environment[variable]
 	})
 	if err == nil {
-		err = parsed.Complete(name)
+		err = parsed.Complete(spec)
 	}
 	if err == nil && s.Account != "" && parsed.Account != s.Account {
 		err = errors.New("SEXTON_ACCOUNT differs from that of the other functions")
 	}
 	if err != nil {
-		return fmt.Errorf("%s in %s: %w", name, s.Name, err)
+		return fmt.Errorf("%s in %s: %w", spec.Function, s.Name, err)
 	}
 	s.Account = parsed.Account
-	s.Functions = append(s.Functions, Function{Name: name, LambdaName: lambdaName, Settings: parsed})
+	s.Functions = append(s.Functions, Function{Name: spec.Function, Spec: spec, LambdaName: lambdaName, Settings: parsed})
 	return nil
 }

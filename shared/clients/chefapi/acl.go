@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/sexton/sexton/shared/cleanup"
 )
 
 // nodeRights are what a client needs on its own node to finish a run.
@@ -27,7 +25,7 @@ type holders struct {
 // GrantNode gives the client of the same name its rights on a node. A node
 // that Sexton creates again belongs to Sexton's client, not to the machine's.
 func (o *Organization) GrantNode(ctx context.Context, name string) error {
-	path, err := objectPath(cleanup.Node, name)
+	path, err := objectPath(Nodes, name)
 	if err != nil {
 		return err
 	}

@@ -26,10 +26,10 @@ type wireClient struct {
 
 // Client returns the client of that name, or nil if there is none.
 func (o *Organization) Client(ctx context.Context, name string) (*Client, error) {
-	if cleanup.Node.Valid(name) && !cleanup.Client.Valid(name) {
+	if ValidNodeName(name) && !ValidClientName(name) {
 		return nil, nil // a node's name may hold a colon, and a client's may not
 	}
-	path, err := objectPath(cleanup.Client, name)
+	path, err := objectPath(Clients, name)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (o *Organization) publicKey(ctx context.Context, clientPath string) (string
 		return key.PublicKey, err
 	}
 	keys, _, err := call[[]struct{ Name string }](ctx, o, request{method: http.MethodGet, path: clientPath + "/keys"})
-	if gone, err := o.absent(ctx, err); gone || err != nil || len(keys) == 0 || !cleanup.Node.Valid(keys[0].Name) {
+	if gone, err := o.absent(ctx, err); gone || err != nil || len(keys) == 0 || !ValidNodeName(keys[0].Name) {
 		return "", err
 	}
 	key, _, err = call[wireClient](ctx, o, request{method: http.MethodGet, path: clientPath + "/keys/" + keys[0].Name})
@@ -67,7 +67,7 @@ func (o *Organization) publicKey(ctx context.Context, clientPath string) (string
 
 // DeleteClient deletes a client. One that is already gone is no error.
 func (o *Organization) DeleteClient(ctx context.Context, name string) error {
-	path, err := objectPath(cleanup.Client, name)
+	path, err := objectPath(Clients, name)
 	if err != nil {
 		return err
 	}

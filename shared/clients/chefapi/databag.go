@@ -31,7 +31,7 @@ func readData[T any](ctx context.Context, o *Organization, names ...string) (map
 	path := "data"
 	for _, name := range names {
 		// Bags and items are named by the same rule as nodes.
-		if !cleanup.Node.Valid(name) {
+		if !ValidNodeName(name) {
 			return nil, cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid name for a data bag or item", name)
 		}
 		path += "/" + name

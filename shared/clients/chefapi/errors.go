@@ -18,6 +18,9 @@ import (
 // MaxSkew is the clock difference at which a Chef server refuses a signature.
 const MaxSkew = 15 * time.Minute
 
+// WrongOrganization is the reason of a request to a URL that is not a Chef organization.
+const WrongOrganization cleanup.Reason = "wrong-organization"
+
 var (
 	// ErrExists is the cause of a failure to create what is already there.
 	ErrExists   = errors.New("it already exists")
@@ -36,9 +39,9 @@ func (o *Organization) refused(req request, refusal *chef.ErrorResponse) error {
 		reason, cause = cleanup.Forbidden, fmt.Errorf(
 			"client %s lacks the right (`sexton doctor` prints the knife commands), or the server's licence has expired", o.Self())
 	case status == http.StatusNotFound && missingOrganization(refusal.StatusText()):
-		reason, cause = cleanup.WrongOrganization, errors.New("the organization does not exist; check the secret's url")
+		reason, cause = WrongOrganization, errors.New("the organization does not exist; check the secret's url")
 	case status == http.StatusNotFound:
-		reason, cause = cleanup.WrongOrganization, errNotFound
+		reason, cause = WrongOrganization, errNotFound
 	case status == http.StatusConflict:
 		cause = ErrExists
 	case status == http.StatusTooManyRequests:

@@ -112,11 +112,11 @@ func hasKeepTag(attributes json.RawMessage) bool {
 }
 
 // objectPath is the only way that a name enters a path.
-func objectPath(kind cleanup.Kind, name string) (string, error) {
-	if err := (cleanup.Ref{Kind: kind, ID: name}).Validate(); err != nil {
+func objectPath(t cleanup.ResourceType, name string) (string, error) {
+	if _, err := t.Ref(name); err != nil {
 		return "", cleanup.Permanent(cleanup.MalformedID, "%w", err)
 	}
-	return string(kind) + "s/" + name, nil
+	return string(t.Kind) + "s/" + name, nil
 }
 
 // Node returns the node of that name, or nil if there is none.
@@ -132,7 +132,7 @@ func (o *Organization) DeleteNode(ctx context.Context, name string) (*Node, []by
 }
 
 func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node, []byte, error) {
-	path, err := objectPath(cleanup.Node, name)
+	path, err := objectPath(Nodes, name)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"time"
-
-	"github.com/sexton/sexton/shared/cleanup"
 )
 
 // encodeSecret is the inverse of ParseSecret.
@@ -32,6 +30,6 @@ func Open(ctx context.Context, c Credentials) (*Organization, error) {
 // Ping shows that the URL is a Chef organization and that it accepts the key.
 // It searches, because that takes no right at all.
 func (o *Organization) Ping(ctx context.Context) error {
-	_, err := o.Search(ctx, cleanup.Client, "name:"+o.Self(), 1)
+	_, err := o.Search(ctx, ClientKind, "name:"+o.Self(), 1)
 	return err
 }

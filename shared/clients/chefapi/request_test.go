@@ -36,7 +36,7 @@ func TestReplyThatIsNotChefsIsNeverASuccess(t *testing.T) {
 		"empty 200":      {saying(""), cleanup.BadReply},
 		"null":           {saying("null"), cleanup.BadReply},
 		"a login page":   {saying("<html>"), cleanup.BadReply},
-		"404 everywhere": {http.NotFound, cleanup.WrongOrganization},
+		"404 everywhere": {http.NotFound, WrongOrganization},
 		"redirect": {func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/elsewhere" {
 				http.Redirect(w, r, "/elsewhere", http.StatusFound)
@@ -53,7 +53,7 @@ func TestReplyThatIsNotChefsIsNeverASuccess(t *testing.T) {
 			org := serving(t, c.handler)
 			_, getErr := org.Node(t.Context(), "web")
 			_, _, deleteErr := org.DeleteNode(t.Context(), "web")
-			_, searchErr := org.Search(t.Context(), cleanup.Node, "*:*", 1)
+			_, searchErr := org.Search(t.Context(), NodeKind, "*:*", 1)
 			for _, err := range []error{getErr, deleteErr, searchErr, org.DeleteClient(t.Context(), "web")} {
 				if err == nil || cleanup.Classify(err).Reason != c.reason {
 					t.Errorf("got %v, want %s", err, c.reason)

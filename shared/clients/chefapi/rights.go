@@ -23,7 +23,7 @@ func (o *Organization) MayDelete(ctx context.Context, kind cleanup.Kind, name st
 	path := "containers/" + string(kind) + "s"
 	if name != "" {
 		var err error
-		if path, err = objectPath(kind, name); err != nil {
+		if path, err = objectPath(objectType(kind), name); err != nil {
 			return false, err
 		}
 	}
@@ -47,7 +47,7 @@ func (o *Organization) among(ctx context.Context, h holders) (bool, error) {
 	var unread error
 	groups := slices.Clone(h.Groups)
 	for i := 0; i < len(groups); i++ {
-		if i == maxGroups || !cleanup.Client.Valid(groups[i]) {
+		if i == maxGroups || !ValidClientName(groups[i]) {
 			return false, ErrRightsHidden
 		}
 		members, _, err := call[holders](ctx, o, request{method: http.MethodGet, path: "groups/" + groups[i]})

@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
@@ -47,7 +46,7 @@ func TestARightIsDeniedOnlyWhenEveryGroupWasRead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if allowed, err := org.MayDelete(t.Context(), cleanup.Node, ""); allowed != scene.allowed || !errors.Is(err, scene.err) {
+		if allowed, err := org.MayDelete(t.Context(), chefapi.NodeKind, ""); allowed != scene.allowed || !errors.Is(err, scene.err) {
 			t.Errorf("for %s: got %t, %v; want %t, %v", scene.deleters, allowed, err, scene.allowed, scene.err)
 		}
 	}

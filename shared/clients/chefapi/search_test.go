@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/sexton/sexton/shared/cleanup"
 )
 
 // indexOf serves that many nodes. Chef's own server counts all matches, and goiardi only those on the page.
@@ -35,7 +33,7 @@ func TestSearchGivesEveryRowOrSaysThatItIsFull(t *testing.T) {
 	const limit = 1000
 	for _, countsByPage := range []bool{false, true} {
 		for _, nodes := range []int{0, 199, 200, 201, 999, 1000, 5000} {
-			hits, err := indexOf(t, nodes, countsByPage).Search(t.Context(), cleanup.Node, "*:*", limit)
+			hits, err := indexOf(t, nodes, countsByPage).Search(t.Context(), NodeKind, "*:*", limit)
 			names := map[string]bool{}
 			for _, hit := range hits.Rows {
 				names[hit.Name] = true

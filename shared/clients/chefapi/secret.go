@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
 
@@ -61,7 +60,7 @@ func (c Credentials) Tidy() (Credentials, error) {
 	if c.URL, err = TidyURL(c.URL); err != nil {
 		return Credentials{}, err
 	}
-	if c.Client = strings.TrimSpace(c.Client); !cleanup.Client.Valid(c.Client) {
+	if c.Client = strings.TrimSpace(c.Client); !ValidClientName(c.Client) {
 		return Credentials{}, errors.New(`"client" must be the name of a Chef client or user`)
 	}
 	if c.Key, err = tidyKey(c.Key); err != nil {

@@ -52,7 +52,8 @@ type detail struct {
 
 // Publisher gathers events during an invocation and sends them at its end.
 type Publisher struct {
-	API API
+	API  API
+	Spec cleanup.Spec
 
 	mu      sync.Mutex
 	pending []types.PutEventsRequestEntry
@@ -76,7 +77,7 @@ func (p *Publisher) Hear(r engine.Report) {
 	if d.Kind == cleanup.Instance {
 		d.InstanceID = d.Target
 	}
-	if d.Kind == cleanup.Node {
+	if kind, _ := p.Spec.Kind(d.Kind); kind.Bare {
 		d.NodeName = d.Target
 	}
 	body, _ := json.Marshal(d)

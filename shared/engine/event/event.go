@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -15,10 +16,8 @@ import (
 const MaxSize = 256 << 10
 
 const (
-	instanceChange = "EC2 Instance State-change Notification"
-	imageChange    = "EC2 AMI State Change"
-	scheduled      = "Scheduled Event"
-	healthCheck    = "Sexton Check"
+	scheduled   = "Scheduled Event"
+	healthCheck = "Sexton Check"
 )
 
 // CheckRequest is the event that asks a function for its health checks.
@@ -26,9 +25,8 @@ const CheckRequest = `{"source":"sexton","detail-type":"` + healthCheck + `"}`
 
 // Address is the function that an event is meant for.
 type Address struct {
-	Function cleanup.Function `json:"function"`
-	Account  string           `json:"account"`
-	Region   string           `json:"region"`
+	cleanup.Spec
+	cleanup.Scope
 }
 
 // Event is a body that has been understood.
@@ -47,6 +45,7 @@ type envelope struct {
 	DetailType string          `json:"detail-type"`
 	Account    string          `json:"account"`
 	Region     string          `json:"region"`
+	Resources  json.RawMessage `json:"resources"`
 	Time       string          `json:"time"`
 	Detail     json.RawMessage `json:"detail"`
 }
@@ -73,12 +72,10 @@ func (a Address) Parse(body []byte) (Event, error) {
 			return sweep, nil
 		}
 		return sweep, a.owns(env.Account, env.Region)
-	case instanceChange, imageChange:
-		return a.parseChange(env)
 	case "":
 		return Event{}, cleanup.Permanent(cleanup.UnknownEvent, "not an EventBridge event: it has no detail-type")
 	}
-	return Event{}, cleanup.Permanent(cleanup.UnknownEvent, "unknown event type %.80q", env.DetailType)
+	return a.parseChange(env)
 }
 
 // sweepRef names the sweep of the function at this address.
@@ -99,40 +96,31 @@ func open(body []byte) (envelope, []byte, error) {
 }
 
 func (a Address) parseChange(env envelope) (Event, error) {
-	// Go matches keys in any case, so State serves both "state" and "State".
-	var detail struct {
-		InstanceID string `json:"instance-id"`
-		ImageID    string `json:"ImageId"`
-		State      string `json:"state"`
+	i := slices.IndexFunc(a.Triggers, func(t cleanup.Trigger) bool { return t.Source == env.Source && t.DetailType == env.DetailType })
+	if i < 0 {
+		return Event{Work: cleanup.Work{Ref: a.named(env)}},
+			cleanup.Permanent(cleanup.UnknownEvent, "%s does not take %.80q from %.40q", a.Function, env.DetailType, env.Source)
 	}
-	if err := json.Unmarshal(env.Detail, &detail); err != nil {
+	trigger := a.Triggers[i]
+	ref, state, err := trigger.Parse(env.Detail)
+	if err != nil {
 		return Event{}, cleanup.Permanent(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", err)
 	}
-	ref := cleanup.Ref{Kind: cleanup.Instance, ID: detail.InstanceID}
-	if env.DetailType == imageChange {
-		ref = cleanup.Ref{Kind: cleanup.Image, ID: detail.ImageID}
-	}
-	if err := ref.Validate(); err != nil {
-		return Event{}, cleanup.Permanent(cleanup.MalformedID, "%w", err)
+	if err := a.validate(ref); err != nil {
+		return Event{}, err
 	}
 	e := Event{Work: cleanup.Work{Ref: ref, Origin: cleanup.FromEvent}}
-
-	sub := subscriptions[a.Function]
-	if env.Source != "aws.ec2" || env.DetailType != sub.detailType {
-		return e, cleanup.Permanent(cleanup.UnknownEvent, "%s does not take %q from %.40q", a.Function, env.DetailType, env.Source)
-	}
 	if err := a.owns(env.Account, env.Region); err != nil {
 		return e, err
 	}
-	var err error
 	if e.Work.EventTime, err = time.Parse(time.RFC3339, env.Time); err != nil || e.Work.EventTime.IsZero() {
 		return e, cleanup.Permanent(cleanup.UnreadableEvent, "the event's time %.40q is not like 2026-01-31T12:00:00Z", env.Time)
 	}
-	if !slices.Contains(knownStates[env.DetailType], detail.State) {
-		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", detail.State, ref.Kind)
+	if !slices.Contains(trigger.Known, state) {
+		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", state, ref.Kind)
 	}
-	if !slices.Contains(sub.states, detail.State) {
-		e.Ignored = detail.State
+	if !slices.Contains(trigger.States, state) {
+		e.Ignored = state
 	}
 	return e, nil
 }
@@ -148,28 +136,24 @@ func (a Address) owns(account, region string) error {
 	return nil
 }
 
-type subscription struct {
-	detailType string
-	states     []string
-	// kinds are the resources that the function's work can name.
-	kinds []cleanup.Kind
+// named is the resource of an event that the function does not take, if it is of a kind that the function knows.
+func (a Address) named(env envelope) cleanup.Ref {
+	var arns []string
+	if json.Unmarshal(env.Resources, &arns) != nil || len(arns) == 0 || !strings.HasPrefix(arns[0], "arn:") {
+		return cleanup.Ref{}
+	}
+	ref, _ := cleanup.ParseRef(arns[0], a.Kinds...) // zero for any other kind
+	return ref
 }
 
-var subscriptions = map[cleanup.Function]subscription{
-	cleanup.TerminateBuilder: {imageChange, []string{"available", "failed"},
-		[]cleanup.Kind{cleanup.Image, cleanup.Instance}},
-	cleanup.DeregisterChef: {instanceChange, []string{"terminated", "shutting-down"},
-		[]cleanup.Kind{cleanup.Instance, cleanup.Node, cleanup.Client}},
-	cleanup.ClearEfs: {instanceChange, []string{"terminated"},
-		[]cleanup.Kind{cleanup.Instance, cleanup.FileSystem, cleanup.AccessPoint}},
-}
-
-var knownStates = map[string][]string{
-	instanceChange: {"pending", "running", "stopping", "stopped", "shutting-down", "terminated"},
-	imageChange:    {"pending", "available", "failed", "deregistered", "disabled", "invalid", "transient", "error"},
-}
-
-// Takes reports whether the function can work on this kind of resource.
-func Takes(function cleanup.Function, kind cleanup.Kind) bool {
-	return slices.Contains(subscriptions[function].kinds, kind)
+// validate refuses a resource that the function does not take, or whose ID is not safe to use.
+func (a Address) validate(ref cleanup.Ref) error {
+	kind, taken := a.Kind(ref.Kind)
+	if !taken {
+		return cleanup.Permanent(cleanup.UnknownEvent, "%s does not take a %.40q", a.Function, ref.Kind)
+	}
+	if _, err := kind.Ref(ref.ID); err != nil {
+		return cleanup.Permanent(cleanup.MalformedID, "%w", err)
+	}
+	return nil
 }

@@ -7,10 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
-var here = Address{Function: cleanup.DeregisterChef, Account: "123456789012", Region: "us-east-1"}
+var here = Address{Spec: chefnode.Spec, Scope: cleanup.Scope{Account: "123456789012", Region: "us-east-1"}}
 
 // formatOne is a message as it lies in people's queues. Never change it.
 const formatOne = `{"sexton":1,"function":"DeregisterChef","account":"123456789012","region":"us-east-1","work":{"kind":"node","id":"web-1",` +
@@ -19,7 +21,7 @@ const formatOne = `{"sexton":1,"function":"DeregisterChef","account":"1234567890
 
 func TestStoredMessageOpensWholeAndAReplayKeepsItsEvidence(t *testing.T) {
 	want := cleanup.Work{
-		Ref:    cleanup.Ref{Kind: cleanup.Node, ID: "web-1", Organization: "https://chef.example.com/organizations/acme"},
+		Ref:    cleanup.Ref{Kind: chefapi.NodeKind, ID: "web-1", Organization: "https://chef.example.com/organizations/acme"},
 		Origin: cleanup.FromEvent, Instance: "i-0123abcd",
 		EventTime: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Received: time.Date(2026, 1, 2, 3, 4, 7, 0, time.UTC),
 	}
@@ -67,7 +69,7 @@ func FuzzParse(f *testing.F) {
 		case e.Work.Force:
 			t.Error("a body asked for force")
 		case !e.Check && e.Work.Ref != here.sweepRef():
-			if err := e.Work.Validate(); err != nil {
+			if err := here.validate(e.Work.Ref); err != nil {
 				t.Error(err)
 			}
 			if again, err := here.Parse([]byte(here.Encode(e.Work))); err != nil || again.Work.Ref != e.Work.Ref || !again.Work.EventTime.Equal(e.Work.EventTime) {

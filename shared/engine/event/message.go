@@ -12,14 +12,19 @@ import (
 const messageVersion = 1
 
 type message struct {
-	Version int `json:"sexton"`
-	Address
+	Version  int              `json:"sexton"`
+	Function cleanup.Function `json:"function"`
+	cleanup.Scope
 	Work cleanup.Work `json:"work"`
 }
 
 // Encode writes work as a message for this address.
 func (a Address) Encode(work cleanup.Work) string {
-	body, _ := json.Marshal(message{Version: messageVersion, Address: a, Work: work})
+	return message{Version: messageVersion, Function: a.Function, Scope: a.Scope, Work: work}.encode()
+}
+
+func (m message) encode() string {
+	body, _ := json.Marshal(m)
 	return string(body)
 }
 
@@ -34,14 +39,14 @@ func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {
 	}
 	work := m.Work
 	if work.Ref != a.sweepRef() {
-		if err := work.Validate(); err != nil {
-			return cleanup.Work{}, cleanup.Permanent(cleanup.MalformedID, "%w", err)
+		if err := a.validate(work.Ref); err != nil {
+			return cleanup.Work{}, err
 		}
 	}
 	switch {
-	case work.Instance != "" && !cleanup.Instance.Valid(work.Instance):
+	case work.Instance != "" && !cleanup.ValidInstanceID(work.Instance):
 		return cleanup.Work{}, cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid instance ID", work.Instance)
-	case m.Function != a.Function, work.Kind != cleanup.Sweep && !Takes(a.Function, work.Kind):
+	case m.Function != a.Function:
 		return work, cleanup.Permanent(cleanup.UnknownEvent, "%s does not take a %s meant for %.40q", a.Function, work.Kind, m.Function)
 	case work.Origin != cleanup.FromEvent && work.Origin != cleanup.FromSweep:
 		return work, cleanup.Permanent(cleanup.UnreadableEvent, "the message has the unknown origin %.40q", work.Origin)
@@ -57,5 +62,5 @@ func Renew(body string) string {
 		return body
 	}
 	m.Work.Received = time.Time{}
-	return m.Encode(m.Work)
+	return m.encode()
 }

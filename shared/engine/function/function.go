@@ -24,16 +24,12 @@ import (
 	"github.com/sexton/sexton/shared/engine/telemetry"
 )
 
-// NewCleaner is the constructor that each cleaner's package has.
-type NewCleaner func(aws.Config, settings.Settings, func() time.Time) cleanup.Cleaner
-
 // Config is what a function is made from.
 type Config struct {
-	Name     cleanup.Function
-	Cleaner  NewCleaner
+	Spec     cleanup.Spec
 	Settings settings.Settings
 	AWS      aws.Config
-	// LambdaName is the dimension of the metrics. It defaults to Name.
+	// LambdaName is the dimension of the metrics. It defaults to the logical ID.
 	LambdaName string
 	Log        io.Writer
 	Now        func() time.Time
@@ -49,17 +45,20 @@ type Function struct {
 }
 
 // New assembles a function. It makes no call.
-func New(c Config) *Function {
+func New(c Config) (*Function, error) {
 	cfg, s := tracing.AWS(awsapi.Tune(c.AWS)), c.Settings
 	var table ledger.Table
 	if s.Table != "" {
 		table = ledger.Dynamo(cfg, s.Table)
 	}
-	cleaner := c.Cleaner(cfg, s, c.Now)
-	f := &Function{lambdaName: cmp.Or(c.LambdaName, string(c.Name))}
-	f.publisher.API = eventbridge.NewFromConfig(cfg)
+	cleaner, err := c.Spec.New(cleanup.Env{Scope: s.Scope, AWS: cfg, Settings: s.Values, Now: c.Now})
+	if err != nil {
+		return nil, err
+	}
+	f := &Function{lambdaName: cmp.Or(c.LambdaName, string(c.Spec.Function))}
+	f.publisher.API, f.publisher.Spec = eventbridge.NewFromConfig(cfg), c.Spec
 	f.Engine = &engine.Engine{
-		Address:     event.Address{Function: c.Name, Account: s.Account, Region: s.Region},
+		Address:     event.Address{Spec: c.Spec, Scope: s.Scope},
 		Mode:        s.Mode,
 		PreviewOnly: s.PreviewOnly,
 		Cleaner:     cleaner,
@@ -67,11 +66,11 @@ func New(c Config) *Function {
 		Queue: queue.Pair{
 			API: sqs.NewFromConfig(cfg), WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL, Parallel: cleaner.Limits().Parallel,
 		},
-		Log:       telemetry.NewLogger(c.Log, c.Name),
+		Log:       telemetry.NewLogger(c.Log, c.Spec.Function),
 		Listeners: []engine.Listener{f.count, f.publisher.Hear},
 		Now:       c.Now,
 	}
-	return f
+	return f, nil
 }
 
 var outcomeMetrics = map[cleanup.Outcome]telemetry.Metric{

@@ -16,30 +16,30 @@ import (
 )
 
 // Start runs the function in Lambda, configured by the environment. It never returns.
-func Start(name cleanup.Function, cleaner NewCleaner) {
-	f, err := fromEnvironment(context.Background(), name, cleaner)
+func Start(spec cleanup.Spec) {
+	f, err := fromEnvironment(context.Background(), spec)
 	if err != nil {
-		telemetry.NewLogger(os.Stderr, name).Error("cannot start", "error", err.Error())
+		telemetry.NewLogger(os.Stderr, spec.Function).Error("cannot start", "error", err.Error())
 		os.Exit(1)
 	}
 	lambda.Start(f)
 }
 
-func fromEnvironment(ctx context.Context, name cleanup.Function, cleaner NewCleaner) (*Function, error) {
-	s, err := settings.Parse(os.Getenv)
-	if err := errors.Join(err, s.Complete(name)); err != nil {
+func fromEnvironment(ctx context.Context, spec cleanup.Spec) (*Function, error) {
+	s, err := settings.Parse(spec, os.Getenv)
+	if err := errors.Join(err, s.Complete(spec)); err != nil {
 		return nil, err
 	}
 	cfg, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("load the AWS configuration: %w", err)
 	}
-	f := New(Config{
-		Name: name, Cleaner: cleaner, Settings: s, AWS: cfg,
+	f, err := New(Config{
+		Spec: spec, Settings: s, AWS: cfg,
 		LambdaName: os.Getenv("AWS_LAMBDA_FUNCTION_NAME"), Log: os.Stdout, Now: time.Now,
 	})
-	if s.PreviewOnly {
+	if err == nil && s.PreviewOnly {
 		f.Engine.Log.InfoContext(ctx, "previewing only: this is sam local with real credentials and no AWS_ENDPOINT_URL")
 	}
-	return f, nil
+	return f, err
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 )
 
 // grudging serves some of each batch and leaves the rest unprocessed, as DynamoDB does under load.
@@ -59,7 +59,7 @@ func TestExpiredItemIsAbsentAndAnUnknownFormatIsAnError(t *testing.T) {
 	pauseIn := func(item Item) (Pause, error) {
 		item.Key, item.Data = key, []byte(`{"paused":true}`)
 		table := dynamo{grudging{serves: 1, rows: map[string]attributes{"pause": encode(item)}}, "t"}
-		return New(table, "1", "r", func() time.Time { return now }).Pause(t.Context(), cleanup.ClearEfs)
+		return New(table, "1", "r", func() time.Time { return now }).Pause(t.Context(), filesystem.Function)
 	}
 	if pause, err := pauseIn(Item{Format: 1}); err != nil || !pause.Paused {
 		t.Errorf("a current item: %+v, %v", pause, err)

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/function"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
@@ -29,19 +32,19 @@ func (r *Rig) Terminate(instanceID string) {
 // AnnounceTermination queues a termination event, dated now, for both functions that take one.
 func (r *Rig) AnnounceTermination(instanceID string) {
 	event := r.Events.InstanceState(instanceID, "terminated").String()
-	r.Send(cleanup.DeregisterChef, event)
-	r.Send(cleanup.ClearEfs, event)
+	r.Send(chefnode.Function, event)
+	r.Send(filesystem.Function, event)
 }
 
 // AnnounceImage queues an image's state change, dated now.
 func (r *Rig) AnnounceImage(imageID, state string) {
-	r.Send(cleanup.TerminateBuilder, r.Events.ImageState(imageID, state).String())
+	r.Send(builder.Function, r.Events.ImageState(imageID, state).String())
 }
 
 // Sweep queues the Scheduled Event for the named functions, or for all three.
 func (r *Rig) Sweep(names ...cleanup.Function) {
 	if len(names) == 0 {
-		names = cleanup.Functions()
+		names = r.Catalog.Functions()
 	}
 	for _, name := range names {
 		r.Send(name, r.Events.Scheduled().String())
@@ -62,7 +65,7 @@ func (r *Rig) Invoke(ctx context.Context, name cleanup.Function, event []byte) (
 }
 
 func (d *Deployed) invoke(ctx context.Context, payload []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, d.Spec.Lambda.Timeout)
 	defer cancel()
 	return d.Invoke(ctx, payload)
 }
@@ -70,7 +73,7 @@ func (d *Deployed) invoke(ctx context.Context, payload []byte) ([]byte, error) {
 // Deliver gives a function one batch from its queue, if anything is due.
 func (r *Rig) Deliver(ctx context.Context, name cleanup.Function) (fakesqs.Delivery, error) {
 	d := r.Functions[name]
-	return r.SQS.Deliver(ctx, d.Work, d.BatchSize, d.invoke)
+	return r.SQS.Deliver(ctx, d.Work, d.Spec.Lambda.Batch, d.invoke)
 }
 
 // Drain delivers all that is due now, and leaves the clock alone.
@@ -110,7 +113,7 @@ func (r *Rig) runUntil(ctx context.Context, end time.Time) error {
 			return nil
 		}
 		r.Clock.AdvanceTo(due)
-		for _, name := range cleanup.Functions() {
+		for _, name := range r.Catalog.Functions() {
 			if _, err := r.Deliver(ctx, name); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
@@ -34,7 +34,7 @@ func Unused(caller string, policy samtemplate.Policy) []string {
 
 // Template resolves template.yaml with the parameters that give the rig's settings.
 func (r *Rig) Template() (*samtemplate.Stack, error) {
-	env := r.Functions[cleanup.DeregisterChef].Env
+	env := r.Functions[chefnode.Function].Env
 	parameters := map[string]string{}
 	for parameter, setting := range map[string]string{ //nolint:gosec // names of settings
 		"BuilderMode": "SEXTON_MODE", "ChefMode": "SEXTON_MODE", "EfsMode": "SEXTON_MODE",

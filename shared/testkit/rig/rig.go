@@ -1,4 +1,4 @@
-// Package rig deploys the three real functions into a sandbox, for the demo,
+// Package rig deploys the real functions into a sandbox, for the demo,
 // the tests and the benchmarks.
 package rig
 
@@ -7,11 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
-	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -31,6 +27,7 @@ type Env map[string]string
 // Rig is a sandbox with Sexton deployed in it.
 type Rig struct {
 	*sandbox.Cloud
+	Catalog cleanup.Catalog
 	// Org is the Chef organization "acme".
 	Org       *fakechef.Org
 	Table     string
@@ -46,44 +43,17 @@ type Rig struct {
 type Deployed struct {
 	*function.Function
 	sandbox.Queues
-	Shape
-	Env Env
+	Spec cleanup.Spec
+	Env  Env
 }
 
-// Shape is how Lambda runs a function.
-type Shape struct {
-	BatchSize int
-	Timeout   time.Duration
-}
-
-// The demo runs with no checkout, so these repeat the template. A test compares the two.
+// maxReceives repeats the template, since the demo runs with no checkout. A test compares the two.
 const maxReceives = 16
-
-var shapes = map[cleanup.Function]Shape{
-	cleanup.TerminateBuilder: {BatchSize: 10, Timeout: 60 * time.Second},
-	cleanup.DeregisterChef:   {BatchSize: 50, Timeout: 120 * time.Second},
-	cleanup.ClearEfs:         {BatchSize: 500, Timeout: 300 * time.Second},
-}
-
-var cleaners = map[cleanup.Function]function.NewCleaner{
-	cleanup.TerminateBuilder: builder.New,
-	cleanup.DeregisterChef:   chefnode.New,
-	cleanup.ClearEfs:         unpaced,
-}
-
-// unpaced drops EFS's pacing, which waits in real time.
-func unpaced(cfg aws.Config, s settings.Settings, now func() time.Time) cleanup.Cleaner {
-	cleaner := filesystem.New(cfg, s, now)
-	if c, ok := cleaner.(*filesystem.Cleaner); ok {
-		c.Pace = func(context.Context) error { return nil }
-	}
-	return cleaner
-}
 
 // Deploy makes the queues, the ledger, the secret and the functions. The mode
 // is enforce, and the other settings have their defaults, unless env says otherwise.
-func Deploy(ctx context.Context, cloud *sandbox.Cloud, env Env) (*Rig, error) {
-	r := &Rig{Cloud: cloud, Org: cloud.Chef.Org("acme"), Functions: map[cleanup.Function]*Deployed{}, Journal: &Journal{}}
+func Deploy(ctx context.Context, cloud *sandbox.Cloud, cleaners cleanup.Catalog, env Env) (*Rig, error) {
+	r := &Rig{Cloud: cloud, Catalog: cleaners, Org: cloud.Chef.Org("acme"), Functions: map[cleanup.Function]*Deployed{}, Journal: &Journal{}}
 	var err error
 	if r.Table, err = cloud.CreateTable(ctx, "Ledger"); err != nil {
 		return nil, err
@@ -91,16 +61,18 @@ func Deploy(ctx context.Context, cloud *sandbox.Cloud, env Env) (*Rig, error) {
 	if err := r.SaveSecret(ctx, cloud.Chef.Secret()); err != nil {
 		return nil, err
 	}
-	for _, name := range cleanup.Functions() {
-		shape := shapes[name]
-		queues := cloud.CreateQueues(fakesqs.Queue{Name: string(name) + "Queue", Visibility: 6 * shape.Timeout, MaxReceives: maxReceives})
-		r.Functions[name] = &Deployed{Queues: queues, Shape: shape, Env: Env{
+	for _, spec := range cleaners {
+		name := spec.Function
+		queues := cloud.CreateQueues(fakesqs.Queue{Name: string(name) + "Queue", Visibility: 6 * spec.Lambda.Timeout, MaxReceives: maxReceives})
+		r.Functions[name] = &Deployed{Queues: queues, Spec: spec, Env: Env{
 			"AWS_ENDPOINT_URL": cloud.URL, "AWS_REGION": sandbox.Region, "SEXTON_ACCOUNT": sandbox.Account,
 			"SEXTON_MODE": string(cleanup.Enforce), "SEXTON_TABLE": r.Table,
 			"SEXTON_QUEUE_URL": queues.Work, "SEXTON_DLQ_URL": queues.DeadLetter,
 		}}
 	}
-	r.Functions[cleanup.DeregisterChef].Env["SEXTON_CHEF_SECRET"] = r.Secret
+	if d, deployed := r.Functions[chefnode.Function]; deployed {
+		d.Env[chefnode.SecretSetting.Variable] = r.Secret
+	}
 	return r, r.Configure(env)
 }
 
@@ -114,13 +86,19 @@ func (r *Rig) SaveSecret(ctx context.Context, text string) (err error) {
 func (r *Rig) Configure(env Env) error {
 	for name, d := range r.Functions {
 		maps.Copy(d.Env, env)
-		s, err := settings.Parse(func(key string) string { return d.Env[key] })
-		if err := errors.Join(err, s.Complete(name)); err != nil {
+		s, err := settings.Parse(d.Spec, func(key string) string { return d.Env[key] })
+		if err := errors.Join(err, s.Complete(d.Spec)); err != nil {
 			return err
 		}
-		d.Function = function.New(function.Config{
-			Name: name, Cleaner: cleaners[name], Settings: s, AWS: r.AWSConfigFor(string(name)), Log: r.Journal, Now: r.Clock.Now,
+		d.Function, err = function.New(function.Config{
+			Spec: d.Spec, Settings: s, AWS: r.AWSConfigFor(string(name)), Log: r.Journal, Now: r.Clock.Now,
 		})
+		if err != nil {
+			return err
+		}
+		if c, paced := d.Engine.Cleaner.(*filesystem.Cleaner); paced {
+			c.Pace = func(context.Context) error { return nil } // it would wait in real time
+		}
 		d.Engine.Listeners = append(d.Engine.Listeners, r.Journal.hear)
 	}
 	if r.configured == nil {

@@ -3,6 +3,7 @@ package rig
 import (
 	"testing"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 )
 
@@ -16,7 +17,7 @@ func New(tb testing.TB, env Env) *Rig {
 // call that IAM would deny.
 func NewIn(tb testing.TB, cloud *sandbox.Cloud, env Env) *Rig {
 	tb.Helper()
-	r, err := Deploy(tb.Context(), cloud, env)
+	r, err := Deploy(tb.Context(), cloud, catalog.All, env)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -60,6 +60,7 @@ type QueuePolicy struct {
 // Role is an AWS::IAM::Role.
 type Role struct {
 	Policies []struct {
+		Name     string `yaml:"PolicyName"`
 		Document Policy `yaml:"PolicyDocument"`
 	} `yaml:"Policies"`
 }

@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -19,7 +22,7 @@ import (
 const (
 	latency  = 20 * time.Millisecond
 	nodeSize = 100_000
-	chef     = cleanup.DeregisterChef
+	chef     = chefnode.Function
 )
 
 // fleet is a deployment on the real clock, in which every call takes 20 ms.
@@ -31,7 +34,7 @@ type fleet struct {
 
 func newFleet(b *testing.B, env rig.Env) fleet {
 	b.Helper()
-	r, err := rig.Deploy(b.Context(), sandbox.New(b, sandbox.Options{}), env)
+	r, err := rig.Deploy(b.Context(), sandbox.New(b, sandbox.Options{}), catalog.All, env)
 	must(b, err)
 	r.Gate.SetLatency(latency)
 	return fleet{Rig: r, b: b, ids: rand.New(rand.NewPCG(1, 1))}
@@ -136,7 +139,7 @@ func BenchmarkDeregister(b *testing.B) {
 
 func BenchmarkUnmanaged(b *testing.B) {
 	const n = 50
-	for _, name := range []cleanup.Function{chef, cleanup.ClearEfs} {
+	for _, name := range []cleanup.Function{chef, filesystem.Function} {
 		b.Run(string(name), func(b *testing.B) {
 			f := newFleet(b, nil)
 			for range 50 {

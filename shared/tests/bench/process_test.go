@@ -56,7 +56,7 @@ type reply struct {
 func start(b *testing.B, r *rig.Rig, name cleanup.Function, binary string) *process {
 	b.Helper()
 	deployed := r.Functions[name]
-	p := &process{b: b, timeout: deployed.Timeout, events: make(chan []byte, 1), replies: make(chan reply, 1)}
+	p := &process{b: b, timeout: deployed.Spec.Lambda.Timeout, events: make(chan []byte, 1), replies: make(chan reply, 1)}
 	p.server = httptest.NewServer(p)
 	traces, err := new(net.ListenConfig).ListenPacket(b.Context(), "udp", "127.0.0.1:0")
 	must(b, err)

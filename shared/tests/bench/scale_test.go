@@ -34,13 +34,13 @@ func BenchmarkMassTermination(b *testing.B) {
 	var pollers errgroup.Group
 	// The EFS function hears the same events, and draws on the same EC2 limits.
 	pollers.Go(func() error {
-		return f.poll(cleanup.ClearEfs, func() (fakesqs.Delivery, error) { return f.Deliver(b.Context(), cleanup.ClearEfs) })
+		return f.poll(filesystem.Function, func() (fakesqs.Delivery, error) { return f.Deliver(b.Context(), filesystem.Function) })
 	})
 	for range stack.Functions[string(chef)].Mapping().ScalingConfig.MaximumConcurrency {
 		p := f.warm(binary, func(*process) {})
 		pollers.Go(func() error {
 			return f.poll(chef, func() (fakesqs.Delivery, error) {
-				return f.SQS.Deliver(b.Context(), deployed.Work, deployed.BatchSize, p.invoke)
+				return f.SQS.Deliver(b.Context(), deployed.Work, deployed.Spec.Lambda.Batch, p.invoke)
 			})
 		})
 	}
@@ -49,7 +49,7 @@ func BenchmarkMassTermination(b *testing.B) {
 	b.ReportMetric(time.Since(began).Seconds(), "s")
 	b.ReportMetric(float64(f.Chef.PeakInFlight()), "chef-in-flight")
 	b.ReportMetric(float64(f.Gate.Fired()[gate.Throttle]), "throttled")
-	b.ReportMetric(float64(len(f.DeadLetters(chef))+len(f.DeadLetters(cleanup.ClearEfs))), "dead-letters")
+	b.ReportMetric(float64(len(f.DeadLetters(chef))+len(f.DeadLetters(filesystem.Function))), "dead-letters")
 }
 
 // poll delivers until the function's queue is empty.
@@ -104,7 +104,7 @@ func BenchmarkAccessPoints(b *testing.B) {
 	const accessPoints = 10_000
 	r := rig.New(b, rig.Env{"SEXTON_EFS_GRACE": "0s"})
 	r.Gate.LimitEFS(10)
-	r.Functions[cleanup.ClearEfs].Engine.Cleaner.(*filesystem.Cleaner).Pace = func(context.Context) error {
+	r.Functions[filesystem.Function].Engine.Cleaner.(*filesystem.Cleaner).Pace = func(context.Context) error {
 		r.Clock.Advance(100 * time.Millisecond)
 		return nil
 	}
@@ -115,13 +115,13 @@ func BenchmarkAccessPoints(b *testing.B) {
 		r.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs})
 	}
 	r.EC2.Terminate(owner)
-	r.Send(cleanup.ClearEfs, r.Events.InstanceState(owner, "terminated").String())
+	r.Send(filesystem.Function, r.Events.InstanceState(owner, "terminated").String())
 
 	began, invocations := r.Clock.Now(), 0
-	for queue := r.Functions[cleanup.ClearEfs].Work; r.SQS.Len(queue) > 0; invocations++ {
+	for queue := r.Functions[filesystem.Function].Work; r.SQS.Len(queue) > 0; invocations++ {
 		due, _ := r.SQS.NextVisible(queue)
 		r.Clock.AdvanceTo(due)
-		_, err := r.Deliver(b.Context(), cleanup.ClearEfs)
+		_, err := r.Deliver(b.Context(), filesystem.Function)
 		must(b, err)
 	}
 	if r.EFS.Exists(fs) || r.Gate.Count(gate.EFS, "DeleteAccessPoint") != accessPoints {

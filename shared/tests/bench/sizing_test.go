@@ -7,6 +7,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
@@ -31,7 +33,7 @@ func BenchmarkPeakMemory(b *testing.B) {
 		}
 		id := f.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"sexton:builder": "true"}})
 		image := f.EC2.AddImage(fakeec2.Image{SourceInstanceID: id})
-		f.reportPlan(cleanup.TerminateBuilder, "../../../functions/terminate-builder", f.Events.ImageState(image, "available").JSON())
+		f.reportPlan(builder.Function, "../../../functions/terminate-builder", f.Events.ImageState(image, "available").JSON())
 	})
 	b.Run("10000 access points", func(b *testing.B) {
 		f := newFleet(b, dryRun)
@@ -42,7 +44,7 @@ func BenchmarkPeakMemory(b *testing.B) {
 			f.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs, Tags: tags})
 		}
 		f.EC2.Terminate(id)
-		f.reportPlan(cleanup.ClearEfs, "../../../functions/clear-efs", f.Events.InstanceState(id, "terminated").JSON())
+		f.reportPlan(filesystem.Function, "../../../functions/clear-efs", f.Events.InstanceState(id, "terminated").JSON())
 	})
 }
 

@@ -95,7 +95,7 @@ func (o organization) Search(ctx context.Context, index cleanup.Kind, query stri
 	err = o.classified(ctx, reading("chef", "Search"), func(delivery) error {
 		for _, e := range o.entries[o.url] {
 			hit, indexed := chefapi.Hit{Name: e.Name}, e.indexedClient != nil
-			if index == cleanup.Node {
+			if index == chefapi.NodeKind {
 				if indexed = e.indexedNode != nil; indexed {
 					node := describeNode(e.Name, e.indexedNode)
 					hit.InstanceID, hit.Account, hit.Region, hit.CheckedIn = node.InstanceID, node.Account, node.Region, node.CheckedIn
@@ -120,7 +120,7 @@ func (o organization) Search(ctx context.Context, index cleanup.Kind, query stri
 func (o organization) Names(ctx context.Context, kind cleanup.Kind) (names []string, err error) {
 	err = o.classified(ctx, reading("chef", "Names"), func(delivery) error {
 		for _, e := range o.entries[o.url] {
-			if kind == cleanup.Node && e.Node != nil || kind == cleanup.Client && e.Client != nil {
+			if kind == chefapi.NodeKind && e.Node != nil || kind == chefapi.ClientKind && e.Client != nil {
 				names = append(names, e.Name)
 			}
 		}

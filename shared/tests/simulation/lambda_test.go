@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -19,7 +20,6 @@ import (
 	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/engine/ledger"
 	"github.com/sexton/sexton/shared/engine/queue"
-	"github.com/sexton/sexton/shared/engine/settings"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
@@ -41,9 +41,9 @@ type deployment struct {
 var (
 	allFunctions = []truth.Function{truth.Builders, truth.Chef, truth.EFS}
 	deployments  = map[truth.Function]deployment{
-		truth.Builders: {cleanup.TerminateBuilder, time.Minute, 200 * time.Millisecond},
-		truth.Chef:     {cleanup.DeregisterChef, 2 * time.Minute, 2 * time.Second},
-		truth.EFS:      {cleanup.ClearEfs, 5 * time.Minute, 20 * time.Second},
+		truth.Builders: {builder.Function, time.Minute, 200 * time.Millisecond},
+		truth.Chef:     {chefnode.Function, 2 * time.Minute, 2 * time.Second},
+		truth.EFS:      {filesystem.Function, 5 * time.Minute, 20 * time.Second},
 	}
 )
 
@@ -172,8 +172,9 @@ func (inv *invocation) engine() *engine.Engine {
 	if inv.truth.DryRun {
 		mode = cleanup.DryRun
 	}
+	spec, _ := catalog.All.Find(f.id)
 	return &engine.Engine{
-		Address: event.Address{Function: f.id, Account: account, Region: region},
+		Address: event.Address{Spec: spec, Scope: cleanup.Scope{Account: account, Region: region}},
 		Mode:    mode, Cleaner: watched{inv.cleaner(), inv}, Ledger: ledger.New(table{inv}, account, region, now),
 		Queue: queue.Pair{API: cloud{inv}, WorkURL: f.work, DeadLetterURL: f.deadLetters, Parallel: 1},
 		Log:   slog.New(slog.DiscardHandler), Listeners: []engine.Listener{inv.hear}, Now: now,
@@ -184,7 +185,7 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 	rules, api := inv.truth.Rules, cloud{inv}
 	switch inv.Function {
 	case truth.Builders:
-		return &builder.Cleaner{EC2: api, Parallel: 1, Settings: settings.Builder{
+		return &builder.Cleaner{EC2: api, Parallel: 1, Settings: builder.Settings{
 			Names: inv.builderNames, Grace: rules.BuilderGrace, MaxAge: rules.MaxAge, PerHour: rules.PerHour,
 		}}
 	case truth.Chef:
@@ -195,12 +196,12 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 		return &chefnode.Cleaner{
 			Organizations: func(context.Context) ([]chefnode.Organization, error) { return orgs, nil },
 			EC2:           api, Account: account, Region: region, Now: now, Parallel: 1,
-			Settings: settings.Chef{NameTag: nameTag, RunInterval: runInterval, AtShuttingDown: rules.AtShuttingDown, SweepPerHour: rules.PerHour},
+			Settings: chefnode.Settings{NameTag: nameTag, RunInterval: runInterval, AtShuttingDown: rules.AtShuttingDown, SweepPerHour: rules.PerHour},
 		}
 	default:
 		return &filesystem.Cleaner{
 			EFS: api, EC2: api, CloudWatch: api, Now: now, Parallel: 1, Pace: func(context.Context) error { return nil },
-			Settings: settings.EFS{Grace: rules.EFSGrace, FleetGrace: rules.FleetGrace, Clusters: settings.ClustersDependents, PerHour: rules.PerHour},
+			Settings: filesystem.Settings{Grace: rules.EFSGrace, FleetGrace: rules.FleetGrace, Clusters: filesystem.ClustersDependents, PerHour: rules.PerHour},
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
@@ -99,7 +100,7 @@ func (w *world) plainNode() {
 }
 
 func (w *world) operateOn(e *entry) {
-	w.operate(truth.Chef, cleanup.Ref{Kind: cleanup.Node, ID: e.Name})
+	w.operate(truth.Chef, cleanup.Ref{Kind: chefapi.NodeKind, ID: e.Name})
 }
 
 func (w *world) keepNode(e *entry) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
@@ -141,12 +142,12 @@ func (w *world) efsStory() {
 		case 0:
 			w.accessPoint(fs, ownership{})
 		case 1:
-			w.pester(cleanup.AccessPoint, w.accessPoint(fs, o).ID)
+			w.pester(filesystem.AccessPoint, w.accessPoint(fs, o).ID)
 		default:
-			w.pester(cleanup.AccessPoint, w.accessPoint(fs, w.someOwners()).ID)
+			w.pester(filesystem.AccessPoint, w.accessPoint(fs, w.someOwners()).ID)
 		}
 	}
-	w.pester(cleanup.FileSystem, fs.ID)
+	w.pester(filesystem.FileSystem, fs.ID)
 	for range pick(w, 0, 1, 1, 2) {
 		twist := w.efsTwist(fs, o)
 		w.twist(w.between(time.Minute, 100*time.Minute), func() {

@@ -1,4 +1,4 @@
-package acceptance
+package release
 
 import (
 	"encoding/json"
@@ -7,13 +7,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine/ledger"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
+	"github.com/sexton/sexton/shared/testkit/scene"
 )
 
 // storedItem is a line of testdata/ledger-format-1.jsonl, which holds items as
@@ -36,28 +40,28 @@ const (
 var written = time.Date(2026, 1, 2, 3, 0, 0, 0, time.UTC)
 
 // withStoredLedger loads the items, for the sandbox's organization and with no expiry.
-func withStoredLedger(t *testing.T) (world, string) {
-	w := newWorld(t, rig.Env{"SEXTON_BUILDER_GRACE": "1h"})
+func withStoredLedger(t *testing.T) (scene.World, string) {
+	w := scene.New(t, rig.Env{"SEXTON_BUILDER_GRACE": "1h"})
 	text, err := os.ReadFile("testdata/ledger-format-1.jsonl")
-	w.must(err)
+	w.Must(err)
 	org := strings.TrimRight(w.Chef.Credentials()[0].URL, "/")
 	var items []ledger.Item
 	for line := range strings.Lines(strings.ReplaceAll(string(text), storedOrg, org)) {
 		var stored storedItem
-		w.must(json.Unmarshal([]byte(line), &stored))
+		w.Must(json.Unmarshal([]byte(line), &stored))
 		items = append(items, ledger.Item{
 			Key: ledger.Key{Partition: stored.PK, Sort: stored.SK}, Format: stored.Format, Rank: stored.Rank,
 			Data: append(stored.Binary, stored.Text...),
 		})
 	}
-	w.must(ledger.Dynamo(w.AWSConfig(), w.Table).Put(t.Context(), items))
+	w.Must(ledger.Dynamo(w.AWSConfig(), w.Table).Put(t.Context(), items))
 	return w, org
 }
 
 func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 	w, org := withStoredLedger(t)
 	then := ledger.New(ledger.Dynamo(w.AWSConfig(), w.Table), "123456789012", "us-east-1", func() time.Time { return written })
-	node := cleanup.Ref{Kind: cleanup.Node, ID: "web-1", Organization: org}
+	node := cleanup.Ref{Kind: chefapi.NodeKind, ID: "web-1", Organization: org}
 
 	for _, id := range []string{"web-1", ""} {
 		history, err := then.History(t.Context(), id, written)
@@ -66,7 +70,7 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 			t.Errorf("history of %q: %+v, %v", id, history, err)
 		}
 	}
-	standings, err := then.LastDecisions(t.Context(), chef, []cleanup.Ref{node})
+	standings, err := then.LastDecisions(t.Context(), chefnode.Function, []cleanup.Ref{node})
 	if err != nil || standings[node].Outcome != cleanup.Cleaned {
 		t.Errorf("standing: %+v, %v", standings, err)
 	}
@@ -74,9 +78,9 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 	if err != nil || snapshot == nil || snapshot.PublicKey != "old key" || !snapshot.HadClient || !strings.Contains(string(snapshot.Node), "role[web]") {
 		t.Errorf("snapshot: %+v, %v", snapshot, err)
 	}
-	pause, pauseErr := then.Pause(t.Context(), builders)
-	spent, spentErr := then.Spent(t.Context(), efs)
-	position, positionErr := then.Position(t.Context(), efs)
+	pause, pauseErr := then.Pause(t.Context(), builder.Function)
+	spent, spentErr := then.Spent(t.Context(), filesystem.Function)
+	position, positionErr := then.Position(t.Context(), filesystem.Function)
 	if pauseErr != nil || spentErr != nil || positionErr != nil || !pause.Paused || spent != 7 || position.After != "fs-00000001" {
 		t.Errorf("controls: %+v %v, %d %v, %+v %v", pause, pauseErr, spent, spentErr, position, positionErr)
 	}
@@ -85,22 +89,22 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 func TestStoredEvidenceStillDecides(t *testing.T) {
 	w, _ := withStoredLedger(t)
 	before := written.Add(-time.Hour)
-	ownerless := w.EFS.AddFileSystem(fakeefs.FileSystem{ID: "fs-0000aaaa", Created: before, Tags: tags{ownedBy: storedDead}})
-	rebuilt := w.EFS.AddFileSystem(fakeefs.FileSystem{ID: "fs-0000bbbb", Created: before, Tags: tags{ownedBy: storedDead}})
-	goes, stays := w.accessPoint(ownerless, nil), w.accessPoint(rebuilt, nil)
-	w.register(fakechef.Node{Name: "tagged"})
-	w.EC2.Launch(fakeec2.Instance{ID: storedBuilder, Launched: before, Tags: marked()})
+	ownerless := w.EFS.AddFileSystem(fakeefs.FileSystem{ID: "fs-0000aaaa", Created: before, Tags: scene.Tags{"sexton:owned-by": storedDead}})
+	rebuilt := w.EFS.AddFileSystem(fakeefs.FileSystem{ID: "fs-0000bbbb", Created: before, Tags: scene.Tags{"sexton:owned-by": storedDead}})
+	goes, stays := w.AddAccessPoint(ownerless, nil), w.AddAccessPoint(rebuilt, nil)
+	w.Register(fakechef.Node{Name: "tagged"})
+	w.EC2.Launch(fakeec2.Instance{ID: storedBuilder, Launched: before, Tags: scene.Tags{"sexton:builder": "true"}})
 	w.EC2.AddImage(fakeec2.Image{ID: "ami-0000cccc", SourceInstanceID: storedBuilder, Created: w.Clock.Now().Add(-2 * time.Hour)})
 
-	w.Send(chef, w.Events.InstanceState(storedDead, "terminated").String())
+	w.Send(chefnode.Function, w.Events.InstanceState(storedDead, "terminated").String())
 	w.AnnounceImage("ami-0000cccc", "available")
-	w.Sweep(efs)
-	w.drain()
+	w.Sweep(filesystem.Function)
+	w.Drain()
 	if w.EFS.Exists(goes) || !w.EFS.Exists(stays) {
 		t.Errorf("the access point past its grace exists: %t, and the one put back: %t", w.EFS.Exists(goes), w.EFS.Exists(stays))
 	}
 	// It is past its grace by the saved time, and so comes as far as the saved pause.
-	w.expect(storedBuilder, cleanup.Waiting, cleanup.Paused)
+	w.Expect(storedBuilder, cleanup.Waiting, cleanup.Paused)
 	// Only the saved tag leads to this node, and only the saved watch shows that its key is new.
-	w.expect("tagged", cleanup.Kept, cleanup.KeyChanged)
+	w.Expect("tagged", cleanup.Kept, chefnode.KeyChanged)
 }

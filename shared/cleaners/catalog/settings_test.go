@@ -1,24 +1,44 @@
-package settings
+package catalog
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine/settings"
 )
 
-func parse(env map[string]string) (Settings, error) {
-	return Parse(func(name string) string { return env[name] })
+// allSettings is what the three functions read from one environment.
+type allSettings struct {
+	settings.Settings
+	Builder builder.Settings
+	Chef    chefnode.Settings
+	EFS     filesystem.Settings
+}
+
+func parse(env map[string]string) (allSettings, error) {
+	getenv := func(name string) string { return env[name] }
+	b, builderErr := settings.Parse(builder.Spec, getenv)
+	c, chefErr := settings.Parse(chefnode.Spec, getenv)
+	e, efsErr := settings.Parse(filesystem.Spec, getenv)
+	all := allSettings{c, builder.ReadSettings(b.Values), chefnode.ReadSettings(c.Values), filesystem.ReadSettings(e.Values)}
+	return all, errors.Join(builderErr, chefErr, efsErr)
 }
 
 func TestDefaultsDeleteNothing(t *testing.T) {
-	want := Settings{
-		Mode:    cleanup.DryRun,
-		Builder: Builder{Grace: 5 * time.Minute, MaxAge: 24 * time.Hour, PerHour: 100},
-		Chef:    Chef{NameTag: "sexton:chef-node", RunInterval: 35 * time.Minute, SweepPerHour: 2000},
-		EFS:     EFS{Grace: 10 * time.Minute, FleetGrace: 72 * time.Hour, Clusters: ClustersOff, PerHour: 20},
+	want := allSettings{
+		Settings: settings.Settings{Mode: cleanup.DryRun, Values: cleanup.Values{}},
+		Builder:  builder.Settings{Grace: 5 * time.Minute, MaxAge: 24 * time.Hour, PerHour: 100},
+		Chef:     chefnode.Settings{NameTag: "sexton:chef-node", RunInterval: 35 * time.Minute, SweepPerHour: 2000},
+		EFS: filesystem.Settings{
+			Grace: 10 * time.Minute, FleetGrace: 72 * time.Hour, Clusters: filesystem.ClustersOff, PerHour: 20,
+		},
 	}
 	if got, err := parse(nil); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
@@ -68,12 +88,12 @@ func TestSAMLocalOnlyPreviewsUnlessItHasAnEndpoint(t *testing.T) {
 		"AWS_SAM_LOCAL": "true", "AWS_REGION": "us-east-1", "SEXTON_ACCOUNT": "123456789012", "SEXTON_MODE": "enforce",
 		"SEXTON_QUEUE_URL": "ClearEfsQueue", "SEXTON_TABLE": "Ledger",
 	}
-	if s, err := parse(env); err != nil || !s.PreviewOnly || s.Table != "" || s.Complete(cleanup.ClearEfs) != nil {
+	if s, err := parse(env); err != nil || !s.PreviewOnly || s.Table != "" || s.Complete(filesystem.Spec) != nil {
 		t.Errorf("with SAM's logical IDs: %+v, %v", s, err)
 	}
 	env["AWS_ENDPOINT_URL"], env["SEXTON_QUEUE_URL"] = "http://127.0.0.1:4566", ""
 	s, _ := parse(env)
-	if err := s.Complete(cleanup.DeregisterChef); s.PreviewOnly || err == nil ||
+	if err := s.Complete(chefnode.Spec); s.PreviewOnly || err == nil ||
 		!strings.Contains(err.Error(), "SEXTON_QUEUE_URL") || !strings.Contains(err.Error(), "SEXTON_CHEF_SECRET") {
 		t.Errorf("with an endpoint: %+v, %v", s, err)
 	}

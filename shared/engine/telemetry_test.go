@@ -1,4 +1,4 @@
-package acceptance
+package engine_test
 
 import (
 	"context"
@@ -12,9 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/scene"
 )
 
 // daemon stands in for X-Ray's, for the whole test process.
@@ -71,48 +73,48 @@ func (d *daemon) await(t *testing.T, root string, wanted ...string) string {
 }
 
 func TestAWSAndChefCallsGetSubsegments(t *testing.T) {
-	w := newWorld(t, nil)
-	w.Terminate(w.server("web-1"))
+	w := scene.New(t, nil)
+	w.Terminate(w.Server("web-1"))
 	ctx, root := traced(t.Context(), 1)
-	_, err := w.Deliver(ctx, chef)
-	w.must(err)
+	_, err := w.Deliver(ctx, chefnode.Function)
+	w.Must(err)
 	xray.await(t, root, `"operation":"DescribeInstances"`, `"operation":"GetSecretValue"`, `"operation":"PutItem"`,
 		`"name":"Chef"`, `"namespace":"remote"`, `"method":"DELETE"`, `/organizations/acme/nodes/web-1"`)
 }
 
 func TestNoKeyOrNodeBodyReachesALogTraceErrorEventOrDeadLetter(t *testing.T) {
-	w := newWorld(t, nil)
+	w := scene.New(t, nil)
 	const password = "hunter2-in-user-data"
 	ctx, root := traced(t.Context(), 2)
 	var seen strings.Builder
 	attempt := func(name string) {
-		id := w.launch(nil)
-		w.register(fakechef.Node{
+		id := w.Launch(nil)
+		w.Register(fakechef.Node{
 			Name: name, Hostname: name, InstanceID: id, Normal: map[string]any{"db": password}, Automatic: map[string]any{"userdata": password},
 		})
 		w.Terminate(id)
-		_, err := w.Deliver(ctx, chef)
-		w.must(err)
-		results, err := w.Invoke(ctx, chef, w.Events.InstanceState(id, "terminated").JSON())
+		_, err := w.Deliver(ctx, chefnode.Function)
+		w.Must(err)
+		results, err := w.Invoke(ctx, chefnode.Function, w.Events.InstanceState(id, "terminated").JSON())
 		fmt.Fprintln(&seen, results, err)
 	}
 	attempt("cleaned")
 	w.Org.Deny(fakechef.DeleteNodes)
 	attempt("refused")
 	w.Org.Deny(fakechef.CreateNodes)
-	w.before("DeleteNode", func() { w.Org.PutNode(fakechef.Node{Name: "raced", Normal: map[string]any{"db": password}}) })
+	w.Before("DeleteNode", func() { w.Org.PutNode(fakechef.Node{Name: "raced", Normal: map[string]any{"db": password}}) })
 	attempt("raced")
 
 	key := w.Chef.Credentials()[0].Key
 	for _, secret := range []string{key, `{"url":"` + key + `"}`, `{"key":` + key, strings.Replace(w.Chef.Secret(), `\n`, `\n!`, 3)} {
-		w.must(w.SaveSecret(t.Context(), secret))
-		w.must(w.Configure(nil))
+		w.Must(w.SaveSecret(t.Context(), secret))
+		w.Must(w.Configure(nil))
 		attempt("bad-secret")
 	}
 
-	fmt.Fprintln(&seen, w.Journal.Log(), w.DeadLetters(chef), w.Events.Published(), w.history(""))
+	fmt.Fprintln(&seen, w.Journal.Log(), w.DeadLetters(chefnode.Function), w.Events.Published(), w.History(""))
 	seen.WriteString(xray.await(t, root, "nodes/refused", "nodes/raced"))
-	w.mentions(seen.String(), "forbidden", "put-back-failed", "bad-secret")
+	w.Mentions(seen.String(), "forbidden", "put-back-failed", "bad-secret")
 	for _, private := range append(strings.Split(key, "\n")[1:6], password) {
 		if strings.Contains(seen.String(), private) {
 			t.Errorf("%q leaked", private)
@@ -121,11 +123,11 @@ func TestNoKeyOrNodeBodyReachesALogTraceErrorEventOrDeadLetter(t *testing.T) {
 }
 
 func TestEveryLogLineIsJSONAndMetricsAreEmbedded(t *testing.T) {
-	w := newWorld(t, nil)
-	w.Terminate(w.server("web-1"))
-	w.Send(chef, "not json")
-	_, err := w.Deliver(t.Context(), chef)
-	w.must(err)
+	w := scene.New(t, nil)
+	w.Terminate(w.Server("web-1"))
+	w.Send(chefnode.Function, "not json")
+	_, err := w.Deliver(t.Context(), chefnode.Function)
+	w.Must(err)
 	var line struct {
 		FunctionName          string
 		Cleaned, DeadLettered int
@@ -135,27 +137,27 @@ func TestEveryLogLineIsJSONAndMetricsAreEmbedded(t *testing.T) {
 		} `json:"_aws"`
 	}
 	for text := range strings.Lines(w.Journal.Log()) {
-		w.must(json.Unmarshal([]byte(text), &line))
+		w.Must(json.Unmarshal([]byte(text), &line))
 	}
 	want := `[{"Namespace":"Sexton","Dimensions":[["FunctionName"]],"Metrics":[` +
 		`{"Name":"Cleaned","Unit":"Count"},{"Name":"DeadLettered","Unit":"Count"},{"Name":"Failed","Unit":"Count"}]}]`
-	if line.FunctionName != string(chef) || line.Cleaned != 1 || line.DeadLettered != 1 || line.AWS.Timestamp == 0 || string(line.AWS.CloudWatchMetrics) != want {
+	if line.FunctionName != string(chefnode.Function) || line.Cleaned != 1 || line.DeadLettered != 1 || line.AWS.Timestamp == 0 || string(line.AWS.CloudWatchMetrics) != want {
 		t.Errorf("metrics = %+v %s", line, line.AWS.CloudWatchMetrics)
 	}
 }
 
 func TestOutcomeEventsArePublishedOnceForCleanedKeptAndDeadLettered(t *testing.T) {
-	w := newWorld(t, nil)
-	cleaned, kept, refused := w.server("cleaned"), w.launch(nil), w.server("refused")
-	w.register(fakechef.Node{Name: "kept", InstanceID: kept, Tags: []string{"sexton:keep"}})
+	w := scene.New(t, nil)
+	cleaned, kept, refused := w.Server("cleaned"), w.Launch(nil), w.Server("refused")
+	w.Register(fakechef.Node{Name: "kept", InstanceID: kept, Tags: []string{"sexton:keep"}})
 	for _, id := range []string{cleaned, kept, kept} {
 		w.Terminate(id)
-		w.settle()
+		w.Settle()
 	}
 	w.Org.Deny(fakechef.DeleteClients)
 	w.Terminate(refused)
-	w.Send(chef, w.Events.Published()[0].String()) // as a rule that is too broad would
-	w.settle()
+	w.Send(chefnode.Function, w.Events.Published()[0].String()) // as a rule that is too broad would
+	w.Settle()
 
 	var got []string
 	for _, e := range w.Events.Published() {
@@ -163,7 +165,7 @@ func TestOutcomeEventsArePublishedOnceForCleanedKeptAndDeadLettered(t *testing.T
 			Version                       int
 			Outcome, NodeName, InstanceID string
 		}
-		w.must(json.Unmarshal(e.Detail, &d))
+		w.Must(json.Unmarshal(e.Detail, &d))
 		got = append(got, fmt.Sprint(e.Source, " ", e.DetailType, " ", d))
 	}
 	want := []string{
@@ -177,12 +179,12 @@ func TestOutcomeEventsArePublishedOnceForCleanedKeptAndDeadLettered(t *testing.T
 }
 
 func TestFailureToPublishIsCountedAndFailsNoCleanup(t *testing.T) {
-	w := newWorld(t, nil)
-	w.breaking("PutEvents", gate.Deny)
-	w.Terminate(w.server("web-1"))
-	delivery, err := w.Deliver(t.Context(), chef)
-	if w.expect("web-1", cleanup.Cleaned, cleanup.InstanceGone); err != nil || delivery.Failed != 0 {
+	w := scene.New(t, nil)
+	w.Breaking("PutEvents", gate.Deny)
+	w.Terminate(w.Server("web-1"))
+	delivery, err := w.Deliver(t.Context(), chefnode.Function)
+	if w.Expect("web-1", cleanup.Cleaned, cleanup.InstanceGone); err != nil || delivery.Failed != 0 {
 		t.Errorf("delivery = %+v, %v", delivery, err)
 	}
-	w.mentions(w.Journal.Log(), `"PublishFailed":1`, "outcome events were not published")
+	w.Mentions(w.Journal.Log(), `"PublishFailed":1`, "outcome events were not published")
 }

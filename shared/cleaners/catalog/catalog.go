@@ -1,0 +1,16 @@
+// Package catalog lists the cleaners. A function's own binary does not import it.
+package catalog
+
+import (
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+// All is every cleaner, in the order that reports use.
+var All = cleanup.Catalog{
+	builder.Spec,
+	chefnode.Spec,
+	filesystem.Spec,
+}

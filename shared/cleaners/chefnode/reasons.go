@@ -1,0 +1,58 @@
+package chefnode
+
+import (
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+)
+
+// The cleaner's own reasons.
+const (
+	NoNode           cleanup.Reason = "no-node"
+	OtherInstance    cleanup.Reason = "other-instance"
+	OtherAccount     cleanup.Reason = "other-account"
+	CheckedIn        cleanup.Reason = "checked-in"
+	KeyChanged       cleanup.Reason = "key-changed"
+	NameClaimed      cleanup.Reason = "name-claimed"
+	ProtectedClient  cleanup.Reason = "protected-client"
+	SnapshotTooLarge cleanup.Reason = "snapshot-too-large"
+	PutBack          cleanup.Reason = "put-back"
+	WeakProof        cleanup.Reason = "weak-proof"
+	PutBackFailed    cleanup.Reason = "put-back-failed"
+	BrokenIndex      cleanup.Reason = "broken-index"
+)
+
+var reasons = []cleanup.ReasonHelp{
+	{Code: NoNode, Outcome: cleanup.Nothing, Meaning: "Two looks found no node or client for the instance."},
+	{Code: OtherInstance, Outcome: cleanup.Kept, Meaning: "The node belongs to another instance."},
+	{Code: OtherAccount, Outcome: cleanup.Kept, Meaning: "The node belongs to another account or region."},
+	{Code: CheckedIn, Outcome: cleanup.Kept, Meaning: "A machine has saved the node too recently."},
+	{Code: KeyChanged, Outcome: cleanup.Kept, Meaning: "The client has a new key."},
+	{
+		Code: NameClaimed, Outcome: cleanup.Kept,
+		Meaning: "A live instance has that name. An event waits for an hour first.",
+	},
+	{Code: ProtectedClient, Outcome: cleanup.Kept, Meaning: "It is a validator or Sexton's own client."},
+	{Code: SnapshotTooLarge, Outcome: cleanup.Kept, Meaning: "The node is too large to be saved first."},
+	{
+		Code: PutBack, Outcome: cleanup.Kept,
+		Meaning: "The node changed just before its delete, and was put back. Check its machine.",
+	},
+	{
+		Code: WeakProof, Outcome: cleanup.Waiting,
+		Meaning: "The tie to the instance is weak, so the node is watched for one run interval.",
+	},
+	{
+		Code: chefapi.WrongOrganization, Outcome: cleanup.Failed,
+		Meaning: "The secret's URL is not a Chef organization.",
+		Advice:  "Fix the organization's URL with `sexton chef secret add`.",
+	},
+	{
+		Code: PutBackFailed, Outcome: cleanup.Failed,
+		Meaning: "A live node was deleted in a race, and could not be put back.",
+		Advice:  "Run `sexton chef restore NAME`.",
+	},
+	{
+		Code: BrokenIndex, Outcome: cleanup.Failed,
+		Meaning: "A sweep found that Chef's search index lacks nodes that its database has.",
+	},
+}

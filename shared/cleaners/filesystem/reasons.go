@@ -1,0 +1,25 @@
+package filesystem
+
+import "github.com/sexton/sexton/shared/cleanup"
+
+// The cleaner's own reasons.
+const (
+	OwnersGone         cleanup.Reason = "owners-gone"
+	OwnerAlive         cleanup.Reason = "owner-alive"
+	OwnerUnreadable    cleanup.Reason = "owner-unreadable"
+	Replicated         cleanup.Reason = "replicated"
+	GoesWithFileSystem cleanup.Reason = "goes-with-file-system"
+	ClientsConnected   cleanup.Reason = "clients-connected"
+)
+
+var reasons = []cleanup.ReasonHelp{
+	{Code: OwnersGone, Outcome: cleanup.Cleaned, Meaning: "Its owners are gone."},
+	{Code: OwnerAlive, Outcome: cleanup.Kept, Meaning: "An owner lives."},
+	{Code: OwnerUnreadable, Outcome: cleanup.Kept, Meaning: "`sexton:owned-by` cannot be read."},
+	{Code: Replicated, Outcome: cleanup.Kept, Meaning: "The file system is in a replication."},
+	{
+		Code: GoesWithFileSystem, Outcome: cleanup.Kept,
+		Meaning: "The access point has its file system's owners, and is judged with it.",
+	},
+	{Code: ClientsConnected, Outcome: cleanup.Waiting, Meaning: "NFS clients have been connected within the grace."},
+}

@@ -1,0 +1,57 @@
+package filesystem
+
+import (
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+var (
+	graceSetting = cleanup.Setting{
+		Variable: "SEXTON_EFS_GRACE", Parameter: "EfsGrace", Default: "10m", Format: cleanup.Duration(),
+		Help: "Time from first seeing listed owners, or a cluster, gone to the first delete.",
+	}
+	fleetGraceSetting = cleanup.Setting{
+		Variable: "SEXTON_EFS_FLEET_GRACE", Parameter: "EfsFleetGrace", Default: "72h", Format: cleanup.Duration(),
+		Help: "The same for owners named by a tag, since a fleet can scale to zero and return.",
+	}
+	clustersSetting = cleanup.Setting{
+		Variable: "SEXTON_EFS_CLUSTERS", Parameter: "EfsClusters", Default: string(ClustersOff),
+		Format: cleanup.OneOf(ClustersOff, ClustersDependents, ClustersAll),
+		Help: "Read kubernetes.io/cluster/NAME=owned as ownership. Right for OpenShift, wrong for EKS. " +
+			"This widens the role, because IAM cannot match a tag key by prefix. With dependents it may delete " +
+			"any mount target, and with all any file system, that sexton:keep does not protect.",
+	}
+	perHourSetting = cleanup.Setting{
+		Variable: "SEXTON_EFS_PER_HOUR", Parameter: "EfsPerHour", Default: "20", Format: cleanup.Count(),
+		Help: "Most file systems to touch in an hour.",
+	}
+)
+
+// Settings configure the cleaner.
+type Settings struct {
+	Grace      time.Duration
+	FleetGrace time.Duration
+	Clusters   Clusters
+	PerHour    int
+}
+
+// Clusters says how much of what a Kubernetes cluster owns may be deleted.
+type Clusters string
+
+// The values of SEXTON_EFS_CLUSTERS.
+const (
+	ClustersOff        Clusters = "off"
+	ClustersDependents Clusters = "dependents"
+	ClustersAll        Clusters = "all"
+)
+
+// ReadSettings gives each setting its value or its default.
+func ReadSettings(v cleanup.Values) Settings {
+	return Settings{
+		Grace:      v.Duration(graceSetting),
+		FleetGrace: v.Duration(fleetGraceSetting),
+		Clusters:   Clusters(v.Text(clustersSetting)),
+		PerHour:    v.Count(perHourSetting),
+	}
+}

@@ -1,0 +1,63 @@
+package cleanup
+
+import (
+	"slices"
+	"strings"
+)
+
+// Catalog lists cleaners, in the order that reports use.
+type Catalog []Spec
+
+// Find returns the cleaner with that logical ID.
+func (c Catalog) Find(function Function) (Spec, bool) {
+	return c.first(func(s Spec) bool { return s.Function == function })
+}
+
+// Named returns the cleaner that a person means by an alias, a logical ID or a folder.
+func (c Catalog) Named(name string) (Spec, bool) {
+	return c.first(func(s Spec) bool {
+		names := append([]string{string(s.Function), s.Folder}, s.Aliases...)
+		return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, strings.TrimSpace(name)) })
+	})
+}
+
+func (c Catalog) first(matches func(Spec) bool) (Spec, bool) {
+	if i := slices.IndexFunc(c, matches); i >= 0 {
+		return c[i], true
+	}
+	return Spec{}, false
+}
+
+// Functions returns each cleaner's logical ID.
+func (c Catalog) Functions() []Function {
+	functions := make([]Function, len(c))
+	for i, s := range c {
+		functions[i] = s.Function
+	}
+	return functions
+}
+
+// Kinds returns each kind of resource that any cleaner takes, once.
+func (c Catalog) Kinds() []ResourceType {
+	var kinds []ResourceType
+	for _, s := range c {
+		for _, t := range s.Kinds {
+			if !slices.ContainsFunc(kinds, func(known ResourceType) bool { return known.Kind == t.Kind }) {
+				kinds = append(kinds, t)
+			}
+		}
+	}
+	return kinds
+}
+
+// Reason explains a code, whether it is common to all cleaners or one cleaner's own.
+func (c Catalog) Reason(code Reason) (ReasonHelp, bool) {
+	all := CommonReasons()
+	for _, s := range c {
+		all = append(all, s.Reasons...)
+	}
+	if i := slices.IndexFunc(all, func(r ReasonHelp) bool { return r.Code == code }); i >= 0 {
+		return all[i], true
+	}
+	return ReasonHelp{}, false
+}

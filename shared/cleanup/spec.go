@@ -1,0 +1,119 @@
+package cleanup
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+)
+
+// Function is the logical ID of a Lambda function, as the ledger and messages store it.
+type Function string
+
+// Spec is a cleaner's description of itself. The handler, the CLI, the template
+// and the docs' tables are all made from it.
+type Spec struct {
+	Function Function
+	// Title names the cleaner in headings, and Summary says in a sentence what it does.
+	Title, Summary string
+	// Folder holds the function's main, under functions/.
+	Folder string
+	// Aliases are its names for --function, besides the logical ID and the folder. Help shows the first.
+	Aliases  []string
+	Triggers []Trigger
+	// Kinds are the resources that its work can name.
+	Kinds []ResourceType
+	// Mode is made by ModeSetting.
+	Mode     Setting
+	Settings []Setting
+	Guards   []Guard
+	Reasons  []ReasonHelp
+	Lambda   Sizing
+	New      func(Env) (Cleaner, error)
+}
+
+// Scope is an account and a region.
+type Scope struct {
+	Account string `json:"account"`
+	Region  string `json:"region"`
+}
+
+// Env is what a cleaner is made from.
+type Env struct {
+	Scope
+	AWS      aws.Config
+	Settings Values
+	Now      func() time.Time
+}
+
+// Trigger is a type of EventBridge event that a function takes.
+type Trigger struct {
+	Source     string
+	DetailType string
+	// StateKey is the key of the state in the event's detail, in the exact case that a rule needs.
+	StateKey string
+	// States call for work. The other states in Known are ignored, and any else is an error.
+	States, Known []string
+	// OnlyWhen holds those States that the rule passes on only while a setting has that same value.
+	OnlyWhen map[string]Setting
+	// Parse reads the resource and its state from the event's detail.
+	Parse func(detail json.RawMessage) (resource Ref, state string, err error)
+}
+
+// Guard describes one of the checks that a plan must pass.
+type Guard struct {
+	Name string
+	// Rule completes the sentence "It is deleted only if".
+	Rule string
+	// Force says what --force does to it. Empty means nothing.
+	Force string
+}
+
+// ReasonHelp explains a reason code.
+type ReasonHelp struct {
+	Code Reason
+	// Outcome is the one that it usually comes with.
+	Outcome Outcome
+	Meaning string
+	// Advice is what an operator should do about a failure.
+	Advice string
+}
+
+// Sizing is how Lambda runs a function.
+type Sizing struct {
+	MemoryMB int
+	Timeout  time.Duration
+	// Batch is the most messages in one invocation, and Window how long Lambda waits to fill it.
+	Batch  int
+	Window time.Duration
+	// Subnets and SecurityGroups are set for a function that may need a VPC.
+	Subnets, SecurityGroups Setting
+}
+
+// Kind finds one of the kinds that the function's work can name.
+func (s Spec) Kind(kind Kind) (ResourceType, bool) {
+	i := slices.IndexFunc(s.Kinds, func(t ResourceType) bool { return t.Kind == kind })
+	if i < 0 {
+		return ResourceType{}, false
+	}
+	return s.Kinds[i], true
+}
+
+// Takes reports whether the function can work on this kind of resource.
+func (s Spec) Takes(kind Kind) bool {
+	_, found := s.Kind(kind)
+	return found
+}
+
+// Missing returns the required settings that have no value. The template
+// leaves out a function that has any.
+func (s Spec) Missing(values Values) []Setting {
+	var missing []Setting
+	for _, setting := range s.Settings {
+		if setting.Required && values.Text(setting) == "" {
+			missing = append(missing, setting)
+		}
+	}
+	return missing
+}
