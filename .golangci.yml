@@ -23,6 +23,7 @@ linters:
     - gosec
     - govet
     - ineffassign
+    - lll
     - nilerr
     - noctx
     - revive
@@ -39,6 +40,8 @@ linters:
         - fmt.Fprintln
         - (io.Closer).Close
         - (io.ReadCloser).Close
+    lll:
+      line-length: 120
     exhaustive:
       default-signifies-exhaustive: true
     # Each folder of shared/ lists the project's packages that it may import. Tests may wire anything together.

@@ -106,7 +106,8 @@ func startServe(t *testing.T, dir string) served {
 // await gives up only after a time that no sound run comes near.
 func (s served) await(t *testing.T, pattern string) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !regexp.MustCompile(pattern).MatchString(s.output.Log()); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(3 * time.Minute); !regexp.MustCompile(pattern).MatchString(
+		s.output.Log()); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%q never appeared in:\n%s", pattern, s.output.Log())
 		}
@@ -123,7 +124,10 @@ func TestAServedSandboxFinishesItsEventsAndItsDeadLetter(t *testing.T) {
 	}
 	deployed, err := file.Stack(file.Region)
 	check(t, err)
-	cfg := aws.Config{Region: file.Region, BaseEndpoint: &file.Endpoint, Credentials: credentials.NewStaticCredentialsProvider(rig.Operator, "dummy", "")}
+	cfg := aws.Config{
+		Region: file.Region, BaseEndpoint: &file.Endpoint,
+		Credentials: credentials.NewStaticCredentialsProvider(rig.Operator, "dummy", ""),
+	}
 
 	for i, name := range []string{"terminate-builder", "deregister-chef", "clear-efs"} {
 		event, err := os.ReadFile(filepath.Join(s.dir, "events", name+".json"))
@@ -139,7 +143,8 @@ func TestAServedSandboxFinishesItsEventsAndItsDeadLetter(t *testing.T) {
 	_, err = queue.Replay(t.Context(), contents.Letters)
 	check(t, err)
 
-	for _, line := range []string{`worker-1 +cleaned`, `web-1 +cleaned`, `i-\w+ +cleaned +image-available`, `fs-\w+ +cleaned`, `fs-\w+ +kept`} {
+	for _, line := range []string{`worker-1 +cleaned`, `web-1 +cleaned`, `i-\w+ +cleaned +image-available`,
+		`fs-\w+ +cleaned`, `fs-\w+ +kept`} {
 		s.await(t, line)
 	}
 }
@@ -151,7 +156,8 @@ func TestAStoppedSandboxLeavesNoServerAndItsFolderCanBeUsedAgain(t *testing.T) {
 	wantError(t, execute(t.Context(), io.Discard, "invoke", "ClearEfs", "event.json", "--dir", dir), "has stopped")
 
 	startServe(t, dir)
-	wantError(t, execute(t.Context(), io.Discard, "invoke", "Efs", "event.json", "--dir", dir), "want one of [TerminateBuilder")
+	wantError(t, execute(t.Context(), io.Discard, "invoke", "Efs", "event.json", "--dir", dir),
+		"want one of [TerminateBuilder")
 }
 
 func TestServeOverwritesNobodysFiles(t *testing.T) {

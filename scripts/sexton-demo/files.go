@@ -49,7 +49,8 @@ func writeFiles(ctx context.Context, dir string, r *rig.Rig, events map[string][
 	errs := []error{write(scriptFile, script(r)), write(dockerFile, fromDocker), write(".gitignore", []byte("*\n"))}
 	for name, event := range events {
 		var text bytes.Buffer
-		errs = append(errs, json.Indent(&text, event, "", "  "), write(filepath.Join("events", name+".json"), append(text.Bytes(), '\n')))
+		errs = append(errs, json.Indent(&text, event, "", "  "),
+			write(filepath.Join("events", name+".json"), append(text.Bytes(), '\n')))
 	}
 	return errors.Join(append(errs, write(settingsFile, r.EnvVars()))...)
 }

@@ -30,7 +30,8 @@ func TestAFunctionReachesTheSandboxUnderAnotherHostName(t *testing.T) {
 	check(t, err)
 
 	via := r.Journal.Last("web-1").Target.Organization
-	if r.Org.HasNode("web-1") || !strings.HasPrefix(via, "https://localhost:") || !strings.HasPrefix(env["AWS_ENDPOINT_URL"], "http://localhost:") {
+	if r.Org.HasNode("web-1") || !strings.HasPrefix(via, "https://localhost:") ||
+		!strings.HasPrefix(env["AWS_ENDPOINT_URL"], "http://localhost:") {
 		t.Errorf("node left: %t, through Chef at %q and AWS at %q", r.Org.HasNode("web-1"), via, env["AWS_ENDPOINT_URL"])
 	}
 }

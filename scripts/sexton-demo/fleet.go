@@ -27,7 +27,9 @@ func (f fleet) server(name string) string {
 }
 
 func (f fleet) builder(age time.Duration) string {
-	return f.EC2.Launch(fakeec2.Instance{Launched: f.ago(age), Tags: tags{"Name": "ami-builder", "sexton:builder": "true"}})
+	return f.EC2.Launch(fakeec2.Instance{
+		Launched: f.ago(age), Tags: tags{"Name": "ami-builder", "sexton:builder": "true"},
+	})
 }
 
 func (f fleet) image(instanceID string) string {

@@ -69,7 +69,8 @@ func (f fleet) pastWork(ctx context.Context) error {
 		return err
 	}
 	if w := f.look(); w.of("cache-1") != gone || w[deadLetters] != holding(1) {
-		return fmt.Errorf("the sandbox is not as it should be: cache-1 is %q, and the %s are %s", w.of("cache-1"), deadLetters, w[deadLetters])
+		return fmt.Errorf("the sandbox is not as it should be: cache-1 is %q, and the %s are %s",
+			w.of("cache-1"), deadLetters, w[deadLetters])
 	}
 	return nil
 }
@@ -105,9 +106,12 @@ func (f fleet) unprovable() {
 	f.fileSystem("restored-backup", f.forgotten())
 
 	f.Org.PutNode(fakechef.Node{Name: "rack-7", Hostname: "rack-7", CheckedIn: f.ago(90 * day)})
-	f.staleNode(fakechef.Node{Name: "billing-1", Account: "210987654321", Region: sandbox.Region, CheckedIn: f.ago(30 * day)})
+	f.staleNode(fakechef.Node{
+		Name: "billing-1", Account: "210987654321", Region: sandbox.Region, CheckedIn: f.ago(30 * day),
+	})
 	f.Org.PutClient(fakechef.Client{Name: "half-bootstrapped"})
 	f.Org.PutDataBagItem("passwords", "db", `{"id":"db"}`)
 	f.Org.PutDataBagItem("passwords", "db_keys",
-		`{"id":"db_keys","admins":[],"clients":["db-1","db-0"],"search_query":"role:db","mode":"default","db-1":"AAAA","db-0":"AAAA"}`)
+		`{"id":"db_keys","admins":[],"clients":["db-1","db-0"],"search_query":"role:db","mode":"default",`+
+			`"db-1":"AAAA","db-0":"AAAA"}`)
 }

@@ -72,7 +72,8 @@ func (a *app) showAccount(ctx context.Context) error {
 // sameTarget is a sexton command for the account and stack that this one used.
 func (a *app) sameTarget(words ...string) string {
 	for _, flag := range [][2]string{
-		{"--stack", a.flags.stack}, {"--env-vars", a.flags.envVars}, {"--profile", a.flags.profile}, {"--region", a.flags.region},
+		{"--stack", a.flags.stack}, {"--env-vars", a.flags.envVars}, {"--profile", a.flags.profile},
+		{"--region", a.flags.region},
 	} {
 		if flag[1] != "" {
 			words = append(words, flag[:]...)

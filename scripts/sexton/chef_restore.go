@@ -121,7 +121,9 @@ func restoreIDs(args []string, options restoreOptions) ([]string, error) {
 }
 
 // find returns the deletions to undo, and a failure for each name that has none.
-func (o restoreOptions) find(ctx context.Context, store *ledger.Store, ids []string) ([]chefnode.Deletion, []restoreResult, error) {
+func (o restoreOptions) find(
+	ctx context.Context, store *ledger.Store, ids []string,
+) ([]chefnode.Deletion, []restoreResult, error) {
 	var all []cleanup.Decision
 	var unknown []restoreResult
 	for _, id := range ids {
@@ -152,7 +154,9 @@ func (a *app) confirmRestore(ctx context.Context, deletions []chefnode.Deletion)
 	return a.confirm(ctx, "Restore %s? The old keys will work again.", terminal.Count(len(deletions), "node"))
 }
 
-func (a *app) restoreAll(ctx context.Context, cleaner *chefnode.Cleaner, store *ledger.Store, deletions []chefnode.Deletion) []restoreResult {
+func (a *app) restoreAll(
+	ctx context.Context, cleaner *chefnode.Cleaner, store *ledger.Store, deletions []chefnode.Deletion,
+) []restoreResult {
 	progress := a.log.Progress("Restoring", len(deletions))
 	defer progress.Done()
 	done := make([]chefnode.Restoration, len(deletions))
@@ -171,7 +175,10 @@ func (a *app) restoreAll(ctx context.Context, cleaner *chefnode.Cleaner, store *
 	})
 	results := make([]restoreResult, len(deletions))
 	for i, d := range deletions {
-		results[i] = restoreResult{Name: d.Target.ID, Organization: d.Target.Organization, Instance: d.Instance, Deleted: d.Time, Commands: done[i].Commands}
+		results[i] = restoreResult{
+			Name: d.Target.ID, Organization: d.Target.Organization, Instance: d.Instance, Deleted: d.Time,
+			Commands: done[i].Commands,
+		}
 		results[i].Outcome, results[i].Detail = describeRestore(done[i], errs[i])
 	}
 	return results

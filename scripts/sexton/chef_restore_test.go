@@ -46,7 +46,9 @@ func (c *cli) deletedMachine(name string, normal map[string]any) (string, fakech
 func (c *cli) wantWorkingMachine(name string, key fakechef.Key) {
 	c.t.Helper()
 	server := c.Chef.Credentials()[0]
-	org, err := chefapi.Open(c.t.Context(), chefapi.Credentials{URL: server.URL, CA: server.CA, Client: name, Key: key.Private})
+	org, err := chefapi.Open(c.t.Context(), chefapi.Credentials{
+		URL: server.URL, CA: server.CA, Client: name, Key: key.Private,
+	})
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -60,7 +62,9 @@ func (c *cli) wantWorkingMachine(name string, key fakechef.Key) {
 
 func TestARestoredMachineWorksWithItsOldKeyAndSurvivesAReplay(t *testing.T) {
 	c := newCLI(t, nil)
-	id, key := c.deletedMachine("web-1", map[string]any{"tags": []string{"blue"}, "serial": json.RawMessage("9007199254740993")})
+	id, key := c.deletedMachine("web-1", map[string]any{
+		"tags": []string{"blue"}, "serial": json.RawMessage("9007199254740993"),
+	})
 	c.deletedMachine("web-2", nil)
 
 	c.run("chef", "restore", "web-1", "--yes").want(t, 0, "restored", "123456789012")
@@ -95,7 +99,8 @@ func TestRestoreFindsANodeByItsInstanceOrByTheTimeOfItsDeletion(t *testing.T) {
 	_, key := c.deletedMachine("recent", nil)
 
 	c.run("chef", "restore", "--since", "2h", "--organization", "other", "--yes").want(t, 0, "deleted no node")
-	report := decode[struct{ Results []restoreResult }](t, c.run("chef", "restore", "--since", "2h", "--yes", "--json").want(t, 0))
+	report := decode[struct{ Results []restoreResult }](t,
+		c.run("chef", "restore", "--since", "2h", "--yes", "--json").want(t, 0))
 	if len(report.Results) != 1 || report.Results[0].Name != "recent" || report.Results[0].Outcome != "restored" {
 		t.Errorf("got %+v", report)
 	}

@@ -36,7 +36,8 @@ func (a *app) chefSecretCommand() *cobra.Command {
 		Long:    "The secret has one entry for each Chef organization. These commands need no stack, and never print a key.",
 		Example: "  sexton chef secret add --client sexton --key sexton.pem\n  sexton chef secret list",
 	}
-	cmd.PersistentFlags().StringVar(&id, "secret", "", "`name` or ARN of the secret (default: the stack's, or else "+defaultSecret+")")
+	cmd.PersistentFlags().StringVar(&id, "secret", "",
+		"`name` or ARN of the secret (default: the stack's, or else "+defaultSecret+")")
 	cmd.AddCommand(a.secretAddCommand(&id), &cobra.Command{
 		Use:     "list",
 		Short:   "Show the organizations in the secret",
@@ -49,7 +50,9 @@ func (a *app) chefSecretCommand() *cobra.Command {
 		Example:           "  sexton chef secret remove staging",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.secretRemove(cmd.Context(), id, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.secretRemove(cmd.Context(), id, args[0])
+		},
 	})
 	return cmd
 }
@@ -67,7 +70,8 @@ func (a *app) secretStore(ctx context.Context, id string) (chefapi.Store, error)
 	// The settings' own check, which does not echo what may be the secret itself.
 	id = cmp.Or(id, a.getenv(secretSetting), defaultSecret)
 	if id, err = chefnode.SecretSetting.Format.Read(strings.TrimSpace(id)); err != nil {
-		return chefapi.Store{}, usagef("--secret, like %s, must be the name or ARN of a Secrets Manager secret", secretSetting)
+		return chefapi.Store{},
+			usagef("--secret, like %s, must be the name or ARN of a Secrets Manager secret", secretSetting)
 	}
 	return chefapi.Store{API: secretsmanager.NewFromConfig(c.aws), ID: id}, nil
 }
@@ -106,14 +110,17 @@ func (a *app) secretRemove(ctx context.Context, id, organization string) error {
 	if err != nil {
 		return err
 	}
-	named := slices.DeleteFunc(slices.Clone(entries), func(c chefapi.Credentials) bool { return !namesOrganization(organization, c.URL) })
+	named := slices.DeleteFunc(slices.Clone(entries), func(c chefapi.Credentials) bool {
+		return !namesOrganization(organization, c.URL)
+	})
 	switch {
 	case len(named) == 0:
 		return fmt.Errorf("the secret %s has no organization %.200q; see `sexton chef secret list`", store.ID, organization)
 	case len(named) > 1:
 		return usagef("%s and %s both have that name; give the URL", named[0].URL, named[1].URL)
 	case len(entries) == 1:
-		a.log.Line("This is the last organization. With none, the Chef function dead-letters its work, unless ChefMode is off.")
+		a.log.Line("This is the last organization. With none, the Chef function dead-letters its work, unless " +
+			"ChefMode is off.")
 	}
 	if err := a.confirm(ctx, "Remove %s from the secret %s?", named[0].URL, store.ID); err != nil {
 		return err

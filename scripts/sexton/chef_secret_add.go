@@ -82,7 +82,8 @@ func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) erro
 	question := fmt.Sprintf("Add %s to the secret %s?", entry, store.ID)
 	if i := slices.IndexFunc(entries, same); i >= 0 {
 		entry.CA = cmp.Or(entry.CA, entries[i].CA) // a new key does not change the server
-		question = fmt.Sprintf("Replace the credentials for %s in the secret %s with this key of %s?", entry.URL, store.ID, entry.Client)
+		question = fmt.Sprintf("Replace the credentials for %s in the secret %s with this key of %s?",
+			entry.URL, store.ID, entry.Client)
 	}
 	if !o.noCheck {
 		if err := a.tryCredentials(ctx, entry); err != nil {
@@ -156,7 +157,8 @@ func (a *app) tryCredentials(ctx context.Context, c chefapi.Credentials) error {
 		return fmt.Errorf("%w\n%s", err, hint)
 	}
 	rights := chefnode.CheckRights(ctx, org)
-	a.log.Line("The server accepts the key. Rights %s: %s.", healthStyles[rights.State].Of(string(rights.State)), rights.Detail)
+	a.log.Line("The server accepts the key. Rights %s: %s.",
+		healthStyles[rights.State].Of(string(rights.State)), rights.Detail)
 	return nil
 }
 
@@ -166,7 +168,10 @@ func (a *app) adviseOnClient(c chefapi.Credentials, secret string) {
 	indented(a.log, slices.Concat(
 		[]string{fmt.Sprintf("knife client create %s --disable-editing --file %[1]s.pem", dedicatedClient)},
 		chefapi.RightsCommands(dedicatedClient),
-		[]string{fmt.Sprintf("sexton chef secret add --secret %s --url %s --client %s --key %[3]s.pem", secret, c.URL, dedicatedClient)},
+		[]string{
+			fmt.Sprintf("sexton chef secret add --secret %s --url %s --client %s --key %[3]s.pem",
+				secret, c.URL, dedicatedClient),
+		},
 	))
 	a.log.Line("With the stack's ChefSecret set to %s, `sexton doctor` tries it from inside the function.", secret)
 }

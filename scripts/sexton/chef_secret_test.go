@@ -33,7 +33,8 @@ func (c *cli) addFlags(e fakechef.Credentials) []string {
 
 func (c *cli) secretText(id string) string {
 	c.t.Helper()
-	out, err := secretsmanager.NewFromConfig(c.AWSConfig()).GetSecretValue(c.t.Context(), &secretsmanager.GetSecretValueInput{SecretId: &id})
+	out, err := secretsmanager.NewFromConfig(c.AWSConfig()).GetSecretValue(c.t.Context(),
+		&secretsmanager.GetSecretValueInput{SecretId: &id})
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -103,7 +104,8 @@ func TestTheSecretCanBeMadeBeforeAnyStackExists(t *testing.T) {
 	c.environ["SEXTON_CHEF_SECRET"] = id
 
 	c.bare("chef", "secret", "list").want(t, 0, "does not exist")
-	c.bare(c.addFlags(acme)...).want(t, 0, "123456789012", "knife client create sexton", "knife acl bulk add").withoutKey(t, acme.Key)
+	c.bare(c.addFlags(acme)...).want(t, 0, "123456789012", "knife client create sexton",
+		"knife acl bulk add").withoutKey(t, acme.Key)
 	c.wantSecret(id, "acme")
 }
 
@@ -118,7 +120,8 @@ func TestAddingAndRemovingAnOrganizationKeepsTheOthers(t *testing.T) {
 
 	c.bare("chef", "secret", "list").want(t, 0, staging.URL).withoutKey(t, staging.Key)
 	report := decode[secretReport](t, c.bare("chef", "secret", "list", "--json").want(t, 0).withoutKey(t, staging.Key))
-	if len(report.Organizations) != 3 || report.Organizations[1].Certificates != 1 || len(report.Organizations[1].Fingerprint) != 64 {
+	if len(report.Organizations) != 3 || report.Organizations[1].Certificates != 1 ||
+		len(report.Organizations[1].Fingerprint) != 64 {
 		t.Errorf("got %+v", report)
 	}
 
@@ -135,7 +138,8 @@ func TestAddingAndRemovingAnOrganizationKeepsTheOthers(t *testing.T) {
 func TestANewKeyReplacesTheOldAndKeepsTheCertificate(t *testing.T) {
 	c := newCLI(t, nil)
 	c.stdin = c.Org.RotateKey(fakechef.Admin).Private
-	c.run("chef", "secret", "add", "--yes", "--url", c.organization("acme").URL+"/", "--client", fakechef.Admin, "--key", "-").want(t, 0, "Replace")
+	c.run("chef", "secret", "add", "--yes", "--url", c.organization("acme").URL+"/", "--client", fakechef.Admin, "--key",
+		"-").want(t, 0, "Replace")
 	c.wantSecret(c.Secret, "acme")
 }
 
@@ -181,7 +185,8 @@ func TestKnifesFilesAreReadAsPeopleWriteThem(t *testing.T) {
 	c := newCLI(t, nil)
 	acme := c.organization("acme")
 	profile := func(header, nameField, key string) string {
-		return fmt.Sprintf("[%s]\n%s = %q\nclient_key = %s\nchef_server_url = '%s/'\n", header, nameField, acme.Client, key, acme.URL)
+		return fmt.Sprintf("[%s]\n%s = %q\nclient_key = %s\nchef_server_url = '%s/'\n",
+			header, nameField, acme.Client, key, acme.URL)
 	}
 	const decoy = "[default]\nclient_name = 'nobody'\n"
 	plain := profile("default", "client_name", `"me.pem"`)
@@ -194,9 +199,13 @@ func TestKnifesFilesAreReadAsPeopleWriteThem(t *testing.T) {
 		"inline":   {credentials: profile("default", "client_name", `"""`+"\n"+acme.Key+`"""`)},
 		"crlf":     {credentials: "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")},
 		"utf16":    {credentials: asUTF16(plain)},
-		"context":  {credentials: decoy + profile("'chef.example.com'", "client_name", `"me.pem"`), context: "chef.example.com\r\n"},
-		"variable": {credentials: decoy + profile("work", "client_name", `"me.pem"`), context: "default", environment: "work"},
-		"flag":     {credentials: decoy + profile("work", "client_name", `"me.pem"`), environment: "default", flags: []string{"--knife-profile", "work"}},
+		"context": {credentials: decoy + profile("'chef.example.com'", "client_name", `"me.pem"`),
+			context: "chef.example.com\r\n"},
+		"variable": {credentials: decoy + profile("work", "client_name", `"me.pem"`), context: "default",
+			environment: "work"},
+		"flag": {credentials: decoy + profile("work", "client_name", `"me.pem"`), environment: "default", flags: []string{
+			"--knife-profile", "work",
+		}},
 		"override": {
 			credentials: "[default]\nclient_name = 'me'\nclient_key = 'missing.pem'\nchef_server_url = '" + acme.URL + "'\n",
 			flags:       []string{"--client", acme.Client, "--key", c.file("sexton.pem", []byte(acme.Key))},
@@ -208,7 +217,8 @@ func TestKnifesFilesAreReadAsPeopleWriteThem(t *testing.T) {
 		})
 		c.environ["CHEF_PROFILE"] = scene.environment
 		id := c.UniqueName("sexton-knife-" + name)
-		c.bare(append([]string{"chef", "secret", "add", "--yes", "--secret", id}, scene.flags...)...).want(t, 0).withoutKey(t, acme.Key)
+		c.bare(append([]string{"chef", "secret", "add", "--yes", "--secret", id}, scene.flags...)...).want(t,
+			0).withoutKey(t, acme.Key)
 		c.wantSecret(id, "acme")
 	}
 }
@@ -238,15 +248,24 @@ func TestBadCredentialsNameTheirCauseStoreNothingAndNeverShowTheKey(t *testing.T
 		{with("--secret", good.Key), 2, "name or ARN"},
 		{with(good.Key), 2, "not its contents"},
 		{with(body), 2, "only flags"},
-		{with("--key", c.file("cut.pem", []byte(strings.Join(slices.Delete(slices.Clone(lines), 3, 5), "\n")))), 1, "not a whole RSA key"},
+		{
+			with("--key", c.file("cut.pem", []byte(strings.Join(slices.Delete(slices.Clone(lines), 3, 5), "\n")))), 1,
+			"not a whole RSA key",
+		},
 		{with("--key", c.file("public.pem", []byte(c.Org.ClientKey(fakechef.Admin).Public))), 1, "public key"},
 		{with("--key", c.file("empty.pem", nil)), 1, "empty"},
 		{fromKnife("[default]\nclient_key = " + good.Key), 1, "not valid TOML near line 2"},
-		{append(fromKnife("[default]\nclient_key = '"+body+"'"), "--url", good.URL, "--client", good.Client), 1, "from -----BEGIN"},
+		{
+			append(fromKnife("[default]\nclient_key = '"+body+"'"), "--url", good.URL, "--client", good.Client), 1,
+			"from -----BEGIN",
+		},
 		{fromKnife("[default]\nclient_key = ['" + body + "']"), 1, "are strings"},
 		{fromKnife("[chef.example.com]\nclient_name = 'me'"), 1, `no profile "default"`},
 		{fromKnife("node_name 'me'\n"), 1, "config.rb"},
-		{[]string{"chef", "secret", "add", "--knife-credentials", filepath.Join(t.TempDir(), "none")}, 1, "pass --url, --client and --key"},
+		{
+			[]string{"chef", "secret", "add", "--knife-credentials", filepath.Join(t.TempDir(), "none")}, 1,
+			"pass --url, --client and --key",
+		},
 	} {
 		c.run(scene.args...).withoutKey(t, good.Key).want(t, scene.code, scene.cause)
 		if c.secretText(c.Secret) != before {
@@ -282,7 +301,8 @@ func TestASecretThatCannotBeReadIsNeverOverwritten(t *testing.T) {
 	if err := c.SaveSecret(t.Context(), broken); err != nil {
 		t.Fatal(err)
 	}
-	for _, args := range [][]string{c.addFlags(staging), {"chef", "secret", "list"}, {"chef", "secret", "remove", "acme", "--yes"}} {
+	for _, args := range [][]string{c.addFlags(staging), {"chef", "secret", "list"},
+		{"chef", "secret", "remove", "acme", "--yes"}} {
 		c.run(args...).want(t, 1, "not valid JSON").withoutKey(t, staging.Key)
 	}
 	if c.secretText(c.Secret) != broken {

@@ -57,7 +57,8 @@ func (a *app) connect(ctx context.Context) (*connection, error) {
 	c.aws = awsapi.Tune(c.untuned)
 	identity, err := identify(ctx, c.aws)
 	if err != nil {
-		return nil, fmt.Errorf("find out whose AWS credentials these are: %w\nSign in again, or choose others with --profile", err)
+		return nil, fmt.Errorf("find out whose AWS credentials these are: %w\nSign in again, or choose others with --profile",
+			err)
 	}
 	c.account, c.caller = aws.ToString(identity.Account), aws.ToString(identity.Arn)
 	a.connection = &c
@@ -120,11 +121,13 @@ func (a *app) loadStack(ctx context.Context) (*stack.Stack, error) {
 	}
 	switch {
 	case errors.Is(err, stack.ErrNotFound):
-		return nil, fmt.Errorf("%w, account %s\nChoose another with --stack, --region or --profile, or pass --env-vars", err, c.account)
+		return nil, fmt.Errorf("%w, account %s\nChoose another with --stack, --region or --profile, or pass --env-vars",
+			err, c.account)
 	case err != nil:
 		return nil, err
 	case s.Account != c.account:
-		return nil, fmt.Errorf("%s covers account %s, but these credentials are for %s: choose others with --profile", s.Name, s.Account, c.account)
+		return nil, fmt.Errorf("%s covers account %s, but these credentials are for %s: choose others with --profile",
+			s.Name, s.Account, c.account)
 	}
 	a.stack = s
 	return s, nil
@@ -141,7 +144,8 @@ func (a *app) loadStackOrDefaults(ctx context.Context) (*stack.Stack, error) {
 	case errors.Is(err, stack.ErrNotFound):
 		a.log.Line("There is no stack named %s here, so this uses the default settings and no ledger.", defaultStack)
 	case cleanup.Classify(err).Reason == cleanup.Forbidden:
-		a.log.Line("These credentials may not read the stack %s, so this uses the default settings and no ledger.", defaultStack)
+		a.log.Line("These credentials may not read the stack %s, so this uses the default settings and no ledger.",
+			defaultStack)
 	default:
 		return nil, err
 	}

@@ -53,10 +53,13 @@ func numberedID(i int) string { return fmt.Sprintf("i-%017x", i) }
 func (c *cli) bury(function cleanup.Function, body string, attributes ...string) string {
 	c.t.Helper()
 	in := &sqs.SendMessageInput{
-		QueueUrl: &c.Functions[function].DeadLetter, MessageBody: &body, MessageAttributes: map[string]types.MessageAttributeValue{},
+		QueueUrl: &c.Functions[function].DeadLetter, MessageBody: &body,
+		MessageAttributes: map[string]types.MessageAttributeValue{},
 	}
 	for i := 0; i < len(attributes); i += 2 {
-		in.MessageAttributes[attributes[i]] = types.MessageAttributeValue{DataType: new("String"), StringValue: &attributes[i+1]}
+		in.MessageAttributes[attributes[i]] = types.MessageAttributeValue{
+			DataType: new("String"), StringValue: &attributes[i+1],
+		}
 	}
 	out, err := c.SQS.SendMessage(c.t.Context(), in)
 	if err != nil {
@@ -90,7 +93,8 @@ func TestARefusalIsListedAndTheCommandThatListSuggestsFinishesIt(t *testing.T) {
 	id := c.refuse("web-1")
 	c.Clock.Advance(48 * time.Hour)
 
-	list := c.bare("dlq", "list", "--stack", "sexton").want(t, 0, "DeregisterChef: forbidden (HTTP 403), 1 letter", id, "web-1", "2d", "12d")
+	list := c.bare("dlq", "list", "--stack",
+		"sexton").want(t, 0, "DeregisterChef: forbidden (HTTP 403), 1 letter", id, "web-1", "2d", "12d")
 	c.bare("dlq", "show", "web-1").want(t, 0, `"instance-id": "`+id)
 
 	c.Org.Deny()
@@ -112,10 +116,12 @@ func TestAllFourShapesAreListedAndReplayedToTheEnd(t *testing.T) {
 	}
 	c.bury(chefnode.Function, event("a"), "RULE_ARN", "arn", "ERROR_CODE", "NO_PERMISSIONS")
 	c.bury(chefnode.Function, event("b"), "RequestID", "1", "ErrorCode", "200", "ErrorMessage", "unauthorized: bad key")
-	c.bury(chefnode.Function, `{"requestContext":{},"requestPayload":`+event("c")+`,"responsePayload":{"errorMessage":"timeout: slow"}}`)
+	c.bury(chefnode.Function,
+		`{"requestContext":{},"requestPayload":`+event("c")+`,"responsePayload":{"errorMessage":"timeout: slow"}}`)
 	c.bury(chefnode.Function, event("d"))
 
-	c.run("dlq", "list").want(t, 0, "undelivered, 1 letter", "unauthorized, 1 letter", "timeout, 1 letter", "crashed, 1 letter")
+	c.run("dlq", "list").want(t, 0, "undelivered, 1 letter", "unauthorized, 1 letter", "timeout, 1 letter",
+		"crashed, 1 letter")
 	c.run("dlq", "replay", "--all", "--yes").want(t, 0)
 	c.settleQueues()
 
@@ -160,7 +166,8 @@ func TestNothingMovesWithoutAClearSelectionAndAYes(t *testing.T) {
 		c.run("dlq", verb, "--yes", numberedID(1), "typo").want(t, exitFailure, "no dead letter matches typo")
 		c.run("dlq", verb, "--all").want(t, exitUsage, "--yes")
 		c.interactive, c.stdin = true, "\n"
-		c.run("dlq", verb, "--all").want(t, exitFailure, "Account 123456789012, region us-east-1", "3 letters", "nothing was changed")
+		c.run("dlq", verb, "--all").want(t, exitFailure, "Account 123456789012, region us-east-1", "3 letters",
+			"nothing was changed")
 	}
 	c.run("dlq", "replay", "--all", "--dry-run").want(t, 0, "Would replay 3 letters")
 	c.run("dlq", "drop", "--all", "--yes", "--out", c.file("taken", nil)).want(t, exitFailure, "nothing was dropped")
@@ -304,7 +311,8 @@ func TestWhatWasDroppedCanBeReplayedFromItsFile(t *testing.T) {
 
 func TestEventsInAnUntidyFileReachEachFunctionThatTakesThem(t *testing.T) {
 	c := newCLI(t, nil)
-	clean := "[\n" + c.terminationOf(numberedID(1)) + ",\n" + c.Events.ImageState("ami-0123456789abcdef0", "available").String() + "\n]\n"
+	clean := "[\n" + c.terminationOf(numberedID(1)) +
+		",\n" + c.Events.ImageState("ami-0123456789abcdef0", "available").String() + "\n]\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 
 	c.run("dlq", "replay", "--yes", "--file", c.file("bad", []byte(clean+`{"id":7}`))).want(t, exitFailure, "entry 3")
@@ -328,7 +336,8 @@ func TestALetterCannotDriveTheTerminal(t *testing.T) {
 
 	for _, line := range []string{"list", "list --json", "show --all", "replay --all --dry-run", "drop --all"} {
 		r := c.run(strings.Fields("dlq " + line)...)
-		if output := r.stdout + r.stderr; strings.ContainsAny(output, "\x1b\u009b\u202e\r") || !strings.Contains(output, `\u009b2J`) {
+		if output := r.stdout + r.stderr; strings.ContainsAny(output, "\x1b\u009b\u202e\r") ||
+			!strings.Contains(output, `\u009b2J`) {
 			t.Errorf("dlq %s printed %q", line, output)
 		}
 	}

@@ -77,10 +77,11 @@ func (a *app) replay(ctx context.Context, s selection, options replayOptions) er
 		return err
 	}
 	pace := a.pacer(options.rate)
-	report.Done, err = a.moveLetters(ctx, "Replaying", letters, func(q *deadletter.Queue, ctx context.Context, own []deadletter.Letter) (int, error) {
-		q.Pace = pace
-		return move(q, ctx, own)
-	})
+	report.Done, err = a.moveLetters(ctx,
+		"Replaying", letters, func(q *deadletter.Queue, ctx context.Context, own []deadletter.Letter) (int, error) {
+			q.Pace = pace
+			return move(q, ctx, own)
+		})
 	return errors.Join(err, a.print(report, func() {
 		a.out.Line("Replayed %d of %s.", report.Done, count)
 		a.log.Line("`sexton history` shows the outcomes, and `sexton dlq list` any that come back.")
@@ -123,9 +124,11 @@ func (a *app) checkModes(letters []deadletter.Letter) error {
 		switch f, deployed := a.stack.Function(name); {
 		case len(lettersOf(name, letters)) == 0:
 		case !deployed || f.Settings.Mode == cleanup.Off:
-			return fmt.Errorf("%s is off or missing, so nothing would read its letters: turn it on, or choose another with --function", name)
+			return fmt.Errorf(
+				"%s is off or missing, so nothing would read its letters: turn it on, or choose another with --function", name)
 		case f.Settings.Mode == cleanup.DryRun:
-			a.log.Line("%s %s is in dry-run: it will use these letters up and delete nothing.", terminal.Yellow.Of("warning:"), name)
+			a.log.Line("%s %s is in dry-run: it will use these letters up and delete nothing.",
+				terminal.Yellow.Of("warning:"), name)
 		}
 	}
 	return nil

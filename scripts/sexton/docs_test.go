@@ -46,7 +46,8 @@ func TestTheReferenceHasEveryCommandAndFlag(t *testing.T) {
 
 func TestTheRunbookHasAnEntryForEveryAlarm(t *testing.T) {
 	runbook := checkoutText(t, "docs/runbook.md")
-	alarms := regexp.MustCompile(`(\w+):\n +Type: AWS::CloudWatch::Alarm`).FindAllStringSubmatch(checkoutText(t, "template.yaml"), -1)
+	alarms := regexp.MustCompile(`(\w+):\n +Type: AWS::CloudWatch::Alarm`).FindAllStringSubmatch(checkoutText(t,
+		"template.yaml"), -1)
 	if len(alarms) == 0 {
 		t.Fatal("no alarm was found in the template")
 	}

@@ -94,7 +94,8 @@ func (a *app) printChecks(checks []doctor.Finding) {
 	for _, check := range checks {
 		if check.State != cleanup.Healthy {
 			a.out.Line("")
-			a.out.Line("%s %s", healthStyles[check.State].Of(string(check.State)+":"), strings.TrimSpace(string(check.Function)+" "+check.Name))
+			a.out.Line("%s %s",
+				healthStyles[check.State].Of(string(check.State)+":"), strings.TrimSpace(string(check.Function)+" "+check.Name))
 			indented(a.out, strings.Split(check.Fix, "\n"))
 		}
 	}

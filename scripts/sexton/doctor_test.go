@@ -33,7 +33,9 @@ func newPatient(t *testing.T) patient {
 
 // replaceEfs deploys ClearEfs again with another handler, and returns its name.
 func (p patient) replaceEfs(invoke func(context.Context, []byte) ([]byte, error)) string {
-	return p.stacks.AddFunction("sexton", string(filesystem.Function), sandbox.Function{Environment: p.Functions[filesystem.Function].Env, Invoke: invoke})
+	return p.stacks.AddFunction("sexton", string(filesystem.Function), sandbox.Function{
+		Environment: p.Functions[filesystem.Function].Env, Invoke: invoke,
+	})
 }
 
 func (p patient) mapEfs(change func(*sandbox.Mapping)) {
@@ -69,7 +71,8 @@ func TestDoctorPassesASoundStackFromInsideItsFunctionsAndOnlyReads(t *testing.T)
 
 	report := decode[doctorReport](t, p.bare("doctor", "--json").want(t, 0))
 	passed := report.in(cleanup.Healthy)
-	for _, name := range []string{"queues", "rule", "sweep", "mapping", "ledger", "chef-secret", "chef-server", "chef-clock", "chef-index", "chef-rights"} {
+	for _, name := range []string{"queues", "rule", "sweep", "mapping", "ledger", "chef-secret", "chef-server",
+		"chef-clock", "chef-index", "chef-rights"} {
 		if !slices.Contains(passed, "DeregisterChef "+name) {
 			t.Errorf("%s did not pass", name)
 		}
@@ -100,7 +103,9 @@ func TestDoctorFindsEachFaultAloneAndSaysHowToMendIt(t *testing.T) {
 			"ClearEfs rule", []string{"does not exist", "drift"}},
 		"disabled mapping": {func(p patient) { p.mapEfs(func(m *sandbox.Mapping) { m.State = "Disabled" }) },
 			"ClearEfs mapping", []string{"--enabled"}},
-		"mapping that loses failures": {func(p patient) { p.mapEfs(func(m *sandbox.Mapping) { m.ReportsItemFailures = false }) },
+		"mapping that loses failures": {func(p patient) {
+			p.mapEfs(func(m *sandbox.Mapping) { m.ReportsItemFailures = false })
+		},
 			"ClearEfs mapping", []string{"ReportBatchItemFailures"}},
 		"no mapping": {func(p patient) { p.mapEfs(func(m *sandbox.Mapping) { m.QueueARN = "" }) },
 			"ClearEfs mapping", []string{"no event source mapping"}},
@@ -136,7 +141,9 @@ func TestDoctorFindsEachFaultAloneAndSaysHowToMendIt(t *testing.T) {
 		"empty index": {func(p patient) { p.Org.EmptyIndex() },
 			chef + "chef-index", []string{"chef-server-ctl reindex"}},
 		"no right to delete": {func(p patient) { p.Org.Deny(fakechef.DeleteClients) },
-			chef + "chef-rights", []string{"may not delete new clients, client web-1", "knife acl bulk add group sexton clients '.*' read,delete"}},
+			chef + "chef-rights", []string{
+				"may not delete new clients, client web-1", "knife acl bulk add group sexton clients '.*' read,delete",
+			}},
 		"no right to read": {func(p patient) { p.Org.Deny(fakechef.ReadClients, fakechef.Grant) },
 			chef + "chef-rights", []string{"403", "knife group add client sexton sexton"}},
 	} {
@@ -161,15 +168,23 @@ func TestAfterA401DoctorNamesTheServerTheClientAndTheLikelyCauses(t *testing.T) 
 		client string
 		failed []string
 	}{
-		"wrong client": {func(p patient) { p.editSecret(`"sexton"`, `"sextan"`) }, "sextan", []string{"DeregisterChef chef-server"}},
-		"wrong key":    {func(p patient) { p.Org.RotateKey(fakechef.Admin) }, "sexton", []string{"DeregisterChef chef-server"}},
-		"clock skew":   {func(p patient) { p.Chef.SetSkew(time.Hour) }, "sexton", []string{"DeregisterChef chef-server", "DeregisterChef chef-clock"}},
+		"wrong client": {func(p patient) { p.editSecret(`"sexton"`, `"sextan"`) }, "sextan", []string{
+			"DeregisterChef chef-server",
+		}},
+		"wrong key": {func(p patient) { p.Org.RotateKey(fakechef.Admin) }, "sexton", []string{
+			"DeregisterChef chef-server",
+		}},
+		"clock skew": {func(p patient) { p.Chef.SetSkew(time.Hour) }, "sexton", []string{
+			"DeregisterChef chef-server", "DeregisterChef chef-clock",
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPatient(t)
 			scene.harm(p)
-			p.bare("doctor").want(t, 1, "401", p.Chef.URL+"/organizations/acme", "client "+scene.client, "wrong client name", "a key that is not", "clock skew")
-			if failed := decode[doctorReport](t, p.bare("doctor", "--json")).in(cleanup.Unhealthy); !slices.Equal(failed, scene.failed) {
+			p.bare("doctor").want(t, 1, "401", p.Chef.URL+"/organizations/acme", "client "+scene.client, "wrong client name",
+				"a key that is not", "clock skew")
+			if failed := decode[doctorReport](t,
+				p.bare("doctor", "--json")).in(cleanup.Unhealthy); !slices.Equal(failed, scene.failed) {
 				t.Errorf("these failed: %v; want %v", failed, scene.failed)
 			}
 		})
@@ -200,7 +215,8 @@ func TestWithAnEnvVarsFileDoctorChecksLocallyAndSaysSo(t *testing.T) {
 	p := newPatient(t)
 	p.Org.EmptyIndex()
 	report := decode[doctorReport](t, p.run("doctor", "--json").want(t, 1, "no deployed function"))
-	if report.Deployed || !slices.Equal(report.in(cleanup.Unhealthy), []string{"DeregisterChef chef-index"}) || p.Gate.Count("lambda", "") > 0 {
+	if report.Deployed || !slices.Equal(report.in(cleanup.Unhealthy), []string{"DeregisterChef chef-index"}) ||
+		p.Gate.Count("lambda", "") > 0 {
 		t.Errorf("got %+v", report)
 	}
 }

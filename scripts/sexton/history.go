@@ -18,7 +18,8 @@ const day = 24 * time.Hour
 
 // recordedOutcomes leaves out "nothing", which the ledger never holds.
 var recordedOutcomes = []string{
-	string(cleanup.Cleaned), string(cleanup.WouldClean), string(cleanup.Kept), string(cleanup.Waiting), string(cleanup.Failed),
+	string(cleanup.Cleaned), string(cleanup.WouldClean), string(cleanup.Kept), string(cleanup.Waiting),
+	string(cleanup.Failed),
 }
 
 type historyOptions struct {
@@ -49,7 +50,8 @@ With none it lists the last day's.`,
 	}
 	a.functionFlag(cmd, &options.only)
 	a.sinceFlag(cmd, &options.since, "only decisions since")
-	cmd.Flags().StringSliceVar(&options.outcomes, "outcome", nil, "only this `outcome`: "+strings.Join(recordedOutcomes, ", "))
+	cmd.Flags().StringSliceVar(&options.outcomes, "outcome", nil,
+		"only this `outcome`: "+strings.Join(recordedOutcomes, ", "))
 	suggest(cmd, "outcome", recordedOutcomes...)
 	return cmd
 }
@@ -87,7 +89,8 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 	return a.print(listOf(decisions), func() {
 		switch {
 		case len(decisions) == 0:
-			a.out.Line("No such decision since %s. The ledger leaves out looks that found nothing to do.", cleanup.Stamp(options.since))
+			a.out.Line("No such decision since %s. The ledger leaves out looks that found nothing to do.",
+				cleanup.Stamp(options.since))
 		case options.id == "":
 			a.printHistory(decisions)
 		default:
@@ -97,7 +100,9 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 }
 
 // readHistory reads each table once: a stack has one, but an env-vars file may name several.
-func (a *app) readHistory(ctx context.Context, functions []stack.Function, id string, since time.Time) ([]cleanup.Decision, error) {
+func (a *app) readHistory(
+	ctx context.Context, functions []stack.Function, id string, since time.Time,
+) ([]cleanup.Decision, error) {
 	var all []cleanup.Decision
 	read := map[string]bool{}
 	for _, f := range functions {
@@ -137,7 +142,8 @@ func (a *app) printHistory(decisions []cleanup.Decision) {
 	table := a.out.Table("TIME", "TARGET", "OUTCOME", "REASON", "ASKED BY", "DETAIL")
 	for i, d := range decisions {
 		if !completed(d, decisions[i+1:]) {
-			table.Row(cleanup.Stamp(d.Time), targetName(d.Target), styledOutcome(d.Outcome), d.Reason, withoutAccount(actor(d)), d.Detail)
+			table.Row(cleanup.Stamp(d.Time), targetName(d.Target), styledOutcome(d.Outcome), d.Reason,
+				withoutAccount(actor(d)), d.Detail)
 		}
 	}
 	table.Print()
@@ -157,7 +163,8 @@ func (a *app) printStory(decisions []cleanup.Decision) {
 		if completed(d, decisions[i+1:]) {
 			continue
 		}
-		a.out.Line("%s  %s: %s (%s)", cleanup.Stamp(d.Time), terminal.Bold.Of(targetName(d.Target)), styledOutcome(d.Outcome), d.Reason)
+		a.out.Line("%s  %s: %s (%s)",
+			cleanup.Stamp(d.Time), terminal.Bold.Of(targetName(d.Target)), styledOutcome(d.Outcome), d.Reason)
 		a.out.Line("  By %s in %s, asked by %s", d.Function, d.Mode, actor(d))
 		explainProof(a.out, d)
 		if i < len(decisions)-1 {

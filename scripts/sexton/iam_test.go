@@ -20,7 +20,9 @@ func TestMain(m *testing.M) {
 	code := m.Run()
 	if whole := flag.Lookup("test.run").Value.String() == ""; code == 0 && whole {
 		policy, err := samtemplate.OperatorPolicy()
-		unused := slices.DeleteFunc(rig.Unused(rig.Operator, policy), func(action string) bool { return slices.Contains(usedByEFS, action) })
+		unused := slices.DeleteFunc(rig.Unused(rig.Operator, policy), func(action string) bool {
+			return slices.Contains(usedByEFS, action)
+		})
 		if err != nil || len(unused) > 0 {
 			fmt.Fprintln(os.Stderr, "FAIL: the operator's policy grants what no test needed:", unused, err)
 			code = 1

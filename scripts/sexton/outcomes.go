@@ -43,7 +43,8 @@ func unfinished(decisions []cleanup.Decision) error {
 			left++
 		}
 		if d.Outcome == cleanup.Waiting && !d.Again.IsZero() && d.Reason != cleanup.Paused {
-			hint = fmt.Sprintf("\n%s waits until %s: run again then, or raise --timeout", targetName(d.Target), cleanup.Stamp(d.Again))
+			hint = fmt.Sprintf("\n%s waits until %s: run again then, or raise --timeout",
+				targetName(d.Target), cleanup.Stamp(d.Again))
 		}
 	}
 	if left == 0 {

@@ -33,7 +33,9 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 	if err != nil {
 		return fmt.Errorf("%s: %w\nNothing was changed", options.plan, err)
 	}
-	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool { return options.only != "" && e.Function() != options.only })
+	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool {
+		return options.only != "" && e.Function() != options.only
+	})
 	if len(entries) == 0 {
 		return a.print(listOf(nil), func() { a.out.Line("%s has no entry to act on.", options.plan) })
 	}
@@ -49,7 +51,8 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, error) {
 	s, err := a.loadStack(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%w\nA run needs a deployed stack, even one in dry-run: its ledger keeps the snapshots and the history", err)
+		return nil, fmt.Errorf(
+			"%w\nA run needs a deployed stack, even one in dry-run: its ledger keeps the snapshots and the history", err)
 	}
 	var jobs []job
 	for _, name := range a.catalog.Functions() {
@@ -85,7 +88,9 @@ func printEntries(p terminal.Printer, entries []scan.Entry) {
 	}
 	table := p.Table()
 	table.Indent = "  "
-	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]string) int {
+		return slices.Compare(a[:], b[:])
+	}) {
 		table.Row(scan.Quantity(counts[key], key[0]), key[1])
 	}
 	table.Print()

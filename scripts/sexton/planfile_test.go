@@ -34,7 +34,9 @@ func (c *cli) savedPlan() []string {
 
 func (c *cli) runPlanOf(lines []string, flags ...string) ran {
 	c.t.Helper()
-	return c.run(append([]string{"run", "--yes", "--plan", c.file("plan.jsonl", []byte(strings.Join(lines, "")))}, flags...)...)
+	return c.run(append([]string{
+		"run", "--yes", "--plan", c.file("plan.jsonl", []byte(strings.Join(lines, ""))),
+	}, flags...)...)
 }
 
 // wantMachines checks that exactly these nodes are left, each with its client.
@@ -52,7 +54,9 @@ func (c *cli) wantMachines(names ...string) {
 func (c *cli) orphanedFileSystem() string {
 	c.t.Helper()
 	owner := c.EC2.Launch(fakeec2.Instance{})
-	id := c.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{"sexton:owned-by": owner, "sexton:delete-data": "true"}})
+	id := c.EFS.AddFileSystem(fakeefs.FileSystem{
+		Tags: map[string]string{"sexton:owned-by": owner, "sexton:delete-data": "true"},
+	})
 	c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: id})
 	c.Sweep(filesystem.Function)
 	if err := c.Drain(c.t.Context()); err != nil {
@@ -78,7 +82,8 @@ func TestAPlanActsOnlyOnTheLinesLeftInIt(t *testing.T) {
 	}
 	c.wantMachines("web-2", "web-4")
 	if c.EC2.State(builder) != fakeec2.Stopped || c.EC2.State(spared) != fakeec2.Running || c.EFS.Exists(fs) {
-		t.Errorf("the builders are %s and %s; the file system exists: %t", c.EC2.State(builder), c.EC2.State(spared), c.EFS.Exists(fs))
+		t.Errorf("the builders are %s and %s; the file system exists: %t",
+			c.EC2.State(builder), c.EC2.State(spared), c.EFS.Exists(fs))
 	}
 }
 
@@ -96,7 +101,9 @@ func TestAnEntryThatCameAliveAfterThePlanSurvives(t *testing.T) {
 	c.EC2.Launch(fakeec2.Instance{ID: backlogInstance(3)})
 	c.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"Name": "web-4"}})
 	longAgo := c.Clock.Now().Add(-99 * time.Hour)
-	c.Org.PutNode(fakechef.Node{Name: "web-5", InstanceID: backlogInstance(5), CheckedIn: longAgo, Tags: []string{"sexton:keep"}})
+	c.Org.PutNode(fakechef.Node{
+		Name: "web-5", InstanceID: backlogInstance(5), CheckedIn: longAgo, Tags: []string{"sexton:keep"},
+	})
 	// This one is dead again, but it is not the machine that was reviewed.
 	c.Org.PutNode(fakechef.Node{Name: "web-6", InstanceID: backlogInstance(66), CheckedIn: longAgo})
 	c.EC2.Stop(builder)
@@ -114,13 +121,17 @@ func TestAPlanSparesANamesakeInAnotherOrganization(t *testing.T) {
 	c := newCLI(t, nil)
 	c.backlog(1)
 	other := c.Chef.Org("zenith")
-	other.PutNode(fakechef.Node{Name: "web-1", InstanceID: backlogInstance(1), CheckedIn: c.Clock.Now().Add(-99 * time.Hour)})
+	other.PutNode(fakechef.Node{
+		Name: "web-1", InstanceID: backlogInstance(1), CheckedIn: c.Clock.Now().Add(-99 * time.Hour),
+	})
 	if err := c.SaveSecret(t.Context(), c.Chef.Secret()); err != nil {
 		t.Fatal(err)
 	}
 	c.run("plan").want(t, 0, "web-1 in acme", "web-1 in zenith")
 
-	c.runPlanOf(slices.DeleteFunc(c.savedPlan(), func(line string) bool { return strings.Contains(line, "zenith") })).want(t, 0)
+	c.runPlanOf(slices.DeleteFunc(c.savedPlan(), func(line string) bool {
+		return strings.Contains(line, "zenith")
+	})).want(t, 0)
 	c.wantMachines()
 	if !other.HasNode("web-1") {
 		t.Error("the namesake is gone")
@@ -157,8 +168,10 @@ func TestARefusedPlanChangesNothing(t *testing.T) {
 	path := c.file("plan.jsonl", []byte(strings.Join(lines, "")))
 
 	c.runPlanOf([]string{lines[0], lines[1][:50]}).want(t, 1, "plan.jsonl: line 2:")
-	c.runPlanOf([]string{lines[0], strings.ReplaceAll(lines[1], sandbox.Account, "999999999999")}).want(t, 1, "line 2:", "999999999999")
-	c.bare("run", "--yes", "--plan", path, "--region", "ap-south-2").want(t, 1, fmt.Sprintf("in %q, and this is", sandbox.Region))
+	c.runPlanOf([]string{lines[0], strings.ReplaceAll(lines[1], sandbox.Account, "999999999999")}).want(t, 1,
+		"line 2:", "999999999999")
+	c.bare("run", "--yes", "--plan", path, "--region",
+		"ap-south-2").want(t, 1, fmt.Sprintf("in %q, and this is", sandbox.Region))
 	c.runPlanOf(lines, "--force").want(t, exitUsage, "no --force")
 	c.runPlanOf(lines, "web-1").want(t, exitUsage, "no IDs")
 	c.runPlanOf(nil).want(t, 0, "no entry")

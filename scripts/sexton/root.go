@@ -42,7 +42,8 @@ deployed stack or from an env-vars file.`,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.flags.stack, "stack", "", "`name` of the CloudFormation stack (default \""+defaultStack+"\")")
-	flags.StringVar(&a.flags.envVars, "env-vars", "", "read the settings from this `file`, as sam local invoke does, not from a stack")
+	flags.StringVar(&a.flags.envVars, "env-vars", "",
+		"read the settings from this `file`, as sam local invoke does, not from a stack")
 	flags.StringVar(&a.flags.profile, "profile", "", "`name` of the AWS profile")
 	flags.StringVar(&a.flags.region, "region", "", "`name` of the AWS region")
 	flags.BoolVar(&a.flags.json, "json", false, "print JSON")

@@ -20,10 +20,14 @@ import (
 func TestAMistakeInTheCommandLineExits2BeforeAnyCall(t *testing.T) {
 	c := newCLI(t, nil)
 	for line, want := range map[string]string{
-		"stauts": "Did you mean", "dlq purge": "unknown command", "completion cmd": "unknown command", "status now": "unknown command",
-		"status --verbose": "unknown flag", "status --stack other": "none of the others", "pause --function s3": "builder, chef, efs",
-		"run": "name what", "run i-0123": "not a valid instance ID", "run x --timeout soon": "a duration", "plan a/b": "not a valid node ID",
-		"history --since yesterday": "an age", "history --outcome gone": "want cleaned", "dlq replay --all --rate -1": "--rate",
+		"stauts": "Did you mean", "dlq purge": "unknown command", "completion cmd": "unknown command",
+		"status now":       "unknown command",
+		"status --verbose": "unknown flag", "status --stack other": "none of the others",
+		"pause --function s3": "builder, chef, efs",
+		"run":                 "name what", "run i-0123": "not a valid instance ID", "run x --timeout soon": "a duration",
+		"plan a/b":                  "not a valid node ID",
+		"history --since yesterday": "an age", "history --outcome gone": "want cleaned",
+		"dlq replay --all --rate -1": "--rate",
 	} {
 		c.run(strings.Fields(line)...).want(t, exitUsage, want, "--help")
 	}

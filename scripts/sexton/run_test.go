@@ -33,7 +33,9 @@ func (c *cli) wantRegistered(node string, want bool) {
 // scratch is a file system, data and all, whose owner is gone.
 func (c *cli) scratch(owner func(id string) string) (instance, fileSystem string) {
 	instance = c.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"fleet": "render"}})
-	fileSystem = c.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{"sexton:owned-by": owner(instance), "sexton:delete-data": "true"}})
+	fileSystem = c.EFS.AddFileSystem(fakeefs.FileSystem{
+		Tags: map[string]string{"sexton:owned-by": owner(instance), "sexton:delete-data": "true"},
+	})
 	c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fileSystem})
 	c.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fileSystem})
 	c.Clock.Advance(time.Hour)
@@ -47,7 +49,8 @@ func TestPlanShowsGuardsAndStepsAndOnlyReads(t *testing.T) {
 	c := newCLI(t, nil)
 	id := c.deadMachine("web-1")
 
-	c.run("plan", id).want(t, 0, "node web-1 in acme: would-clean", "pass  keep-tag", id+" is terminated", "1. delete client web-1", "2. delete node web-1")
+	c.run("plan", id).want(t, 0, "node web-1 in acme: would-clean", "pass  keep-tag", id+" is terminated",
+		"1. delete client web-1", "2. delete node web-1")
 
 	c.wantRegistered("web-1", true)
 	for _, call := range c.Gate.Calls() {
@@ -61,7 +64,9 @@ func TestPlanShowsGuardsAndStepsAndOnlyReads(t *testing.T) {
 
 func TestPlanOfAnIDNeedsNoStackUnlessOneIsNamed(t *testing.T) {
 	c := newCLI(t, nil)
-	builder := c.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"sexton:builder": "true"}, Launched: c.Clock.Now().Add(-48 * time.Hour)})
+	builder := c.EC2.Launch(fakeec2.Instance{
+		Tags: map[string]string{"sexton:builder": "true"}, Launched: c.Clock.Now().Add(-48 * time.Hour),
+	})
 	c.deadMachine("web-1")
 
 	c.bare("plan", builder).want(t, 0, "default settings", "stop instance "+builder)
@@ -79,7 +84,8 @@ func TestRunSucceedsAsADestroyHookWhenTheNodeGoesOrWasNeverThere(t *testing.T) {
 	c.deadMachine("web-2")
 	c.machine("neighbour")
 
-	for _, target := range []string{byInstance, "web-2", byInstance, "web-2", bare, numberedID(7), "never-there", "client:never-there"} {
+	for _, target := range []string{byInstance, "web-2", byInstance, "web-2", bare, numberedID(7), "never-there",
+		"client:never-there"} {
 		c.run("run", target, "--yes").want(t, 0)
 	}
 
@@ -149,7 +155,8 @@ func TestRunGivesUpAtOnceOnAWaitLongerThanItsTimeout(t *testing.T) {
 	_, fileSystem := c.scratch(func(string) string { return "tag:fleet=render" })
 	start := c.Clock.Now()
 
-	c.run("run", fileSystem, "--yes").want(t, exitFailure, "waits until "+cleanup.Stamp(start.Add(72*time.Hour)), "--timeout")
+	c.run("run", fileSystem, "--yes").want(t, exitFailure,
+		"waits until "+cleanup.Stamp(start.Add(72*time.Hour)), "--timeout")
 	if len(c.EFS.MountTargets(fileSystem)) != 1 || !c.Clock.Now().Equal(start) {
 		t.Fatalf("it waited %s, and left %v", c.Clock.Now().Sub(start), c.EFS.MountTargets(fileSystem))
 	}
@@ -159,7 +166,9 @@ func TestRunGivesUpAtOnceOnAWaitLongerThanItsTimeout(t *testing.T) {
 
 func TestRunEndsFinishedAndAbandonedBuilders(t *testing.T) {
 	c := newCLI(t, nil)
-	spec := fakeec2.Instance{Tags: map[string]string{"sexton:builder": "true"}, Launched: c.Clock.Now().Add(-48 * time.Hour)}
+	spec := fakeec2.Instance{
+		Tags: map[string]string{"sexton:builder": "true"}, Launched: c.Clock.Now().Add(-48 * time.Hour),
+	}
 	finished, abandoned := c.EC2.Launch(spec), c.EC2.Launch(spec)
 	spec.Spot = fakeec2.Persistent
 	replaced := c.EC2.Launch(spec)
@@ -167,7 +176,8 @@ func TestRunEndsFinishedAndAbandonedBuilders(t *testing.T) {
 
 	c.run("run", image, abandoned, replaced, "--function", "builder", "--yes").want(t, exitFailure, "1 target not cleaned")
 
-	for id, want := range map[string]fakeec2.State{finished: fakeec2.Terminated, abandoned: fakeec2.Stopped, replaced: fakeec2.Running} {
+	for id, want := range map[string]fakeec2.State{finished: fakeec2.Terminated, abandoned: fakeec2.Stopped,
+		replaced: fakeec2.Running} {
 		if got := c.EC2.State(id); got != want {
 			t.Errorf("%s is %s, want %s", id, got, want)
 		}
@@ -224,7 +234,8 @@ func TestAnInterruptedRunFinishesTheTargetsBegunAndAccountsForTheRest(t *testing
 		}
 	})
 
-	decisions := decode[decisionList](t, c.runContext(ctx, args...).want(t, exitFailure, "5 targets not cleaned")).Decisions
+	decisions := decode[decisionList](t,
+		c.runContext(ctx, args...).want(t, exitFailure, "5 targets not cleaned")).Decisions
 
 	if len(decisions) != runBatch+5 {
 		t.Errorf("%d targets are reported", len(decisions))

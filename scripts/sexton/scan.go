@@ -38,7 +38,8 @@ func (o *scanOptions) addTo(cmd *cobra.Command) {
 	o.flags.BoolVar(&o.all, "all", false, "list every finding, not the first few of each reason")
 	o.flags.StringVar(&o.out, "out", "", "save what would go to this `file`, to review and give to run --plan")
 	o.flags.StringVar(&o.html, "html", "", "write the findings to this `file`, as one page to share")
-	o.flags.StringVar(&o.chef.secret, "chef-secret", "", "`ID` of the secret that holds the Chef keys (default: the stack's)")
+	o.flags.StringVar(&o.chef.secret, "chef-secret", "",
+		"`ID` of the secret that holds the Chef keys (default: the stack's)")
 	o.flags.StringVar(&o.chef.url, "chef-url", "", "`URL` of a Chef organization to scan")
 	o.flags.StringVar(&o.chef.client, "chef-client", "", "`name` of the Chef client or user to sign as")
 	o.flags.StringVar(&o.chef.key, "chef-key", "", "`file` with that client's private key")
@@ -131,7 +132,8 @@ func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config,
 	for _, f := range s.Functions {
 		config.Settings[f.Name] = f.Settings
 	}
-	if id := cmp.Or(options.chef.secret, config.Settings[chefnode.Function].Values.Text(chefnode.SecretSetting)); directory == nil && id != "" {
+	if id := cmp.Or(options.chef.secret,
+		config.Settings[chefnode.Function].Values.Text(chefnode.SecretSetting)); directory == nil && id != "" {
 		config.Chef = chefapi.FromSecret(a.connection.aws, id, a.now)
 	}
 	return config, nil

@@ -21,7 +21,8 @@ func (c *cli) backlog(n int) {
 		name := fmt.Sprint("web-", i)
 		c.Org.PutClient(fakechef.Client{Name: name})
 		c.Org.PutNode(fakechef.Node{
-			Name: name, Hostname: name, InstanceID: backlogInstance(i), CheckedIn: c.Clock.Now().Add(-time.Duration(1000-i) * time.Hour),
+			Name: name, Hostname: name, InstanceID: backlogInstance(i),
+			CheckedIn: c.Clock.Now().Add(-time.Duration(1000-i) * time.Hour),
 		})
 	}
 }
@@ -38,7 +39,8 @@ func (c *cli) chefKeyFlags() []string {
 	chef := c.Chef.Credentials()[0]
 	return []string{
 		"--chef-url", chef.URL, "--chef-client", chef.Client,
-		"--chef-key", c.file("key.pem", []byte(strings.ReplaceAll(chef.Key, "\n", "\r\n"))), "--chef-ca", c.file("ca.crt", []byte(chef.CA)),
+		"--chef-key", c.file("key.pem", []byte(strings.ReplaceAll(chef.Key, "\n", "\r\n"))),
+		"--chef-ca", c.file("ca.crt", []byte(chef.CA)),
 	}
 }
 
@@ -48,7 +50,8 @@ func TestAScanNeedsOnlyReadOnlyCredentialsAndAChefKey(t *testing.T) {
 	builder := c.leakedBuilder("base-image")
 	c.Gate.Reset()
 
-	c.bare(append([]string{"plan"}, c.chefKeyFlags()...)...).want(t, 0, "WOULD GO: 3", builder, "web-1", "Nothing was changed", "Deploy Sexton")
+	c.bare(append([]string{"plan"}, c.chefKeyFlags()...)...).want(t, 0, "WOULD GO: 3", builder, "web-1",
+		"Nothing was changed", "Deploy Sexton")
 	reads := regexp.MustCompile(`^(Describe|Get|List|Search)`)
 	for _, call := range c.Gate.Calls() {
 		if !reads.MatchString(call.Action) || call.Service == gate.DynamoDB || call.Service == gate.SQS {
@@ -66,7 +69,9 @@ func TestAScanOfAServerWithAPrivateAuthorityNamesTheFlagThatTrustsIt(t *testing.
 func TestAScanWithNoStackTakesItsSettingsAndSecretFromFlagsOrTheEnvironment(t *testing.T) {
 	c := newCLI(t, nil)
 	c.backlog(1)
-	c.EC2.Launch(fakeec2.Instance{Launched: c.Clock.Now().Add(-72 * time.Hour), Tags: map[string]string{"Name": "Packer Builder"}})
+	c.EC2.Launch(fakeec2.Instance{
+		Launched: c.Clock.Now().Add(-72 * time.Hour), Tags: map[string]string{"Name": "Packer Builder"},
+	})
 
 	c.bare("plan").want(t, 0, "1 cannot be proven.", "no Chef key was given", "--chef-url URL")
 	c.bare("plan", "--chef-secret", c.Secret).want(t, 0, "1 would go; 1 cannot be proven.")
@@ -109,7 +114,8 @@ func TestATagCannotDriveTheTerminalOrThePage(t *testing.T) {
 
 	r := c.run("plan", "--html", page).want(t, 0, `\u009b2J\n<img src=x>`, page)
 	html, err := os.ReadFile(page)
-	if err != nil || strings.Contains(r.stdout, "\u009b") || strings.Contains(string(html), "<img") || !strings.Contains(string(html), "img src=x") {
+	if err != nil || strings.Contains(r.stdout, "\u009b") || strings.Contains(string(html), "<img") ||
+		!strings.Contains(string(html), "img src=x") {
 		t.Errorf("the name is not shown as text: %v\n%s", err, r.stdout)
 	}
 }
@@ -137,7 +143,8 @@ func TestAMistakeInAScansFlagsIsRefusedBeforeAnyCall(t *testing.T) {
 		{withKey(c.file("key.pem", []byte("hello"))), exitUsage, "private key"},
 		{withKey(key), exitUsage, "not its text"},
 	} {
-		if r := c.bare(append([]string{"plan"}, bad.args...)...).want(t, bad.code, bad.want); strings.Contains(r.stderr, key[40:80]) {
+		if r := c.bare(append([]string{"plan"}, bad.args...)...).want(t, bad.code,
+			bad.want); strings.Contains(r.stderr, key[40:80]) {
 			t.Error("the error shows the key")
 		}
 	}

@@ -175,7 +175,10 @@ func (a *app) printNextSteps(r scan.Report, options scanOptions) {
 	stackless := a.stack.Name == ""
 	untrusted := slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Reason == cleanup.UntrustedCertificate })
 	steps := []step{
-		{untrusted && options.chef.url != "", "Trust the Chef server", "add --chef-ca FILE, with the certificate that `knife ssl fetch` saves"},
+		{
+			untrusted && options.chef.url != "", "Trust the Chef server",
+			"add --chef-ca FILE, with the certificate that `knife ssl fetch` saves",
+		},
 		{len(r.Gaps()) > 0, "Scan the rest", "mend what is reported above, and run this again"},
 		{slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Coverage == scan.Skipped }),
 			"Scan Chef too", "add --chef-url URL --chef-client NAME --chef-key FILE, or --chef-secret ID"},
@@ -184,7 +187,10 @@ func (a *app) printNextSteps(r scan.Report, options scanOptions) {
 		{len(r.Groups) > 0 && options.html == "", "Make a page to share", "add --html plan.html"},
 		{options.html != "", "Share the page", options.html},
 		{going > 0 && options.out == "", "Save a list to review", "add --out plan.jsonl"},
-		{going > 0 && options.out != "", "Review the list", options.out + " has " + scan.Quantity(going, "line") + "; delete those that should stay"},
+		{
+			going > 0 && options.out != "",
+			"Review the list", options.out + " has " + scan.Quantity(going, "line") + "; delete those that should stay",
+		},
 		{stackless, "Deploy Sexton", "make deploy; it starts in dry-run, and `sexton run` needs its ledger"},
 		{going > 0 && options.out != "", "Act on the list", a.sameTarget("run", "--plan", options.out)},
 	}

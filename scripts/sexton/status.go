@@ -69,12 +69,15 @@ func (a *app) status(ctx context.Context) error {
 			return err
 		}
 		status := &functionStatus{
-			Function: f.Name, Mode: f.Settings.Mode, Cap: built.Engine.Cleaner.Limits().PerHour, LastDay: tally(f.Name, decisions),
+			Function: f.Name, Mode: f.Settings.Mode, Cap: built.Engine.Cleaner.Limits().PerHour,
+			LastDay: tally(f.Name, decisions),
 		}
 		report.Functions = append(report.Functions, status)
 		q := deadletter.New(a.connection.aws, f.Spec, f.Settings)
 		q.Progress = progress.Add
-		reads = append(reads, func() error { return a.readControls(ctx, f, status) }, func() error { return readQueues(ctx, q, status) })
+		reads = append(reads, func() error { return a.readControls(ctx, f, status) }, func() error {
+			return readQueues(ctx, q, status)
+		})
 	}
 	err = fanout.Together(len(reads), reads...)
 	if progress.Done(); err != nil {
@@ -137,9 +140,11 @@ func (a *app) printStatus(report statusReport) {
 			mode = terminal.Yellow.Of(string(f.Mode) + ", paused")
 		}
 		now.Row(f.Function, mode, f.Queue.Visible, f.Queue.InFlight, f.Queue.Delayed,
-			alarming(f.CapUsed >= f.Cap, fmt.Sprintf("%d/%d", f.CapUsed, f.Cap)), alarming(f.DeadLetters > 0, a.deadLetterCell(f)))
+			alarming(f.CapUsed >= f.Cap, fmt.Sprintf("%d/%d", f.CapUsed, f.Cap)),
+			alarming(f.DeadLetters > 0, a.deadLetterCell(f)))
 		counts := f.LastDay
-		lastDay.Row(f.Function, counts[cleanup.Cleaned], counts[cleanup.WouldClean], counts[cleanup.Kept], counts[cleanup.Waiting],
+		lastDay.Row(f.Function, counts[cleanup.Cleaned], counts[cleanup.WouldClean], counts[cleanup.Kept],
+			counts[cleanup.Waiting],
 			alarming(counts[cleanup.Failed] > 0, fmt.Sprint(counts[cleanup.Failed])))
 	}
 	now.Print()
@@ -166,10 +171,12 @@ func (a *app) printAttention(functions []*functionStatus) {
 	var notes []string
 	for _, f := range functions {
 		if f.Pause.Paused {
-			notes = append(notes, fmt.Sprintf("%s was paused %s ago by %s.", f.Function, terminal.Span(a.now().Sub(f.Pause.At)), f.Pause.By))
+			notes = append(notes,
+				fmt.Sprintf("%s was paused %s ago by %s.", f.Function, terminal.Span(a.now().Sub(f.Pause.At)), f.Pause.By))
 		}
 		if !f.FirstExpiry.IsZero() {
-			notes = append(notes, fmt.Sprintf("%s's first dead letter expires in %s: see `sexton dlq list`.", f.Function, a.timeLeft(f.FirstExpiry).Text))
+			notes = append(notes, fmt.Sprintf("%s's first dead letter expires in %s: see `sexton dlq list`.",
+				f.Function, a.timeLeft(f.FirstExpiry).Text))
 		}
 		if f.CapUsed >= f.Cap {
 			notes = append(notes, fmt.Sprintf("%s has used this hour's cap: see `sexton history --since 1h`.", f.Function))

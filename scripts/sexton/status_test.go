@@ -44,7 +44,8 @@ func TestAPauseThatFailsForOneFunctionStillHoldsTheOthers(t *testing.T) {
 		}
 		return gate.None
 	})
-	c.run("pause").want(t, exitFailure, "TerminateBuilder may be unchanged", "DeregisterChef is paused", "ClearEfs is paused")
+	c.run("pause").want(t, exitFailure, "TerminateBuilder may be unchanged", "DeregisterChef is paused",
+		"ClearEfs is paused")
 }
 
 func TestStatusCountsQueuesDeadLettersCapsAndEachTargetsLatestOutcome(t *testing.T) {
@@ -65,10 +66,12 @@ func TestStatusCountsQueuesDeadLettersCapsAndEachTargetsLatestOutcome(t *testing
 	c.run("status").want(t, 0, "1/1", "1, oldest 3h", "has used this hour's cap", "expires in 13d2")
 	report := decode[statusReport](t, c.run("status", "--json").want(t, 0))
 
-	if f := report.Functions[0]; f.CapUsed != 1 || f.Queue.Delayed != 1 || f.LastDay[cleanup.Cleaned] != 1 || f.LastDay[cleanup.Waiting] != 1 {
+	if f := report.Functions[0]; f.CapUsed != 1 || f.Queue.Delayed != 1 || f.LastDay[cleanup.Cleaned] != 1 ||
+		f.LastDay[cleanup.Waiting] != 1 {
 		t.Errorf("got %+v", f)
 	}
-	if f := report.Functions[1]; !f.OldestDeadLetter.Equal(buried) || f.LastDay[cleanup.Cleaned] != 1 || f.LastDay[cleanup.Failed] != 1 || f.LastDay[cleanup.Waiting] != 0 {
+	if f := report.Functions[1]; !f.OldestDeadLetter.Equal(buried) || f.LastDay[cleanup.Cleaned] != 1 ||
+		f.LastDay[cleanup.Failed] != 1 || f.LastDay[cleanup.Waiting] != 0 {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -82,7 +85,8 @@ func TestHistorySaysWhatDeletedATargetWhenAndOnWhatProof(t *testing.T) {
 	c.refuse("web-2")
 
 	for _, name := range []string{"web-1", id} {
-		c.run("history", name).want(t, 0, then+"  node web-1 in acme: cleaned", "asked by event", id+" is terminated", "delete client web-1")
+		c.run("history", name).want(t, 0, then+"  node web-1 in acme: cleaned", "asked by event", id+" is terminated",
+			"delete client web-1")
 	}
 	for line, want := range map[string]string{
 		"":                              "web-2:waiting web-2:failed ",

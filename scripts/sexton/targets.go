@@ -73,5 +73,6 @@ func (a *app) untaken(ref cleanup.Ref, only cleanup.Function) error {
 	if missing := spec.Missing(nil); a.stack.Name == "" && len(missing) > 0 {
 		return fmt.Errorf("to look up the %s %s with no stack, set %s", ref.Kind, ref.ID, missing[0].Variable)
 	}
-	return fmt.Errorf("the %s %s is work for %s, which is off or missing in %s", ref.Kind, ref.ID, spec.Function, a.stack.Name)
+	return fmt.Errorf("the %s %s is work for %s, which is off or missing in %s",
+		ref.Kind, ref.ID, spec.Function, a.stack.Name)
 }

@@ -89,7 +89,8 @@ func (r *run) fresh(ctx context.Context, t *task) bool {
 	if r.outOfTime(ctx) {
 		r.postpone(t, now, "the invocation ran out of time")
 	} else if age := now.Sub(t.observed); age > t.maxAge {
-		r.hold(t, "plan-age", cleanup.Wait(now, cleanup.Deferred, "the plan is %s old, too old to act on", age.Round(time.Second)))
+		r.hold(t, "plan-age",
+			cleanup.Wait(now, cleanup.Deferred, "the plan is %s old, too old to act on", age.Round(time.Second)))
 		t.lookAgain = t.plan.Outcome == cleanup.Waiting
 	}
 	return t.plan.Outcome == cleanup.WouldClean

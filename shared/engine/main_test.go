@@ -25,7 +25,8 @@ func TestRigRunsTheFunctionsAsTheTemplateDoes(t *testing.T) {
 	w.Must(err)
 	for name, deployed := range w.Functions {
 		f := stack.Functions[string(name)]
-		if size := deployed.Spec.Lambda; size.Batch != f.Mapping().BatchSize || size.Timeout != time.Duration(f.Timeout)*time.Second {
+		if size := deployed.Spec.Lambda; size.Batch != f.Mapping().BatchSize ||
+			size.Timeout != time.Duration(f.Timeout)*time.Second {
 			t.Errorf("%s: the rig has %+v, and the template %+v", name, size, f)
 		}
 		if receives := stack.Queues[string(name)+"Queue"].RedrivePolicy.MaxReceiveCount; receives <= engine.LastTry {

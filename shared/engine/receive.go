@@ -59,7 +59,8 @@ func (r *run) receive(ctx context.Context, deliveries []*delivery) {
 	}
 	for i, d := range sweeps {
 		if i > 0 {
-			d.Result = r.announce(ctx, d.Work, skip(d.Work.Ref, cleanup.Swept, "another message in this batch started the sweep"))
+			d.Result = r.announce(ctx, d.Work,
+				skip(d.Work.Ref, cleanup.Swept, "another message in this batch started the sweep"))
 		} else if err := fanout.Safely(func() error { return r.sweep(ctx, &d.Result) }); err != nil {
 			r.fail(ctx, d, err)
 		}
@@ -82,7 +83,8 @@ func (r *run) triage(body string) (cleanup.Work, cleanup.Plan) {
 	case r.Mode == cleanup.Off:
 		return work, skip(work.Ref, cleanup.ModeOff, "SEXTON_MODE is off")
 	case work.Origin == cleanup.FromSweep && r.Now().After(work.Deadline()):
-		return work, cleanup.Fail(work.Ref, cleanup.Permanent(cleanup.Expired, "its sweep ended before its turn came; the next sweep finds it again"))
+		return work, cleanup.Fail(work.Ref,
+			cleanup.Permanent(cleanup.Expired, "its sweep ended before its turn came; the next sweep finds it again"))
 	}
 	return work, cleanup.Plan{}
 }

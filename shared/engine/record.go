@@ -68,7 +68,8 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 // crash cannot hide a deletion. A retry of the same deletion adds nothing.
 func (r *run) recordIntent(ctx context.Context, t *task) error {
 	final := t.plan.Steps[len(t.plan.Steps)-1]
-	intent := fmt.Sprintf("%s %s: %s %s for %s", t.plan.Instance, t.plan.Reason, final.Action, final.Resource.Kind, t.work.Caller)
+	intent := fmt.Sprintf("%s %s: %s %s for %s",
+		t.plan.Instance, t.plan.Reason, final.Action, final.Resource.Kind, t.work.Caller)
 	if t.last.Intent == intent {
 		return nil
 	}

@@ -98,7 +98,8 @@ func (r *run) due(ctx context.Context, d *delivery) []Wait {
 
 func expired(d *delivery) error {
 	i := slices.IndexFunc(d.Decisions, func(d cleanup.Decision) bool { return d.Outcome == cleanup.Waiting })
-	return cleanup.Permanent(cleanup.Expired, "still waiting at its deadline (%s: %s)", d.Decisions[i].Reason, d.Decisions[i].Detail)
+	return cleanup.Permanent(cleanup.Expired,
+		"still waiting at its deadline (%s: %s)", d.Decisions[i].Reason, d.Decisions[i].Detail)
 }
 
 func (r *run) fail(ctx context.Context, d *delivery, err error) {
@@ -120,7 +121,9 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 			final = append(final, d.Result) // the next sweep finds it again
 		default:
 			dead = append(dead, d)
-			letters = append(letters, queue.Dead{Body: d.Body, Target: r.failedDecision(d).Target.ID, Failure: cleanup.Classify(d.Err)})
+			letters = append(letters, queue.Dead{
+				Body: d.Body, Target: r.failedDecision(d).Target.ID, Failure: cleanup.Classify(d.Err),
+			})
 		}
 	}
 	for i, err := range r.Queue.DeadLetter(ctx, letters) {

@@ -72,7 +72,9 @@ func (s *sweeper) begin(ctx context.Context) (err error) {
 		if s.After == "" {
 			s.Cursor = ""
 		}
-		s.Position = ledger.Position{Place: s.Place, Started: s.Now().UTC(), Budget: s.limits.PerHour - spent, WrapTo: s.After}
+		s.Position = ledger.Position{
+			Place: s.Place, Started: s.Now().UTC(), Budget: s.limits.PerHour - spent, WrapTo: s.After,
+		}
 	}
 	return nil
 }

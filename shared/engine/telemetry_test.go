@@ -60,7 +60,9 @@ func (d *daemon) await(t *testing.T, root string, wanted ...string) string {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		d.mu.Lock()
-		text := strings.Join(slices.DeleteFunc(slices.Clone(d.packets), func(p string) bool { return !strings.Contains(p, root) }), "\n")
+		text := strings.Join(slices.DeleteFunc(slices.Clone(d.packets), func(p string) bool {
+			return !strings.Contains(p, root)
+		}), "\n")
 		d.mu.Unlock()
 		missing := slices.DeleteFunc(slices.Clone(wanted), func(want string) bool { return strings.Contains(text, want) })
 		if len(missing) == 0 {
@@ -90,7 +92,8 @@ func TestNoKeyOrNodeBodyReachesALogTraceErrorEventOrDeadLetter(t *testing.T) {
 	attempt := func(name string) {
 		id := w.Launch(nil)
 		w.Register(fakechef.Node{
-			Name: name, Hostname: name, InstanceID: id, Normal: map[string]any{"db": password}, Automatic: map[string]any{"userdata": password},
+			Name: name, Hostname: name, InstanceID: id, Normal: map[string]any{"db": password},
+			Automatic: map[string]any{"userdata": password},
 		})
 		w.Terminate(id)
 		_, err := w.Deliver(ctx, chefnode.Function)
@@ -106,7 +109,8 @@ func TestNoKeyOrNodeBodyReachesALogTraceErrorEventOrDeadLetter(t *testing.T) {
 	attempt("raced")
 
 	key := w.Chef.Credentials()[0].Key
-	for _, secret := range []string{key, `{"url":"` + key + `"}`, `{"key":` + key, strings.Replace(w.Chef.Secret(), `\n`, `\n!`, 3)} {
+	for _, secret := range []string{key, `{"url":"` + key + `"}`, `{"key":` + key,
+		strings.Replace(w.Chef.Secret(), `\n`, `\n!`, 3)} {
 		w.Must(w.SaveSecret(t.Context(), secret))
 		w.Must(w.Configure(nil))
 		attempt("bad-secret")
@@ -141,7 +145,8 @@ func TestEveryLogLineIsJSONAndMetricsAreEmbedded(t *testing.T) {
 	}
 	want := `[{"Namespace":"Sexton","Dimensions":[["FunctionName"]],"Metrics":[` +
 		`{"Name":"Cleaned","Unit":"Count"},{"Name":"DeadLettered","Unit":"Count"},{"Name":"Failed","Unit":"Count"}]}]`
-	if line.FunctionName != string(chefnode.Function) || line.Cleaned != 1 || line.DeadLettered != 1 || line.AWS.Timestamp == 0 || string(line.AWS.CloudWatchMetrics) != want {
+	if line.FunctionName != string(chefnode.Function) || line.Cleaned != 1 || line.DeadLettered != 1 ||
+		line.AWS.Timestamp == 0 || string(line.AWS.CloudWatchMetrics) != want {
 		t.Errorf("metrics = %+v %s", line, line.AWS.CloudWatchMetrics)
 	}
 }

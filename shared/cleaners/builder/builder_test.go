@@ -37,16 +37,22 @@ func TestGuardedBuildersSurviveEventsSweepsAndForce(t *testing.T) {
 		outcome cleanup.Outcome
 		reason  cleanup.Reason
 	}{
-		"live server":            {fakeec2.Instance{Tags: scene.Tags{"Name": "db-1"}}, cleanup.Nothing, cleanup.NotOurs},
-		"builder=false":          {fakeec2.Instance{Tags: scene.Tags{"sexton:builder": "false", "Name": "Packer Builder"}}, cleanup.Nothing, cleanup.NotOurs},
-		"keep":                   {fakeec2.Instance{Tags: with("sexton:keep", "false")}, cleanup.Kept, cleanup.KeepTag},
-		"keep in another case":   {fakeec2.Instance{Tags: with("Sexton:KEEP ", "")}, cleanup.Kept, cleanup.KeepTag},
-		"Auto Scaling":           {fakeec2.Instance{Tags: with("aws:autoscaling:groupName", "ci")}, cleanup.Kept, builder.WouldBeReplaced},
-		"persistent Spot":        {fakeec2.Instance{Tags: marked(), Spot: fakeec2.Persistent}, cleanup.Kept, builder.WouldBeReplaced},
-		"termination protection": {fakeec2.Instance{Tags: marked(), TerminationProtected: true}, cleanup.Kept, builder.Protected},
-		"stop protection":        {fakeec2.Instance{Tags: marked(), StopProtected: true}, cleanup.Kept, builder.Protected},
-		"a value IAM refuses":    {fakeec2.Instance{Tags: scene.Tags{"sexton:builder": " true"}}, cleanup.Kept, cleanup.TagSpelling},
-		"a name IAM refuses":     {fakeec2.Instance{Tags: scene.Tags{"Name": "Packer Builder "}}, cleanup.Kept, cleanup.TagSpelling},
+		"live server": {fakeec2.Instance{Tags: scene.Tags{"Name": "db-1"}}, cleanup.Nothing, cleanup.NotOurs},
+		"builder=false": {fakeec2.Instance{Tags: scene.Tags{"sexton:builder": "false", "Name": "Packer Builder"}},
+			cleanup.Nothing, cleanup.NotOurs},
+		"keep":                 {fakeec2.Instance{Tags: with("sexton:keep", "false")}, cleanup.Kept, cleanup.KeepTag},
+		"keep in another case": {fakeec2.Instance{Tags: with("Sexton:KEEP ", "")}, cleanup.Kept, cleanup.KeepTag},
+		"Auto Scaling": {fakeec2.Instance{Tags: with("aws:autoscaling:groupName", "ci")}, cleanup.Kept,
+			builder.WouldBeReplaced},
+		"persistent Spot": {fakeec2.Instance{Tags: marked(), Spot: fakeec2.Persistent}, cleanup.Kept,
+			builder.WouldBeReplaced},
+		"termination protection": {fakeec2.Instance{Tags: marked(), TerminationProtected: true}, cleanup.Kept,
+			builder.Protected},
+		"stop protection": {fakeec2.Instance{Tags: marked(), StopProtected: true}, cleanup.Kept, builder.Protected},
+		"a value IAM refuses": {fakeec2.Instance{Tags: scene.Tags{"sexton:builder": " true"}}, cleanup.Kept,
+			cleanup.TagSpelling},
+		"a name IAM refuses": {fakeec2.Instance{Tags: scene.Tags{"Name": "Packer Builder "}}, cleanup.Kept,
+			cleanup.TagSpelling},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := scene.New(t, rig.Env{"SEXTON_BUILDER_NAMES": "Packer Builder"})
@@ -67,7 +73,8 @@ func TestEveryWayToMarkABuilderWorks(t *testing.T) {
 	w := scene.New(t, rig.Env{"SEXTON_BUILDER_NAMES": "Packer Builder,image-*-tmp"})
 	var ids []string
 	for _, spec := range []fakeec2.Instance{
-		{Tags: scene.Tags{"sexton:builder": "True"}}, {Tags: scene.Tags{"Name": "Packer Builder"}}, {Tags: scene.Tags{"Name": "image-web-tmp"}},
+		{Tags: scene.Tags{"sexton:builder": "True"}}, {Tags: scene.Tags{"Name": "Packer Builder"}},
+		{Tags: scene.Tags{"Name": "image-web-tmp"}},
 		{ID: "i-0123abcd", Tags: marked()}, {Tags: marked(), Spot: fakeec2.OneTime},
 	} {
 		id, image := w.Build(spec, fakeec2.Image{})
@@ -97,8 +104,12 @@ func TestImagesThatProveNothingLeaveTheBuilder(t *testing.T) {
 		reason cleanup.Reason
 	}{
 		"failed, whatever the event says": {fakeec2.Image{State: fakeec2.ImageFailed}, builder.ImageFailed},
-		"AWS Backup":                      {fakeec2.Image{Tags: scene.Tags{"aws:backup:source-resource": "x"}}, builder.BackupImage},
-		"Data Lifecycle Manager":          {fakeec2.Image{Tags: scene.Tags{"aws:dlm:lifecycle-policy-id": "x"}}, builder.BackupImage},
+		"AWS Backup": {fakeec2.Image{
+			Tags: scene.Tags{"aws:backup:source-resource": "x"},
+		}, builder.BackupImage},
+		"Data Lifecycle Manager": {fakeec2.Image{
+			Tags: scene.Tags{"aws:dlm:lifecycle-policy-id": "x"},
+		}, builder.BackupImage},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := scene.New(t, nil)
@@ -131,7 +142,8 @@ func TestBuilderStartedAgainSurvives(t *testing.T) {
 	w.AnnounceImage(image, "available")
 	w.Settle()
 	w.Clock.Advance(3 * scene.Day)
-	w.AnnounceImage(w.EC2.AddImage(fakeec2.Image{Tags: scene.Tags{"From-Instance": id}}), "available") // a copy, with its tags
+	// a copy, with its tags
+	w.AnnounceImage(w.EC2.AddImage(fakeec2.Image{Tags: scene.Tags{"From-Instance": id}}), "available")
 	w.SweepFully(builder.Function)
 	w.InState(id, fakeec2.Running)
 	w.Expect(id, cleanup.Kept, builder.Restarted)
@@ -194,7 +206,8 @@ func TestOneProtectedBuilderDoesNotHoldUpTheOthers(t *testing.T) {
 	w.InState(ids[0], fakeec2.Terminated)
 	w.InState(ids[2], fakeec2.Terminated)
 	w.Expect(ids[1], cleanup.Kept, builder.Protected)
-	if inst, _ := w.EC2.Instance(ids[1]); inst.State != fakeec2.Running || !inst.TerminationProtected || inst.Tags["sexton:builder"] != "true" {
+	if inst, _ := w.EC2.Instance(ids[1]); inst.State != fakeec2.Running || !inst.TerminationProtected ||
+		inst.Tags["sexton:builder"] != "true" {
 		t.Errorf("the protected builder was changed: %+v", inst)
 	}
 }
@@ -202,7 +215,9 @@ func TestOneProtectedBuilderDoesNotHoldUpTheOthers(t *testing.T) {
 func TestProtectionAddedAtTheLastMomentIsKeptNotFailed(t *testing.T) {
 	w := scene.New(t, nil)
 	id, image := w.Build(fakeec2.Instance{Tags: marked()}, fakeec2.Image{})
-	w.Before("TerminateInstances", func() { w.EC2.Update(id, func(i *fakeec2.Instance) { i.TerminationProtected = true }) })
+	w.Before("TerminateInstances", func() {
+		w.EC2.Update(id, func(i *fakeec2.Instance) { i.TerminationProtected = true })
+	})
 	w.AnnounceImage(image, "available")
 	w.Settle()
 	w.InState(id, fakeec2.Running)
@@ -226,7 +241,10 @@ func TestAbandonedBuilderIsStoppedAndOnlyLaterTerminated(t *testing.T) {
 	for _, step := range []struct {
 		after time.Duration
 		want  fakeec2.State
-	}{{23 * time.Hour, fakeec2.Running}, {time.Hour, fakeec2.Stopped}, {23 * time.Hour, fakeec2.Stopped}, {time.Hour, fakeec2.Terminated}} {
+	}{
+		{23 * time.Hour, fakeec2.Running}, {time.Hour, fakeec2.Stopped}, {23 * time.Hour, fakeec2.Stopped},
+		{time.Hour, fakeec2.Terminated},
+	} {
 		w.Clock.Advance(step.after)
 		w.SweepFully(builder.Function)
 		w.InState(id, step.want)

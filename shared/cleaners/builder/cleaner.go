@@ -20,9 +20,11 @@ type API interface {
 	ec2.DescribeInstancesAPIClient
 	ec2.DescribeImagesAPIClient
 	ec2.DescribeSpotInstanceRequestsAPIClient
-	DescribeInstanceAttribute(context.Context, *ec2.DescribeInstanceAttributeInput, ...func(*ec2.Options)) (*ec2.DescribeInstanceAttributeOutput, error)
+	DescribeInstanceAttribute(context.Context, *ec2.DescribeInstanceAttributeInput,
+		...func(*ec2.Options)) (*ec2.DescribeInstanceAttributeOutput, error)
 	StopInstances(context.Context, *ec2.StopInstancesInput, ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error)
-	TerminateInstances(context.Context, *ec2.TerminateInstancesInput, ...func(*ec2.Options)) (*ec2.TerminateInstancesOutput, error)
+	TerminateInstances(context.Context, *ec2.TerminateInstancesInput,
+		...func(*ec2.Options)) (*ec2.TerminateInstancesOutput, error)
 }
 
 // Cleaner is the cleanup.Cleaner of builders.

@@ -79,7 +79,8 @@ func (b *build) available(image Image, now time.Time) cleanup.Verdict {
 	case image.pending():
 		return cleanup.Wait(b.work.Poll(now), ImagePending, "its image %s is pending", image.ID)
 	case !image.finished():
-		return cleanup.Keep(ImageFailed, "its image %s is %s, so it stays for debugging until the maximum age", image.ID, image.State)
+		return cleanup.Keep(ImageFailed, "its image %s is %s, so it stays for debugging until the maximum age",
+			image.ID, image.State)
 	}
 	return cleanup.Pass("%s is %s", image.ID, image.State)
 }

@@ -50,7 +50,9 @@ func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []clea
 		return observations
 	}
 
-	builders := slices.DeleteFunc(builds, func(b *build) bool { return !b.instance.State.Alive() || !Marked(b.instance, c.Settings) })
+	builders := slices.DeleteFunc(builds, func(b *build) bool {
+		return !b.instance.State.Alive() || !Marked(b.instance, c.Settings)
+	})
 	if len(builders) == 0 {
 		return observations
 	}
@@ -128,7 +130,9 @@ func (c *Cleaner) protected(ctx context.Context, id string) (bool, error) {
 	for _, attribute := range []types.InstanceAttributeName{
 		types.InstanceAttributeNameDisableApiTermination, types.InstanceAttributeNameDisableApiStop,
 	} {
-		out, err := c.EC2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &id, Attribute: attribute})
+		out, err := c.EC2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{
+			InstanceId: &id, Attribute: attribute,
+		})
 		if err != nil {
 			return false, awsapi.Wrap(err, "read %s of %s", attribute, id)
 		}

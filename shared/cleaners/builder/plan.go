@@ -25,7 +25,8 @@ func (b *build) plans(now time.Time) []cleanup.Plan {
 		return []cleanup.Plan{cleanup.Conclude(b.work.Ref, "source", b.noSource(now))}
 	}
 	plan := cleanup.Plan{
-		Target: cleanup.Ref{Kind: cleanup.Instance, ID: b.instanceID}, Instance: b.instanceID, Since: b.instance.Launched, Capped: true,
+		Target: cleanup.Ref{Kind: cleanup.Instance, ID: b.instanceID}, Instance: b.instanceID,
+		Since: b.instance.Launched, Capped: true,
 	}
 	b.judge(&plan, now)
 	return []cleanup.Plan{plan}

@@ -27,7 +27,9 @@ func parse(env map[string]string) (allSettings, error) {
 	b, builderErr := settings.Parse(builder.Spec, getenv)
 	c, chefErr := settings.Parse(chefnode.Spec, getenv)
 	e, efsErr := settings.Parse(filesystem.Spec, getenv)
-	all := allSettings{c, builder.ReadSettings(b.Values), chefnode.ReadSettings(c.Values), filesystem.ReadSettings(e.Values)}
+	all := allSettings{
+		c, builder.ReadSettings(b.Values), chefnode.ReadSettings(c.Values), filesystem.ReadSettings(e.Values),
+	}
 	return all, errors.Join(builderErr, chefErr, efsErr)
 }
 
@@ -50,8 +52,10 @@ func TestUntidyValuesWorkLikeTidyOnes(t *testing.T) {
 		"SEXTON_MODE": " Enforce\r", "SEXTON_BUILDER_NAMES": "Packer Builder , ci-*,", "SEXTON_BUILDER_GRACE": "0s",
 		"SEXTON_BUILDER_MAX_AGE": "1d", "SEXTON_EFS_FLEET_GRACE": "2d 12H", "SEXTON_CHEF_AT": "shutting-down",
 	})
-	if err != nil || s.Mode != cleanup.Enforce || !reflect.DeepEqual(s.Builder.Names, []string{"Packer Builder", "ci-*"}) ||
-		s.Builder.Grace != 0 || s.Builder.MaxAge != 24*time.Hour || s.EFS.FleetGrace != 60*time.Hour || !s.Chef.AtShuttingDown {
+	if err != nil || s.Mode != cleanup.Enforce ||
+		!reflect.DeepEqual(s.Builder.Names, []string{"Packer Builder", "ci-*"}) ||
+		s.Builder.Grace != 0 || s.Builder.MaxAge != 24*time.Hour || s.EFS.FleetGrace != 60*time.Hour ||
+		!s.Chef.AtShuttingDown {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }

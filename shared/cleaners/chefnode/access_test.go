@@ -19,7 +19,8 @@ import (
 )
 
 func TestCertificateInCAIsTrustedAndItsAbsenceNamesTheSetting(t *testing.T) {
-	for name, security := range map[string]fakechef.Security{"private CA": fakechef.PrivateCA, "Common Name only": fakechef.SelfSigned} {
+	for name, security := range map[string]fakechef.Security{"private CA": fakechef.PrivateCA,
+		"Common Name only": fakechef.SelfSigned} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := scene.World{Rig: rig.NewIn(t, sandbox.New(t, sandbox.Options{Frozen: true, ChefSecurity: security}), nil), T: t}
@@ -107,7 +108,8 @@ func TestHungRequestTimesOutAloneAndIsRetried(t *testing.T) {
 	s, err := settings.Parse(chefnode.Spec, func(key string) string { return w.Functions[chefnode.Function].Env[key] })
 	w.Must(err)
 	directory := &chefapi.Directory{
-		Read: func(context.Context) ([]byte, error) { return []byte(w.Chef.Secret()), nil }, Now: w.Clock.Now, Timeout: 5 * time.Second,
+		Read: func(context.Context) ([]byte, error) { return []byte(w.Chef.Secret()), nil }, Now: w.Clock.Now,
+		Timeout: 5 * time.Second,
 	}
 	w.Functions[chefnode.Function].Engine.Cleaner = chefnode.NewWith(directory, cleanup.Env{
 		Scope: s.Scope, AWS: w.AWSConfigFor(string(chefnode.Function)), Settings: s.Values, Now: w.Clock.Now,

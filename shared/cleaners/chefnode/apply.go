@@ -70,9 +70,11 @@ func putBack(ctx context.Context, org Organization, name string, node []byte, pu
 	}
 	if err := errors.Join(errs...); err != nil {
 		return cleanup.Permanent(PutBackFailed,
-			"node %s changed just before it was deleted, and could not be put back; run `sexton chef restore %s`: %w", name, name, err)
+			"node %s changed just before it was deleted, and could not be put back; run `sexton chef restore %s`: %w",
+			name, name, err)
 	}
-	detail := "it changed between the last look and the delete, so it was put back; check that its machine's next run succeeds"
+	detail := "it changed between the last look and the delete, so it was put back; check that its machine's next " +
+		"run succeeds"
 	if publicKey != "" && org.GrantNode(ctx, name) != nil {
 		detail += ", and run `knife " + chefapi.GrantArguments(name) + "`"
 	}

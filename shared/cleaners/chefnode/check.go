@@ -32,7 +32,8 @@ var (
 // Check implements cleanup.Checker. It only reads.
 func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
 	orgs, err := c.Organizations(ctx)
-	secret := cleanup.Probe("chef-secret", err, fmt.Sprintf("%s is readable, with organizations: %d", c.Settings.Secret, len(orgs)), secretFix(err))
+	secret := cleanup.Probe("chef-secret",
+		err, fmt.Sprintf("%s is readable, with organizations: %d", c.Settings.Secret, len(orgs)), secretFix(err))
 	found := make([][]cleanup.Health, len(orgs))
 	var checks []func() error
 	for i, org := range orgs {
@@ -80,17 +81,20 @@ func serverFix(org Organization, err error) string {
 	}
 	switch cleanup.Classify(err).Reason {
 	case cleanup.Unauthorized:
-		return "The likely causes are a wrong client name, a key that is not that client's, another organization's URL, and clock skew.\n" +
+		return "The likely causes are a wrong client name, a key that is not that client's, another organization's URL, " +
+			"and clock skew.\n" +
 			"See whether the client exists, then store the right name and key with `sexton chef secret add`:\n" +
 			"knife client show " + org.Self() + " --server-url " + org.URL()
 	case cleanup.UntrustedCertificate:
-		return "Run `knife ssl fetch`, check the certificate that it saves, and give it to `sexton chef secret add --ca FILE`."
+		return "Run `knife ssl fetch`, check the certificate that it saves, and give it to `sexton chef secret add " +
+			"--ca FILE`."
 	case cleanup.Forbidden:
 		return rightsFix(org)
 	case cleanup.Timeout, cleanup.Unavailable, cleanup.Throttled:
 		return "See whether the server is up. To reach a private one, the stack needs ChefSubnets and ChefSecurityGroups."
 	default:
-		return "Take the entry out with `sexton chef secret remove`, and add it with the URL that knife uses: https://HOST/organizations/NAME."
+		return "Take the entry out with `sexton chef secret remove`, and add it with the URL that knife uses: " +
+			"https://HOST/organizations/NAME."
 	}
 }
 
@@ -99,7 +103,8 @@ func checkClock(org inspector) cleanup.Health {
 	skew := org.Skew().Abs().Truncate(time.Second)
 	var err error
 	if skew >= skewLimit {
-		err = fmt.Errorf("the clock of %s is %s from ours, and at %s it refuses every request", org.URL(), skew, chefapi.MaxSkew)
+		err = fmt.Errorf("the clock of %s is %s from ours, and at %s it refuses every request",
+			org.URL(), skew, chefapi.MaxSkew)
 	}
 	return cleanup.Probe("chef-clock", err, fmt.Sprintf("the clock of %s is %s from ours", org.URL(), skew),
 		"Synchronize the Chef server's clock, with chrony or another NTP client.")
@@ -123,7 +128,8 @@ func CheckRights(ctx context.Context, org inspector) cleanup.Health {
 	case len(denied) > 0:
 		health.Detail = who + " may not delete " + strings.Join(denied, ", ")
 	case errors.Is(err, chefapi.ErrRightsHidden):
-		health.State, health.Detail = cleanup.Unknown, who+" can read, but the ACLs that say if it may delete are hidden from it"
+		health.State, health.Detail = cleanup.Unknown,
+			who+" can read, but the ACLs that say if it may delete are hidden from it"
 		health.Fix = "This matters only if a delete is refused. " + health.Fix
 	case err != nil:
 		health.Detail, health.Fix = err.Error(), serverFix(org, err)

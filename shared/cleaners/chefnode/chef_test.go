@@ -113,7 +113,9 @@ func TestGuardedNodesSurviveTheirInstance(t *testing.T) {
 		"too large to save": {func(w scene.World, id string) string {
 			noise := make([]byte, 450<<10)
 			_, _ = rand.Read(noise)
-			w.Register(fakechef.Node{Name: "web", Hostname: "web", InstanceID: id, Normal: map[string]any{"blob": hex.EncodeToString(noise)}})
+			w.Register(fakechef.Node{
+				Name: "web", Hostname: "web", InstanceID: id, Normal: map[string]any{"blob": hex.EncodeToString(noise)},
+			})
 			return "web"
 		}, chefnode.SnapshotTooLarge},
 	} {
@@ -136,7 +138,9 @@ func TestOnlyTheTrueNodeGoesWhenOthersMentionItsInstance(t *testing.T) {
 	w := scene.New(t, nil)
 	id := "i-0123abcd"
 	w.EC2.Launch(fakeec2.Instance{ID: id})
-	w.Register(fakechef.Node{Name: "monitor", InstanceID: w.Launch(nil), Normal: map[string]any{"hosts": map[string]any{"ec2_instance_id": id}}})
+	w.Register(fakechef.Node{
+		Name: "monitor", InstanceID: w.Launch(nil), Normal: map[string]any{"hosts": map[string]any{"ec2_instance_id": id}},
+	})
 	w.Register(fakechef.Node{Name: "pretender", Normal: map[string]any{"ec2": map[string]any{"instance_id": id}}})
 	w.Register(fakechef.Node{Name: "web-" + id + "000000000"})
 	w.Register(fakechef.Node{Name: "built-from-am" + id})

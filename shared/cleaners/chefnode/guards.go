@@ -64,7 +64,8 @@ func (s *candidate) sameInstance() cleanup.Verdict {
 
 func (s *candidate) sameKey(now time.Time) cleanup.Verdict {
 	if s.client != nil && s.bound(now) && (!s.saved.HadClient || s.saved.PublicKey != s.client.PublicKey) {
-		return cleanup.Keep(KeyChanged, "its client has another key than at %s, so a new machine has registered", cleanup.Stamp(s.saved.Taken))
+		return cleanup.Keep(KeyChanged, "its client has another key than at %s, so a new machine has registered",
+			cleanup.Stamp(s.saved.Taken))
 	}
 	return cleanup.Pass("no new key since an earlier try")
 }
@@ -73,7 +74,9 @@ func (s *candidate) tied() cleanup.Verdict {
 	switch p, why := s.explainProof(); {
 	case p == weak && s.recorded() == "" && s.sameNameElsewhere != "":
 		// An API client never checks in, so no wait would show that it is in use.
-		return cleanup.Keep(cleanup.NoEvidence, "%s, and that may mean the one in %s; if this is dead too, name it to `sexton run --force`", why, s.sameNameElsewhere)
+		return cleanup.Keep(cleanup.NoEvidence,
+			"%s, and that may mean the one in %s; if this is dead too, name it to `sexton run --force`",
+			why, s.sameNameElsewhere)
 	case p != none:
 		return cleanup.Pass("%s", why)
 	case s.work.Force:
@@ -91,14 +94,16 @@ func (s *candidate) thisAccount() cleanup.Verdict {
 	}
 	switch {
 	case account != "" && account != s.Account, region != "" && region != s.Region:
-		return cleanup.Keep(OtherAccount, "it records account %.20s and region %.30s; a stack there can tell if it lives", account, region)
+		return cleanup.Keep(OtherAccount,
+			"it records account %.20s and region %.30s; a stack there can tell if it lives", account, region)
 	case account != "" && region != "" && s.recorded() != "":
 		return cleanup.Pass("it records this account and region")
 	case s.work.Force:
 		return cleanup.Pass("it does not record its account and region; waived")
 	}
 	return cleanup.Keep(cleanup.NoEvidence,
-		"it does not record its instance, account and region, so it may live elsewhere; if its machine is gone, use `sexton run --force`")
+		"it does not record its instance, account and region, so it may live elsewhere; if its machine is gone, use "+
+			"`sexton run --force`")
 }
 
 // longSilent shrinks to one run interval under force: a node that is checking in is live.
@@ -126,7 +131,8 @@ func (s *candidate) silentSinceEvent() cleanup.Verdict {
 		return cleanup.Keep(CheckedIn, "it checked in at %s, after %s ended", cleanup.Stamp(s.checkedIn()), s.instanceID)
 	}
 	if s.recorded() == "" && s.saved != nil && s.checkedIn().After(s.saved.CheckedIn) {
-		return cleanup.Keep(CheckedIn, "it has been saved since an earlier try at %s, so a live machine uses it", cleanup.Stamp(s.saved.Taken))
+		return cleanup.Keep(CheckedIn, "it has been saved since an earlier try at %s, so a live machine uses it",
+			cleanup.Stamp(s.saved.Taken))
 	}
 	return cleanup.Pass("no sign of a run after the instance ended")
 }
@@ -140,9 +146,11 @@ func (s *candidate) unclaimed(now time.Time) cleanup.Verdict {
 	case s.work.Force:
 		return cleanup.Pass("live instance %s goes by that name; waived", s.claimant)
 	case s.work.Origin != cleanup.FromSweep && now.Before(s.work.Received.Add(claimPatience)):
-		return cleanup.Wait(s.work.Poll(now), NameClaimed, "live instance %s goes by that name, so the client may be its own", s.claimant)
+		return cleanup.Wait(s.work.Poll(now), NameClaimed,
+			"live instance %s goes by that name, so the client may be its own", s.claimant)
 	}
-	return cleanup.Keep(NameClaimed, "live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
+	return cleanup.Keep(NameClaimed,
+		"live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
 }
 
 func (s *candidate) snapshotFits() cleanup.Verdict {

@@ -231,7 +231,8 @@ func (s *candidate) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
 		s.saved, s.savedRank = &saved, fact.Rank
 	}
 	for _, other := range s.namesakes() {
-		if _, deleted := facts[other.snapshotKey()]; deleted || !other.missing() && cmp.Or(other.recorded(), s.instanceID) == s.instanceID {
+		if _, deleted := facts[other.snapshotKey()]; deleted ||
+			!other.missing() && cmp.Or(other.recorded(), s.instanceID) == s.instanceID {
 			s.sameNameElsewhere = other.org.URL()
 		}
 	}
@@ -240,5 +241,7 @@ func (s *candidate) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
 
 // namesakes are the candidates of the same name in the other organizations.
 func (s *candidate) namesakes() []*candidate {
-	return slices.DeleteFunc(slices.Clone(s.candidates), func(other *candidate) bool { return other == s || other.name != s.name })
+	return slices.DeleteFunc(slices.Clone(s.candidates), func(other *candidate) bool {
+		return other == s || other.name != s.name
+	})
 }

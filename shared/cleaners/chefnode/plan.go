@@ -33,7 +33,9 @@ func plans(lookups []*lookup, now time.Time) []cleanup.Plan {
 	for _, q := range lookups {
 		all = append(all, q.plans(now)...)
 	}
-	if found := slices.DeleteFunc(slices.Clone(all), func(p cleanup.Plan) bool { return p.Reason == cleanup.AlreadyGone }); len(found) > 0 {
+	if found := slices.DeleteFunc(slices.Clone(all), func(p cleanup.Plan) bool {
+		return p.Reason == cleanup.AlreadyGone
+	}); len(found) > 0 {
 		return found
 	}
 	return all[:min(len(all), 1)]

@@ -26,7 +26,8 @@ func Deletions(history []cleanup.Decision) []Deletion {
 	latest := map[cleanup.Ref]Deletion{}
 	for _, d := range history {
 		deleted := d.Outcome == cleanup.Cleaned || d.Reason == cleanup.Deleting
-		if deleted && d.Target.Kind == chefapi.NodeKind && d.Target.Organization != "" && !d.Time.Before(latest[d.Target].Time) {
+		if deleted && d.Target.Kind == chefapi.NodeKind && d.Target.Organization != "" &&
+			!d.Time.Before(latest[d.Target].Time) {
 			latest[d.Target] = Deletion{Target: d.Target, Instance: d.Instance, Time: d.Time}
 		}
 	}
@@ -35,7 +36,8 @@ func Deletions(history []cleanup.Decision) []Deletion {
 		deletions = append(deletions, d)
 	}
 	slices.SortFunc(deletions, func(a, b Deletion) int {
-		return cmp.Or(strings.Compare(a.Target.ID, b.Target.ID), strings.Compare(a.Target.Organization, b.Target.Organization))
+		return cmp.Or(strings.Compare(a.Target.ID, b.Target.ID),
+			strings.Compare(a.Target.Organization, b.Target.Organization))
 	})
 	return deletions
 }
@@ -57,13 +59,16 @@ func (c *Cleaner) Restore(ctx context.Context, memory cleanup.Facts, d Deletion)
 		return Restoration{}, err
 	}
 	if snapshot == nil {
-		return Restoration{}, errors.New("the ledger has no snapshot of it: either that has expired, or the deletion never began")
+		return Restoration{},
+			errors.New("the ledger has no snapshot of it: either that has expired, or the deletion never began")
 	}
 	org, err := c.Organization(ctx, d.Target.Organization)
 	if err != nil {
 		return Restoration{}, err
 	}
-	r := restore{org: org, name: d.Target.ID, snapshot: *snapshot, Restoration: Restoration{NoKey: snapshot.PublicKey == ""}}
+	r := restore{
+		org: org, name: d.Target.ID, snapshot: *snapshot, Restoration: Restoration{NoKey: snapshot.PublicKey == ""},
+	}
 	err = r.run(ctx)
 	return r.Restoration, err
 }
@@ -96,8 +101,10 @@ func (r *restore) run(ctx context.Context) error {
 // not get the old one's run list.
 func (r *restore) findClient(ctx context.Context) (bool, error) {
 	client, err := r.org.Client(ctx, r.name)
-	if client != nil && (!r.snapshot.HadClient || strings.TrimSpace(client.PublicKey) != strings.TrimSpace(r.snapshot.PublicKey)) {
-		return true, errors.New("a client of that name has another key, so a new machine has registered; Sexton overwrites nothing")
+	if client != nil &&
+		(!r.snapshot.HadClient || strings.TrimSpace(client.PublicKey) != strings.TrimSpace(r.snapshot.PublicKey)) {
+		return true, errors.New(
+			"a client of that name has another key, so a new machine has registered; Sexton overwrites nothing")
 	}
 	return client != nil, err
 }
@@ -152,7 +159,8 @@ func keptNode(name string, saved json.RawMessage) ([]byte, error) {
 	type object = map[string]json.RawMessage
 	node := object{"name": encode(name), "json_class": encode("Chef::Node"), "chef_type": encode("node")}
 	var normal object
-	if len(saved) > 0 && json.Unmarshal(saved, &node) != nil || node["normal"] != nil && json.Unmarshal(node["normal"], &normal) != nil {
+	if len(saved) > 0 && json.Unmarshal(saved, &node) != nil ||
+		node["normal"] != nil && json.Unmarshal(node["normal"], &normal) != nil {
 		return nil, cleanup.Permanent(cleanup.BadReply, "the snapshot of %s does not hold a node", name)
 	}
 	if normal == nil {

@@ -50,7 +50,9 @@ func (c *Cleaner) findCandidates(ctx context.Context, lookups []*lookup) {
 	for _, org := range orgs {
 		for group := range slices.Chunk(byInstance, idsPerSearch) {
 			searches = append(searches,
-				&search{org: org, index: chefapi.NodeKind, lookups: group}, &search{org: org, index: chefapi.ClientKind, lookups: group})
+				&search{org: org, index: chefapi.NodeKind, lookups: group}, &search{
+					org: org, index: chefapi.ClientKind, lookups: group,
+				})
 		}
 	}
 	errs := fanout.Each(c.Parallel, searches, func(s *search) error { return s.run(ctx, s.lookups) })
@@ -89,7 +91,8 @@ func (q *lookup) takeHits(s *search, err error) {
 		return
 	}
 	for _, hit := range s.hits {
-		if hit.InstanceID == q.instanceID || strings.Contains(hit.Name, q.instanceID) && slices.Contains(InstanceIDs(hit.Name), q.instanceID) {
+		if hit.InstanceID == q.instanceID ||
+			strings.Contains(hit.Name, q.instanceID) && slices.Contains(InstanceIDs(hit.Name), q.instanceID) {
 			q.candidate(s.org, hit.Name)
 		}
 	}
@@ -97,7 +100,9 @@ func (q *lookup) takeHits(s *search, err error) {
 }
 
 func (q *lookup) candidate(org Organization, name string) {
-	known := slices.ContainsFunc(q.candidates, func(s *candidate) bool { return s.org.URL() == org.URL() && s.name == name })
+	known := slices.ContainsFunc(q.candidates, func(s *candidate) bool {
+		return s.org.URL() == org.URL() && s.name == name
+	})
 	if !known && chefapi.ValidNodeName(name) {
 		q.candidates = append(q.candidates, &candidate{lookup: q, org: org, name: name})
 	}

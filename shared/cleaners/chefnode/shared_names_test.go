@@ -134,11 +134,14 @@ func TestNodeSavedJustBeforeItsDeleteIsPutBack(t *testing.T) {
 	w := scene.New(t, nil)
 	w.Terminate(w.Server("web-1"))
 	key, clone := w.Org.ClientKey("web-1").Public, w.Launch(nil)
-	w.Before("DeleteNode", func() { w.Org.PutNode(fakechef.Node{Name: "web-1", InstanceID: clone, RunList: []string{"role[web]"}}) })
+	w.Before("DeleteNode", func() {
+		w.Org.PutNode(fakechef.Node{Name: "web-1", InstanceID: clone, RunList: []string{"role[web]"}})
+	})
 	w.Settle()
 	w.Registered("web-1")
 	w.Expect("web-1", cleanup.Kept, chefnode.PutBack)
-	if node := w.Org.NodeJSON("web-1"); !bytes.Contains(node, []byte(clone)) || !bytes.Contains(node, []byte("role[web]")) {
+	if node := w.Org.NodeJSON("web-1"); !bytes.Contains(node, []byte(clone)) ||
+		!bytes.Contains(node, []byte("role[web]")) {
 		t.Errorf("the node came back as %s", node)
 	}
 	if w.Org.ClientKey("web-1").Public != key {

@@ -29,7 +29,9 @@ type Snapshot struct {
 }
 
 func snapshotKey(node cleanup.Ref, instanceID string) cleanup.FactKey {
-	return cleanup.FactKey{Subject: cmp.Or(instanceID, "node:"+node.ID), Name: "snapshot " + node.Organization + " " + node.ID}
+	return cleanup.FactKey{
+		Subject: cmp.Or(instanceID, "node:"+node.ID), Name: "snapshot " + node.Organization + " " + node.ID,
+	}
 }
 
 // LoadSnapshot returns what was saved before a node of that instance was
@@ -53,7 +55,9 @@ func (s *candidate) snapshotKey() cleanup.FactKey {
 }
 
 func (s *candidate) takeSnapshot() Snapshot {
-	snapshot := Snapshot{Taken: s.Now().UTC(), HadClient: s.client != nil, PublicKey: s.publicKey(), CheckedIn: s.checkedIn()}
+	snapshot := Snapshot{
+		Taken: s.Now().UTC(), HadClient: s.client != nil, PublicKey: s.publicKey(), CheckedIn: s.checkedIn(),
+	}
 	if s.node != nil {
 		snapshot.Node = s.node.Saved
 	}

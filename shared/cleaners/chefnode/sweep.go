@@ -67,7 +67,8 @@ func SearchPrefix(ctx context.Context, org Organization, prefix string) (hits []
 		}
 		if !found.Full || len(prefix) == longestID {
 			return slices.DeleteFunc(found.Rows, func(h chefapi.Hit) bool {
-				return !strings.HasPrefix(h.InstanceID, prefix) || !cleanup.ValidInstanceID(h.InstanceID) || !chefapi.ValidNodeName(h.Name)
+				return !strings.HasPrefix(h.InstanceID, prefix) || !cleanup.ValidInstanceID(h.InstanceID) ||
+					!chefapi.ValidNodeName(h.Name)
 			}), successor(prefix), nil
 		}
 	}

@@ -19,7 +19,9 @@ func TestSweepTakesOnlyNodesOfThisAccountThatAreLongSilent(t *testing.T) {
 	w.RegisterStale(fakechef.Node{Name: "recent", CheckedIn: w.Clock.Now().Add(-10 * time.Minute)})
 	w.RegisterStale(fakechef.Node{Name: "other-account", Account: "999999999999"})
 	w.RegisterStale(fakechef.Node{Name: "other-region", Region: "eu-west-1"})
-	w.RegisterStale(fakechef.Node{Name: "no-account", Automatic: map[string]any{"ec2": map[string]any{"instance_id": "i-00000000000000abc"}}})
+	w.RegisterStale(fakechef.Node{
+		Name: "no-account", Automatic: map[string]any{"ec2": map[string]any{"instance_id": "i-00000000000000abc"}},
+	})
 	w.SweepFully(chefnode.Function)
 	w.Deregistered("stale", "event-dropped")
 	w.Registered("recent", "other-account", "other-region", "no-account")
@@ -58,7 +60,9 @@ func TestSweepReachesPastTheSearchWindow(t *testing.T) {
 	w := scene.New(t, nil)
 	for i := range 10_500 {
 		// Healthy nodes of another region fill the index and cost no EC2 reads.
-		w.Org.PutNode(fakechef.Node{Name: fmt.Sprint("far-", i), InstanceID: fmt.Sprintf("i-0%04x%012x", i*6, i), Region: "eu-west-1"})
+		w.Org.PutNode(fakechef.Node{
+			Name: fmt.Sprint("far-", i), InstanceID: fmt.Sprintf("i-0%04x%012x", i*6, i), Region: "eu-west-1",
+		})
 	}
 	var names []string
 	for _, id := range []string{"i-00000000000000001", "i-07fffffffffffffff", "i-0ffffffffffffffff", "i-ffffffff"} {
@@ -85,10 +89,13 @@ func TestKeptTargetsCannotStarveTheRestOfASweep(t *testing.T) {
 	w := scene.New(t, rig.Env{"SEXTON_CHEF_SWEEP_PER_HOUR": "2"})
 	for i := range 5 {
 		w.Register(fakechef.Node{
-			Name: fmt.Sprint("kept-", i), InstanceID: fmt.Sprintf("i-%017x", i), CheckedIn: w.Clock.Now().Add(-2 * scene.Day), Tags: []string{"sexton:keep"},
+			Name: fmt.Sprint("kept-", i), InstanceID: fmt.Sprintf("i-%017x", i), CheckedIn: w.Clock.Now().Add(-2 * scene.Day),
+			Tags: []string{"sexton:keep"},
 		})
 	}
-	w.Register(fakechef.Node{Name: "last", InstanceID: "i-fffffffffffffffff", CheckedIn: w.Clock.Now().Add(-2 * scene.Day)})
+	w.Register(fakechef.Node{
+		Name: "last", InstanceID: "i-fffffffffffffffff", CheckedIn: w.Clock.Now().Add(-2 * scene.Day),
+	})
 	for range 3 {
 		w.Registered("last")
 		w.Sweep(chefnode.Function)
@@ -132,7 +139,8 @@ func TestSweptTargetThatFailsIsRecordedAndNeverDeadLettered(t *testing.T) {
 		w.RunFor(time.Hour)
 	}
 	w.NoDeadLetters()
-	if history := w.History("web"); len(history) != 2 || history[1].Outcome != cleanup.Failed || history[1].Reason != cleanup.Forbidden {
+	if history := w.History("web"); len(history) != 2 || history[1].Outcome != cleanup.Failed ||
+		history[1].Reason != cleanup.Forbidden {
 		t.Errorf("history = %+v, want one intent and one failure", history)
 	}
 }

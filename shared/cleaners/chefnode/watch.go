@@ -61,7 +61,9 @@ func (s *candidate) watched(plan *cleanup.Plan, current watch) watch {
 }
 
 func (s *candidate) silentForARun(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
-	current := watch{Since: now.UTC(), CheckedIn: s.checkedIn(), Key: fmt.Sprintf("%x", sha256.Sum256([]byte(s.publicKey())))}
+	current := watch{
+		Since: now.UTC(), CheckedIn: s.checkedIn(), Key: fmt.Sprintf("%x", sha256.Sum256([]byte(s.publicKey()))),
+	}
 	first := s.watched(plan, current)
 	_, why := s.explainProof()
 	switch end := first.Since.Add(s.Settings.RunInterval); {

@@ -108,7 +108,8 @@ func (c *Cleaner) accessPoints(ctx context.Context, in efs.DescribeAccessPointsI
 			ap := &out.AccessPoints[i]
 			r := c.newResource(AccessPoint, ap.AccessPointId, ap.Tags, ap.LifeCycleState)
 			r.parentID, r.settings = aws.ToString(ap.FileSystemId), describe(ap)
-			if (in.FileSystemId == nil || r.parentID == *in.FileSystemId) && (in.AccessPointId == nil || r.ref.ID == *in.AccessPointId) {
+			if (in.FileSystemId == nil || r.parentID == *in.FileSystemId) &&
+				(in.AccessPointId == nil || r.ref.ID == *in.AccessPointId) {
 				found = append(found, r)
 			}
 		}

@@ -40,9 +40,12 @@ type describer interface {
 }
 
 type deleter interface {
-	DeleteAccessPoint(context.Context, *efs.DeleteAccessPointInput, ...func(*efs.Options)) (*efs.DeleteAccessPointOutput, error)
-	DeleteMountTarget(context.Context, *efs.DeleteMountTargetInput, ...func(*efs.Options)) (*efs.DeleteMountTargetOutput, error)
-	DeleteFileSystem(context.Context, *efs.DeleteFileSystemInput, ...func(*efs.Options)) (*efs.DeleteFileSystemOutput, error)
+	DeleteAccessPoint(context.Context, *efs.DeleteAccessPointInput,
+		...func(*efs.Options)) (*efs.DeleteAccessPointOutput, error)
+	DeleteMountTarget(context.Context, *efs.DeleteMountTargetInput,
+		...func(*efs.Options)) (*efs.DeleteMountTargetOutput, error)
+	DeleteFileSystem(context.Context, *efs.DeleteFileSystemInput,
+		...func(*efs.Options)) (*efs.DeleteFileSystemOutput, error)
 }
 
 // Metrics is the part of CloudWatch that the cleaner uses.
@@ -81,7 +84,9 @@ func (c *Cleaner) Limits() cleanup.Limits {
 }
 
 // paced makes one EFS call when its turn comes.
-func paced[In, Out any](ctx context.Context, c *Cleaner, call func(context.Context, *In, ...func(*efs.Options)) (*Out, error), in *In) (*Out, error) {
+func paced[In, Out any](
+	ctx context.Context, c *Cleaner, call func(context.Context, *In, ...func(*efs.Options)) (*Out, error), in *In,
+) (*Out, error) {
 	if err := c.Pace(ctx); err != nil {
 		return nil, fmt.Errorf("%w: %w", context.DeadlineExceeded, err)
 	}

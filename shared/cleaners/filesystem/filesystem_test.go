@@ -22,7 +22,9 @@ const (
 func TestDependentsGoAfterTheGraceAndDataOnlyWhereAsked(t *testing.T) {
 	w := scene.New(t, nil)
 	id := w.Launch(nil)
-	plain, scratch := w.AddFileSystem(scene.Tags{ownedBy: id}), w.AddFileSystem(scene.Tags{ownedBy: id, deleteData: "True"})
+	plain, scratch := w.AddFileSystem(scene.Tags{ownedBy: id}), w.AddFileSystem(scene.Tags{
+		ownedBy: id, deleteData: "True",
+	})
 	unowned := w.AddFileSystem(scene.Tags{deleteData: "true"})
 	mount := w.EFS.MountTargets(plain)[0]
 	w.Terminate(id)
@@ -47,7 +49,8 @@ func TestGuardedFileSystemsSurviveEventsSweepsAndForce(t *testing.T) {
 		arrange func(w scene.World, fs, owner string)
 		reason  cleanup.Reason
 	}{
-		"second owner runs": {func(w scene.World, fs, owner string) { w.EFS.Tag(fs, ownedBy, owner+" "+w.Launch(nil)) }, filesystem.OwnerAlive},
+		"second owner runs": {func(w scene.World, fs, owner string) { w.EFS.Tag(fs, ownedBy, owner+" "+w.Launch(nil)) },
+			filesystem.OwnerAlive},
 		"second owner is stopped": {func(w scene.World, fs, owner string) {
 			stopped := w.Launch(nil)
 			w.EC2.Stop(stopped)
@@ -58,14 +61,27 @@ func TestGuardedFileSystemsSurviveEventsSweepsAndForce(t *testing.T) {
 			w.Launch(scene.Tags{"Role": " web "})
 			w.EFS.Tag(fs, ownedBy, "tag:Role=web")
 		}, filesystem.OwnerAlive},
-		"unreadable owner":     {func(w scene.World, fs, owner string) { w.EFS.Tag(fs, ownedBy, owner+" i-12") }, filesystem.OwnerUnreadable},
-		"keep":                 {func(w scene.World, fs, _ string) { w.EFS.Tag(fs, "SEXTON:keep", "") }, cleanup.KeepTag},
-		"keep on access point": {func(w scene.World, fs, _ string) { w.AddAccessPoint(fs, scene.Tags{"sexton:keep": "no"}) }, cleanup.KeepTag},
-		"access point's owner": {func(w scene.World, fs, _ string) { w.AddAccessPoint(fs, scene.Tags{ownedBy: w.Launch(nil)}) }, filesystem.OwnerAlive},
-		"access point unclear": {func(w scene.World, fs, _ string) { w.AddAccessPoint(fs, scene.Tags{ownedBy: "the web team"}) }, filesystem.OwnerUnreadable},
-		"replication source":   {func(w scene.World, fs, _ string) { w.EFS.Replicate(fs, "fs-00000000000000fff") }, filesystem.Replicated},
-		"replication target":   {func(w scene.World, fs, _ string) { w.EFS.Replicate("fs-00000000000000fff", fs) }, filesystem.Replicated},
-		"a value IAM refuses":  {func(w scene.World, fs, _ string) { w.EFS.Tag(fs, deleteData, "true ") }, cleanup.TagSpelling},
+		"unreadable owner": {func(w scene.World, fs, owner string) { w.EFS.Tag(fs, ownedBy, owner+" i-12") },
+			filesystem.OwnerUnreadable},
+		"keep": {func(w scene.World, fs, _ string) { w.EFS.Tag(fs, "SEXTON:keep", "") }, cleanup.KeepTag},
+		"keep on access point": {func(w scene.World, fs, _ string) {
+			w.AddAccessPoint(fs, scene.Tags{"sexton:keep": "no"})
+		}, cleanup.KeepTag},
+		"access point's owner": {func(w scene.World, fs,
+			_ string) {
+			w.AddAccessPoint(fs, scene.Tags{ownedBy: w.Launch(nil)})
+		}, filesystem.OwnerAlive},
+		"access point unclear": {func(w scene.World, fs,
+			_ string) {
+			w.AddAccessPoint(fs, scene.Tags{ownedBy: "the web team"})
+		}, filesystem.OwnerUnreadable},
+		"replication source": {func(w scene.World, fs, _ string) { w.EFS.Replicate(fs, "fs-00000000000000fff") },
+			filesystem.Replicated},
+		"replication target": {func(w scene.World, fs, _ string) { w.EFS.Replicate("fs-00000000000000fff", fs) },
+			filesystem.Replicated},
+		"a value IAM refuses": {func(w scene.World, fs, _ string) {
+			w.EFS.Tag(fs, deleteData, "true ")
+		}, cleanup.TagSpelling},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := scene.New(t, nil)
@@ -111,7 +127,9 @@ func TestOwnerNeverSeenAliveDeletesNothing(t *testing.T) {
 	w.EC2.Terminate(owner)
 	event := w.Events.InstanceState(owner, "terminated").String()
 	w.Clock.Advance(time.Minute)
-	restored, typo := w.AddFileSystem(scene.Tags{ownedBy: owner}), w.AddFileSystem(scene.Tags{ownedBy: "i-00000000000000bad"})
+	restored, typo := w.AddFileSystem(scene.Tags{ownedBy: owner}), w.AddFileSystem(scene.Tags{
+		ownedBy: "i-00000000000000bad",
+	})
 	w.Send(filesystem.Function, event)
 	for range 2 {
 		w.SweepFully(filesystem.Function)
@@ -226,7 +244,8 @@ func TestOwnedAccessPointGoesAloneUnlessItsFileSystemIsKept(t *testing.T) {
 }
 
 func TestClusterThatLivedBetweenTwoSweepsIsClearedWithinFifteenMinutes(t *testing.T) {
-	for mode, want := range map[string]struct{ dependents, data bool }{"off": {true, true}, "dependents": {false, true}, "all": {false, false}} {
+	for mode, want := range map[string]struct{ dependents, data bool }{"off": {true, true}, "dependents": {false, true},
+		"all": {false, false}} {
 		t.Run(mode, func(t *testing.T) {
 			w := scene.New(t, rig.Env{"SEXTON_EFS_CLUSTERS": mode})
 			cluster := scene.Tags{"kubernetes.io/cluster/ci-42": "owned"}
@@ -241,7 +260,8 @@ func TestClusterThatLivedBetweenTwoSweepsIsClearedWithinFifteenMinutes(t *testin
 				w.Terminate(id)
 			}
 			w.RunFor(15 * time.Minute)
-			if dependents := len(w.EFS.MountTargets(fs))+len(w.EFS.AccessPoints(fs)) > 0; dependents != want.dependents || w.EFS.Exists(fs) != want.data {
+			if dependents := len(w.EFS.MountTargets(fs))+len(w.EFS.AccessPoints(fs)) > 0; dependents != want.dependents ||
+				w.EFS.Exists(fs) != want.data {
 				t.Errorf("dependents left: %t, data left: %t, want %+v", dependents, w.EFS.Exists(fs), want)
 			}
 			w.Untouched(shared)
@@ -312,7 +332,8 @@ func TestThousandsOfAccessPointsGoOverSeveralInvocationsUnderThrottling(t *testi
 	}
 	var listings, deletes atomic.Int64
 	w.Gate.SetFaults(func(c gate.Call) gate.Fault {
-		if c.Action == "DescribeAccessPoints" && listings.Add(1)%3 == 0 || c.Action == "DeleteAccessPoint" && deletes.Add(1)%50 == 0 {
+		if c.Action == "DescribeAccessPoints" && listings.Add(1)%3 == 0 ||
+			c.Action == "DeleteAccessPoint" && deletes.Add(1)%50 == 0 {
 			return gate.Throttle
 		}
 		return gate.None

@@ -20,7 +20,8 @@ func notKept(r *resource, subject string) cleanup.Verdict {
 
 func readable(r *resource, whose string) cleanup.Verdict {
 	if r.unreadable != nil {
-		return cleanup.Keep(OwnerUnreadable, "%s %s tag is unreadable: %v; want instance IDs, or one tag:KEY or tag:KEY=VALUE",
+		return cleanup.Keep(OwnerUnreadable,
+			"%s %s tag is unreadable: %v; want instance IDs, or one tag:KEY or tag:KEY=VALUE",
 			whose, ownedByTag, r.unreadable)
 	}
 	return cleanup.Pass("owned by %s", r.owners)
@@ -35,7 +36,8 @@ func (j judgement) ownersGone(o *ownership, whose string) cleanup.Verdict {
 			return cleanup.Keep(OwnerAlive, "%s owner %s is %s", whose, inst.ID, inst.State)
 		}
 		if present {
-			verdict = cleanup.Wait(j.work.Poll(j.now), cleanup.ShuttingDown, "%s owner %s is still shutting down", whose, inst.ID)
+			verdict = cleanup.Wait(j.work.Poll(j.now), cleanup.ShuttingDown,
+				"%s owner %s is still shutting down", whose, inst.ID)
 		}
 	}
 	return verdict
@@ -54,7 +56,8 @@ func (j judgement) ownersSeen() cleanup.Verdict {
 	case j.work.Force:
 		return cleanup.Pass("%s has not been seen alive since %s; waived", own, since)
 	}
-	return cleanup.Keep(cleanup.NoEvidence, "its owner %s has not been seen alive since %s; if the tag is right, use `sexton run --force %s`",
+	return cleanup.Keep(cleanup.NoEvidence,
+		"its owner %s has not been seen alive since %s; if the tag is right, use `sexton run --force %s`",
 		own, since, j.ref.ID)
 }
 
@@ -71,7 +74,8 @@ func (j judgement) gracePassed(plan *cleanup.Plan, o *ownership) cleanup.Verdict
 	}
 	end := o.ownerlessSince(plan, j.now).Add(o.grace(j.settings))
 	if j.now.Before(end) {
-		return cleanup.Wait(end, cleanup.Grace, "the owners of %s are gone; the grace ends at %s", o.ref.ID, cleanup.Stamp(end))
+		return cleanup.Wait(end, cleanup.Grace,
+			"the owners of %s are gone; the grace ends at %s", o.ref.ID, cleanup.Stamp(end))
 	}
 	return cleanup.Pass("the grace ended at %s", cleanup.Stamp(end))
 }
@@ -79,7 +83,8 @@ func (j judgement) gracePassed(plan *cleanup.Plan, o *ownership) cleanup.Verdict
 // ownOwners leaves an access point to its file system's guards when they share their owners.
 func (j judgement) ownOwners() cleanup.Verdict {
 	if j.sharesOwners(j.parent) {
-		return cleanup.Keep(GoesWithFileSystem, "it has the owners of its file system, and goes when that does: see %s", j.parentID)
+		return cleanup.Keep(GoesWithFileSystem,
+			"it has the owners of its file system, and goes when that does: see %s", j.parentID)
 	}
 	return cleanup.Pass("its file system is someone else's")
 }
@@ -87,7 +92,8 @@ func (j judgement) ownOwners() cleanup.Verdict {
 func dataMayGo(allowed, padded bool) cleanup.Verdict {
 	switch {
 	case padded:
-		return cleanup.Keep(cleanup.TagSpelling, "its %s tag has stray spaces, so IAM would refuse; remove them", deleteDataTag)
+		return cleanup.Keep(cleanup.TagSpelling,
+			"its %s tag has stray spaces, so IAM would refuse; remove them", deleteDataTag)
 	case allowed:
 		return cleanup.Pass("the file system and its data go too")
 	}

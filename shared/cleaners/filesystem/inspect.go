@@ -88,7 +88,9 @@ func (c *Cleaner) mountSettings(ctx context.Context, mt *types.MountTargetDescri
 		SecurityGroups []string
 	}{MountTargetDescription: mt}
 	if mt.LifeCycleState == types.LifeCycleStateAvailable {
-		out, err := paced(ctx, c, c.EFS.DescribeMountTargetSecurityGroups, &efs.DescribeMountTargetSecurityGroupsInput{MountTargetId: mt.MountTargetId})
+		out, err := paced(ctx, c, c.EFS.DescribeMountTargetSecurityGroups, &efs.DescribeMountTargetSecurityGroupsInput{
+			MountTargetId: mt.MountTargetId,
+		})
 		if err == nil {
 			settings.SecurityGroups = out.SecurityGroups
 		} else if !notFound(err) && !awsapi.Is(err, "IncorrectMountTargetState") {
@@ -100,7 +102,8 @@ func (c *Cleaner) mountSettings(ctx context.Context, mt *types.MountTargetDescri
 
 // replicated is true for a source and for a destination.
 func (c *Cleaner) replicated(ctx context.Context, id string) (bool, error) {
-	out, err := paced(ctx, c, c.EFS.DescribeReplicationConfigurations, &efs.DescribeReplicationConfigurationsInput{FileSystemId: &id})
+	out, err := paced(ctx, c, c.EFS.DescribeReplicationConfigurations,
+		&efs.DescribeReplicationConfigurationsInput{FileSystemId: &id})
 	if awsapi.Is(err, "ReplicationNotFound") || notFound(err) {
 		return false, nil
 	}
@@ -122,7 +125,8 @@ func (c *Cleaner) lastClient(ctx context.Context, id string, window time.Duratio
 		Namespace: aws.String("AWS/EFS"), MetricName: aws.String("ClientConnections"),
 		Dimensions: []cwtypes.Dimension{{Name: aws.String("FileSystemId"), Value: &id}},
 		StartTime:  aws.Time(now.Add(-window - period)), EndTime: aws.Time(now.Add(time.Minute)),
-		Period: aws.Int32(int32(period / time.Second)), Statistics: []cwtypes.Statistic{cwtypes.StatisticSum}, //nolint:gosec // days at most
+		//nolint:gosec // days at most
+		Period: aws.Int32(int32(period / time.Second)), Statistics: []cwtypes.Statistic{cwtypes.StatisticSum},
 	})
 	if err != nil {
 		return time.Time{}, awsapi.Wrap(err, "read the client connections of %s", id)

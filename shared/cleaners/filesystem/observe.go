@@ -53,7 +53,9 @@ func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []clea
 
 	b.readOwners(ctx, memory)
 	open := slices.DeleteFunc(slices.Clone(b.targets), func(t *target) bool { return !t.worthInspecting() })
-	for i, err := range fanout.Each(c.Parallel, open, func(t *target) error { return c.inspect(ctx, memory, t, b.departures) }) {
+	for i, err := range fanout.Each(c.Parallel, open, func(t *target) error {
+		return c.inspect(ctx, memory, t, b.departures)
+	}) {
 		open[i].err = err
 	}
 	return observations
@@ -98,7 +100,8 @@ func (b *batch) observeInstance(ctx context.Context, w cleanup.Work) cleanup.Obs
 		}
 	}
 	if len(targets) == 0 {
-		return cleanup.Settled(cleanup.Conclude(w.Ref, "owned", cleanup.Skip(cleanup.NotOurs, "no file system or access point names it as an owner")))
+		return cleanup.Settled(cleanup.Conclude(w.Ref,
+			"owned", cleanup.Skip(cleanup.NotOurs, "no file system or access point names it as an owner")))
 	}
 	return b.observation(w, targets...)
 }
@@ -153,7 +156,8 @@ func (b *batch) readOwners(ctx context.Context, memory cleanup.Facts) {
 }
 
 func (t *target) worthInspecting() bool {
-	return t.ref.Kind == FileSystem && t.err == nil && !leaving(t.state) && len(t.owners) > 0 && !t.tags.Keep() && !t.anyAlive()
+	return t.ref.Kind == FileSystem && t.err == nil && !leaving(t.state) && len(t.owners) > 0 &&
+		!t.tags.Keep() && !t.anyAlive()
 }
 
 func (b *batch) observation(w cleanup.Work, targets ...*target) cleanup.Observation {

@@ -76,7 +76,9 @@ func parseOwners(value string) ([]owner, error) {
 		return parseTagOwner(value[len("tag:"):])
 	}
 	var ids []string
-	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+	for _, word := range strings.FieldsFunc(value, func(r rune) bool {
+		return r == ',' || r == ';' || unicode.IsSpace(r)
+	}) {
 		ref, err := cleanup.ParseRef(word, cleanup.Instances())
 		if err != nil {
 			return nil, fmt.Errorf("%.80q is not an instance ID", word)
@@ -101,7 +103,8 @@ func parseTagOwner(text string) ([]owner, error) {
 		return nil, errors.New("tag: needs KEY or KEY=VALUE")
 	case strings.ContainsAny(text, `*?\`):
 		return nil, errors.New("tag: takes no wildcards")
-	case strings.Contains(strings.ToLower(text), " tag:"), strings.Contains(strings.ToLower(text), ",tag:"), namesInstance(text):
+	case strings.Contains(strings.ToLower(text), " tag:"), strings.Contains(strings.ToLower(text), ",tag:"),
+		namesInstance(text):
 		return nil, errors.New("tag: cannot be combined with other owners")
 	}
 	return []owner{o}, nil

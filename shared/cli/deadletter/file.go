@@ -27,7 +27,8 @@ func Save(path string, letters []Letter) error {
 	if lines.Len() > textfile.MaxSize {
 		return fmt.Errorf("these letters take more than the %d MiB that can be read back: select fewer", textfile.MaxSize>>20)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // the operator chooses the file
+	//nolint:gosec // the operator chooses the file
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

@@ -34,12 +34,15 @@ var (
 )
 
 func termination(id string) string {
-	return fmt.Sprintf(`{"source":"aws.ec2","detail-type":"EC2 Instance State-change Notification","account":%q,"region":%q,`+
-		`"time":"2026-01-31T12:00:00Z","detail":{"instance-id":%q,"state":"terminated"}}`, sandbox.Account, sandbox.Region, id)
+	return fmt.Sprintf(`{"source":"aws.ec2","detail-type":"EC2 Instance State-change Notification","account":%q,`+
+		`"region":%q,`+
+		`"time":"2026-01-31T12:00:00Z","detail":{"instance-id":%q,"state":"terminated"}}`, sandbox.Account,
+		sandbox.Region, id)
 }
 
 func wrapped(payload, response string) string {
-	return `{"version":"1.0","requestContext":{"condition":"RetriesExhausted","approximateInvokeCount":3},"requestPayload":` + payload +
+	return `{"version":"1.0","requestContext":{"condition":"RetriesExhausted","approximateInvokeCount":3},` +
+		`"requestPayload":` + payload +
 		`,"responseContext":{"statusCode":200,"functionError":"Unhandled"},"responsePayload":` + response + `}`
 }
 
@@ -59,9 +62,13 @@ func TestEveryShapeGivesItsCauseItsResourceAndTheEventToReplay(t *testing.T) {
 			Letter{Sender: Function, Reason: "forbidden", Detail: "no right", Status: 403, Target: "web-1"}},
 		"EventBridge": {bare, map[string]string{"RULE_ARN": "arn", "ERROR_CODE": "NO_PERMISSIONS", "ERROR_MESSAGE": "denied"},
 			Letter{Sender: EventBridge, Reason: "undelivered", Detail: "NO_PERMISSIONS: denied"}},
-		"async with the function's reason": {bare, map[string]string{"RequestID": "1", "ErrorCode": "200", "ErrorMessage": "bad-secret: no key"},
+		"async with the function's reason": {bare, map[string]string{
+			"RequestID": "1", "ErrorCode": "200", "ErrorMessage": "bad-secret: no key",
+		},
 			Letter{Sender: LambdaAsync, Reason: "bad-secret", Detail: "no key"}},
-		"async after a timeout": {bare, map[string]string{"RequestID": "1", "ErrorCode": "200", "ErrorMessage": "error: Task timed out"},
+		"async after a timeout": {bare, map[string]string{
+			"RequestID": "1", "ErrorCode": "200", "ErrorMessage": "error: Task timed out",
+		},
 			Letter{Sender: LambdaAsync, Reason: "crashed", Detail: "error: Task timed out"}},
 		"async throttled": {bare, map[string]string{"RequestID": "1", "ErrorCode": "429", "ErrorMessage": "Rate Exceeded."},
 			Letter{Sender: LambdaAsync, Reason: "throttled", Detail: "Rate Exceeded.", Status: 429}},
@@ -70,7 +77,10 @@ func TestEveryShapeGivesItsCauseItsResourceAndTheEventToReplay(t *testing.T) {
 		"destination with no answer": {wrapped(bare, "null"), nil,
 			Letter{Sender: LambdaDestination, Reason: "crashed", Detail: "RetriesExhausted"}},
 		"redrive": {bare, nil,
-			Letter{Sender: RedrivePolicy, Reason: "crashed", Detail: "the function never answered for this message; its log may say why"}},
+			Letter{
+				Sender: RedrivePolicy, Reason: "crashed",
+				Detail: "the function never answered for this message; its log may say why",
+			}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.want.Function, c.want.Resource, c.want.Body = chef.Function, instanceID, c.body
@@ -88,7 +98,8 @@ func TestEveryShapeGivesItsCauseItsResourceAndTheEventToReplay(t *testing.T) {
 func TestAReplayResetsTheDeadlineAndKeepsTheEvidence(t *testing.T) {
 	then := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
 	work := cleanup.Work{
-		Ref: cleanup.Ref{Kind: chefapi.NodeKind, ID: "web-1"}, Origin: cleanup.FromEvent, Instance: instanceID, EventTime: then, Received: then,
+		Ref: cleanup.Ref{Kind: chefapi.NodeKind, ID: "web-1"}, Origin: cleanup.FromEvent, Instance: instanceID,
+		EventTime: then, Received: then,
 	}
 	l := parse(chef, chef.Encode(work), nil)
 
@@ -105,12 +116,14 @@ func TestAReplayResetsTheDeadlineAndKeepsTheEvidence(t *testing.T) {
 func TestEventsAreLoadedHoweverTheyWereSaved(t *testing.T) {
 	one, two := termination(instanceID), termination("i-0123456789abcdef1")
 	for name, text := range map[string]string{
-		"JSON Lines":      one + "\n\n" + two + "\n",
-		"array":           "[" + one + ",\n" + two + "]",
-		"receive-message": `{"Messages":[{"MessageId":"1","Body":` + quoted(one) + `},{"Body":` + quoted(wrapped(two, "{}")) + `}]}`,
-		"Lambda's batch":  `{"Records":[{"messageId":"1","body":` + quoted(one) + `,"messageAttributes":{}},{"body":` + quoted(two) + `}]}`,
-		"bodies":          "[" + quoted(one) + "," + quoted(two) + "]",
-		"destinations":    wrapped(one, "{}") + wrapped(two, "{}"),
+		"JSON Lines": one + "\n\n" + two + "\n",
+		"array":      "[" + one + ",\n" + two + "]",
+		"receive-message": `{"Messages":[{"MessageId":"1","Body":` + quoted(one) + `},{"Body":` +
+			quoted(wrapped(two, "{}")) + `}]}`,
+		"Lambda's batch": `{"Records":[{"messageId":"1","body":` + quoted(one) + `,"messageAttributes":{}},{"body":` +
+			quoted(two) + `}]}`,
+		"bodies":       "[" + quoted(one) + "," + quoted(two) + "]",
+		"destinations": wrapped(one, "{}") + wrapped(two, "{}"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			letters, err := Load([]byte(text), addresses)
@@ -118,7 +131,8 @@ func TestEventsAreLoadedHoweverTheyWereSaved(t *testing.T) {
 			for _, l := range letters {
 				got = append(got, string(l.Function)+l.work())
 			}
-			if diff := cmp.Diff([]string{"DeregisterChef" + one, "ClearEfs" + one, "DeregisterChef" + two, "ClearEfs" + two}, got); err != nil || diff != "" {
+			if diff := cmp.Diff([]string{"DeregisterChef" + one, "ClearEfs" + one, "DeregisterChef" + two, "ClearEfs" + two},
+				got); err != nil || diff != "" {
 				t.Error(err, diff)
 			}
 		})
@@ -137,7 +151,8 @@ func TestAFileWithOneBadEntryIsRefusedWithItsPlaceAndCause(t *testing.T) {
 		`{"detail":`:                "ends too soon",
 		`{"sender":"x","body":"y"}`: "not one of Sexton's functions",
 	} {
-		if letters, err := Load([]byte(good+"\n"+bad), addresses); len(letters) > 0 || err == nil || !strings.Contains(err.Error(), want) {
+		if letters, err := Load([]byte(good+"\n"+bad), addresses); len(letters) > 0 || err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %d letters and %v, want %q", bad, len(letters), err, want)
 		}
 	}
@@ -145,7 +160,9 @@ func TestAFileWithOneBadEntryIsRefusedWithItsPlaceAndCause(t *testing.T) {
 
 func TestSaveNeverOverwritesAndLoadReadsItBack(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "dropped.jsonl")
-	saved := []Letter{parse(chef, "not JSON\n\x1b", nil), parse(chef, termination(instanceID), map[string]string{"reason": "forbidden"})}
+	saved := []Letter{
+		parse(chef, "not JSON\n\x1b", nil), parse(chef, termination(instanceID), map[string]string{"reason": "forbidden"}),
+	}
 	if err := Save(path, saved); err != nil {
 		t.Fatal(err)
 	}

@@ -72,7 +72,9 @@ func (q *Queue) Read(ctx context.Context) (contents Contents, err error) {
 		}
 		q.report(len(messages))
 	}
-	slices.SortFunc(contents.Letters, func(a, b Letter) int { return cmp.Or(a.Sent.Compare(b.Sent), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(contents.Letters, func(a, b Letter) int {
+		return cmp.Or(a.Sent.Compare(b.Sent), cmp.Compare(a.ID, b.ID))
+	})
 	contents.Hidden = min(w.depth.InFlight, max(w.depth.Total()-len(contents.Letters), 0))
 	return contents, nil
 }
@@ -85,7 +87,9 @@ func (q *Queue) Replay(ctx context.Context, letters []Letter) (int, error) {
 
 // Drop deletes letters that Read returned, and returns how many. Save them first.
 func (q *Queue) Drop(ctx context.Context, letters []Letter) (int, error) {
-	return q.remove(ctx, letters, nil, func(_ context.Context, batch []Letter) []error { return make([]error, len(batch)) })
+	return q.remove(ctx, letters, nil, func(_ context.Context, batch []Letter) []error {
+		return make([]error, len(batch))
+	})
 }
 
 // Send puts letters from a file on the work queue, and returns how many.
@@ -153,7 +157,8 @@ func (q *Queue) remove(ctx context.Context, letters []Letter, pace pacer, keep k
 		}
 	}
 	if len(wanted) > 0 {
-		return removed, fmt.Errorf("%d of %s's dead letters are gone, or held by another reader for up to %s", len(wanted), q.Address.Function, hold)
+		return removed, fmt.Errorf("%d of %s's dead letters are gone, or held by another reader for up to %s",
+			len(wanted), q.Address.Function, hold)
 	}
 	return removed, nil
 }

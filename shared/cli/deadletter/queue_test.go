@@ -74,7 +74,8 @@ func TestReadGivesEveryLetterWithItsExpiryAndLeavesThemAvailable(t *testing.T) {
 
 func TestReadSaysHowManyAnotherReaderHolds(t *testing.T) {
 	s := newScene(t, 5)
-	if _, err := s.SQS.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &s.DeadLetter, MaxNumberOfMessages: 2}); err != nil {
+	if _, err := s.SQS.ReceiveMessage(t.Context(),
+		&sqs.ReceiveMessageInput{QueueUrl: &s.DeadLetter, MaxNumberOfMessages: 2}); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := s.q.Read(t.Context()); err != nil || len(got.Letters) != 3 || got.Hidden != 2 {
@@ -152,7 +153,8 @@ func TestALetterThatHasGoneIsNotSentAndIsReported(t *testing.T) {
 	if _, err := s.q.Drop(t.Context(), letters[:1]); err != nil {
 		t.Fatal(err)
 	}
-	if n, err := s.q.Replay(t.Context(), letters); n != 2 || err == nil || !strings.Contains(err.Error(), "1 of DeregisterChef's") {
+	if n, err := s.q.Replay(t.Context(), letters); n != 2 || err == nil ||
+		!strings.Contains(err.Error(), "1 of DeregisterChef's") {
 		t.Errorf("replayed %d with %v", n, err)
 	}
 	s.want(2, 0)

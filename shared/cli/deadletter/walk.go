@@ -123,7 +123,9 @@ func (w *walk) delete(ctx context.Context, batch []Letter) error {
 		entries[i] = types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: w.held[l.ID]}
 	}
 	w.mu.Unlock()
-	out, err := w.api.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{QueueUrl: &w.pair.DeadLetterURL, Entries: entries})
+	out, err := w.api.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{
+		QueueUrl: &w.pair.DeadLetterURL, Entries: entries,
+	})
 	if err != nil {
 		return awsapi.Wrap(err, "delete from %s", w.pair.DeadLetterURL)
 	}

@@ -23,8 +23,10 @@ const answerTime = 150 * time.Second
 
 // RulesAPI is what the doctor needs of EventBridge.
 type RulesAPI interface {
-	DescribeRule(context.Context, *eventbridge.DescribeRuleInput, ...func(*eventbridge.Options)) (*eventbridge.DescribeRuleOutput, error)
-	ListTargetsByRule(context.Context, *eventbridge.ListTargetsByRuleInput, ...func(*eventbridge.Options)) (*eventbridge.ListTargetsByRuleOutput, error)
+	DescribeRule(context.Context, *eventbridge.DescribeRuleInput,
+		...func(*eventbridge.Options)) (*eventbridge.DescribeRuleOutput, error)
+	ListTargetsByRule(context.Context, *eventbridge.ListTargetsByRuleInput,
+		...func(*eventbridge.Options)) (*eventbridge.ListTargetsByRuleOutput, error)
 }
 
 // InvokeAPI is what the doctor needs to reach inside a function.
@@ -41,7 +43,8 @@ func (d Doctor) checkRule(ctx context.Context, check, name, queueARN string) cle
 		return unread(check, awsapi.Wrap(err, "describe the rule %s", name), undoDrift)
 	}
 	if rule.State == eventtypes.RuleStateDisabled {
-		return unhealthy(check, name+" is disabled, so the function gets nothing from it", "aws events enable-rule --name "+name)
+		return unhealthy(check, name+" is disabled, so the function gets nothing from it",
+			"aws events enable-rule --name "+name)
 	}
 	// A rule has five targets at most, so there is one page.
 	out, err := d.Rules.ListTargetsByRule(ctx, &eventbridge.ListTargetsByRuleInput{Rule: &name})
@@ -49,7 +52,8 @@ func (d Doctor) checkRule(ctx context.Context, check, name, queueARN string) cle
 		return unread(check, awsapi.Wrap(err, "list the targets of %s", name), undoDrift)
 	}
 	if !slices.ContainsFunc(out.Targets, func(t eventtypes.Target) bool { return aws.ToString(t.Arn) == queueARN }) {
-		return unhealthy(check, name+" does not send to the work queue", "aws events put-targets --rule "+name+" --targets Id=work,Arn="+queueARN)
+		return unhealthy(check, name+" does not send to the work queue",
+			"aws events put-targets --rule "+name+" --targets Id=work,Arn="+queueARN)
 	}
 	return healthy(check, name+" is enabled, and sends to the work queue")
 }
@@ -72,13 +76,17 @@ func (d Doctor) checkMapping(ctx context.Context, function, queueARN string) cle
 	case "Enabled":
 		return healthy(check, "Lambda gives the work queue to the function")
 	case "Creating", "Enabling", "Updating":
-		return cleanup.Health{Name: check, State: cleanup.Unknown, Detail: "the mapping's state is " + state, Fix: "Run doctor again in a minute."}
+		return cleanup.Health{
+			Name: check, State: cleanup.Unknown, Detail: "the mapping's state is " + state, Fix: "Run doctor again in a minute.",
+		}
 	default:
 		return unhealthy(check, "the mapping's state is "+state+", so nothing reads the work queue", update+" --enabled")
 	}
 }
 
-func (d Doctor) findMapping(ctx context.Context, function, queueARN string) (*lambdatypes.EventSourceMappingConfiguration, error) {
+func (d Doctor) findMapping(
+	ctx context.Context, function, queueARN string,
+) (*lambdatypes.EventSourceMappingConfiguration, error) {
 	pages := lambda.NewListEventSourceMappingsPaginator(d.Mappings,
 		&lambda.ListEventSourceMappingsInput{FunctionName: &function, EventSourceArn: &queueARN})
 	for pages.HasMorePages() {
@@ -100,12 +108,15 @@ func (d Doctor) askFunction(ctx context.Context, function string) []cleanup.Heal
 	defer cancel()
 	out, err := d.Invoker.Invoke(ctx, &lambda.InvokeInput{FunctionName: &function, Payload: []byte(event.CheckRequest)})
 	if err != nil {
-		return []cleanup.Health{unread(check, awsapi.Wrap(err, "invoke %s", function), "See the function's state in the Lambda console.")}
+		return []cleanup.Health{
+			unread(check, awsapi.Wrap(err, "invoke %s", function), "See the function's state in the Lambda console."),
+		}
 	}
 	var reply struct{ Checks []cleanup.Health }
 	if out.FunctionError != nil || json.Unmarshal(out.Payload, &reply) != nil || len(reply.Checks) == 0 {
 		return []cleanup.Health{unhealthy(check, fmt.Sprintf("%s did not run its checks: %.300s", function, out.Payload),
-			"Read the function's log. A bad setting stops it at start, and so does a binary built for another Architecture than the stack's.")}
+			"Read the function's log. A bad setting stops it at start, and so does a binary built for another Architecture "+
+				"than the stack's.")}
 	}
 	return append([]cleanup.Health{healthy(check, function+" answers; the rest ran inside it")}, reply.Checks...)
 }

@@ -57,7 +57,9 @@ func (d Doctor) Examine(ctx context.Context, s *stack.Stack) ([]Finding, error) 
 	each := make([][]Finding, len(s.Functions))
 	for i, f := range s.Functions {
 		if !slices.Contains(tables, f.Settings.Table) {
-			tables, shared = append(tables, f.Settings.Table), append(shared, Finding{Health: d.checkTable(ctx, f.Settings.Table)})
+			tables, shared = append(tables, f.Settings.Table), append(shared, Finding{
+				Health: d.checkTable(ctx, f.Settings.Table),
+			})
 		}
 		calls = append(calls, func() error {
 			for _, health := range d.examine(ctx, s, f) {
@@ -100,7 +102,8 @@ func unhealthy(name, detail, fix string) cleanup.Health {
 func unread(name string, err error, ifMissing string) cleanup.Health {
 	switch cleanup.Classify(err).Reason {
 	case cleanup.Forbidden:
-		return unhealthy(name, err.Error(), "Your own credentials lack this right. The operator's policy in infra/ has all that doctor needs.")
+		return unhealthy(name, err.Error(),
+			"Your own credentials lack this right. The operator's policy in infra/ has all that doctor needs.")
 	case cleanup.Rejected:
 		return unhealthy(name, err.Error(), ifMissing)
 	default:

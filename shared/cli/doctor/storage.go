@@ -20,16 +20,19 @@ import (
 // TablesAPI is what the doctor needs of DynamoDB.
 type TablesAPI interface {
 	dynamodb.DescribeTableAPIClient
-	DescribeTimeToLive(context.Context, *dynamodb.DescribeTimeToLiveInput, ...func(*dynamodb.Options)) (*dynamodb.DescribeTimeToLiveOutput, error)
+	DescribeTimeToLive(context.Context, *dynamodb.DescribeTimeToLiveInput,
+		...func(*dynamodb.Options)) (*dynamodb.DescribeTimeToLiveOutput, error)
 }
 
 // QueuesAPI is what the doctor needs of SQS.
 type QueuesAPI interface {
-	GetQueueAttributes(context.Context, *sqs.GetQueueAttributesInput, ...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error)
+	GetQueueAttributes(context.Context, *sqs.GetQueueAttributesInput,
+		...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error)
 }
 
 func (d Doctor) checkTable(ctx context.Context, name string) cleanup.Health {
-	const check, wrongTable = "table", "SEXTON_TABLE must name the stack's Ledger. If that was deleted, restore it from a backup under the same name."
+	const check, wrongTable = "table",
+		"SEXTON_TABLE must name the stack's Ledger. If that was deleted, restore it from a backup under the same name."
 	table, err := d.Tables.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &name})
 	if err != nil {
 		return unread(check, awsapi.Wrap(err, "describe the table %s", name), wrongTable)
@@ -46,9 +49,11 @@ func (d Doctor) checkTable(ctx context.Context, name string) cleanup.Health {
 		return unread(check, awsapi.Wrap(err, "read the TTL of %s", name), wrongTable)
 	}
 	expiring := []dynamotypes.TimeToLiveStatus{dynamotypes.TimeToLiveStatusEnabled, dynamotypes.TimeToLiveStatusEnabling}
-	if ttl := out.TimeToLiveDescription; ttl == nil || aws.ToString(ttl.AttributeName) != "expires" || !slices.Contains(expiring, ttl.TimeToLiveStatus) {
+	if ttl := out.TimeToLiveDescription; ttl == nil || aws.ToString(ttl.AttributeName) != "expires" ||
+		!slices.Contains(expiring, ttl.TimeToLiveStatus) {
 		return unhealthy(check, name+" has no TTL on expires, so it grows for ever",
-			"aws dynamodb update-time-to-live --table-name "+name+" --time-to-live-specification Enabled=true,AttributeName=expires")
+			"aws dynamodb update-time-to-live --table-name "+name+" --time-to-live-specification "+
+				"Enabled=true,AttributeName=expires")
 	}
 	return healthy(check, name+" has its keys and its TTL")
 }
@@ -62,14 +67,19 @@ func (d Doctor) checkQueues(ctx context.Context, s settings.Settings) (string, c
 	const check = "queues"
 	work, err := d.readQueue(ctx, s.QueueURL)
 	if err != nil {
-		return "", unread(check, err, "SEXTON_QUEUE_URL must name this function's work queue. If that was deleted, make it again under the same name.")
+		return "", unread(check, err,
+			"SEXTON_QUEUE_URL must name this function's work queue. If that was deleted, make it again under the same name.")
 	}
 	dead, err := d.readQueue(ctx, s.DeadLetterURL)
 	if err != nil {
-		return work.arn, unread(check, err, "SEXTON_DLQ_URL must name this function's dead-letter queue. If that was deleted, make it again under the same name.")
+		return work.arn,
+			unread(check, err,
+				"SEXTON_DLQ_URL must name this function's dead-letter queue. If that was deleted, make it again under the "+
+					"same name.")
 	}
 	if work.redriveTo != dead.arn {
-		return work.arn, unhealthy(check, fmt.Sprintf("%s does not redrive to %s, so work that crashes the function is lost", work.arn, dead.arn), undoDrift)
+		return work.arn, unhealthy(check,
+			fmt.Sprintf("%s does not redrive to %s, so work that crashes the function is lost", work.arn, dead.arn), undoDrift)
 	}
 	for _, q := range []queue{work, dead} {
 		if q.key == "alias/aws/sqs" {
@@ -89,5 +99,8 @@ func (d Doctor) readQueue(ctx context.Context, url string) (queue, error) {
 	}
 	var redrive struct{ DeadLetterTargetARN string }
 	_ = json.Unmarshal([]byte(out.Attributes["RedrivePolicy"]), &redrive) // with no policy there is no target
-	return queue{url: url, arn: out.Attributes["QueueArn"], key: out.Attributes["KmsMasterKeyId"], redriveTo: redrive.DeadLetterTargetARN}, nil
+	return queue{
+		url: url, arn: out.Attributes["QueueArn"], key: out.Attributes["KmsMasterKeyId"],
+		redriveTo: redrive.DeadLetterTargetARN,
+	}, nil
 }

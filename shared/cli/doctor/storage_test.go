@@ -21,7 +21,9 @@ type (
 	everlastingRows struct{ TablesAPI }
 )
 
-func (q encryptedQueues) GetQueueAttributes(ctx context.Context, in *sqs.GetQueueAttributesInput, _ ...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error) {
+func (q encryptedQueues) GetQueueAttributes(
+	ctx context.Context, in *sqs.GetQueueAttributesInput, _ ...func(*sqs.Options),
+) (*sqs.GetQueueAttributesOutput, error) {
 	out, err := q.QueuesAPI.GetQueueAttributes(ctx, in)
 	if err == nil {
 		out.Attributes["KmsMasterKeyId"] = "alias/aws/sqs"
@@ -29,7 +31,9 @@ func (q encryptedQueues) GetQueueAttributes(ctx context.Context, in *sqs.GetQueu
 	return out, err
 }
 
-func (everlastingRows) DescribeTimeToLive(context.Context, *dynamodb.DescribeTimeToLiveInput, ...func(*dynamodb.Options)) (*dynamodb.DescribeTimeToLiveOutput, error) {
+func (everlastingRows) DescribeTimeToLive(
+	context.Context, *dynamodb.DescribeTimeToLiveInput, ...func(*dynamodb.Options),
+) (*dynamodb.DescribeTimeToLiveOutput, error) {
 	return &dynamodb.DescribeTimeToLiveOutput{
 		TimeToLiveDescription: &dynamotypes.TimeToLiveDescription{TimeToLiveStatus: dynamotypes.TimeToLiveStatusDisabled},
 	}, nil
@@ -56,7 +60,8 @@ func TestALedgerThatNeverExpiresFails(t *testing.T) {
 	d := New(cloud.AWSConfig(), nil)
 	d.Tables = everlastingRows{d.Tables}
 
-	if health := d.checkTable(t.Context(), table); health.State != cleanup.Unhealthy || !strings.Contains(health.Fix, "update-time-to-live") {
+	if health := d.checkTable(t.Context(), table); health.State != cleanup.Unhealthy ||
+		!strings.Contains(health.Fix, "update-time-to-live") {
 		t.Errorf("got %+v", health)
 	}
 }

@@ -64,7 +64,8 @@ func (w Workstation) profile(name string) (profile, error) {
 	if err != nil {
 		// The parser's own words can quote a key that is written in the file.
 		syntax, _ := errors.AsType[toml.ParseError](err)
-		return profile{}, fmt.Errorf("%s is not valid TOML near line %d; a config.rb or knife.rb is not read", w.File, syntax.Position.Line)
+		return profile{},
+			fmt.Errorf("%s is not valid TOML near line %d; a config.rb or knife.rb is not read", w.File, syntax.Position.Line)
 	}
 	if name == "" {
 		if name, err = w.chosen(); err != nil {
@@ -73,12 +74,14 @@ func (w Workstation) profile(name string) (profile, error) {
 	}
 	table, found := tables[name]
 	if !found {
-		return profile{}, fmt.Errorf("%s has no profile %.80q, only %q; a name with dots needs quotes, as in ['chef.example.com']",
-			w.File, name, slices.Sorted(maps.Keys(tables)))
+		return profile{},
+			fmt.Errorf("%s has no profile %.80q, only %q; a name with dots needs quotes, as in ['chef.example.com']",
+				w.File, name, slices.Sorted(maps.Keys(tables)))
 	}
 	var p profile
 	if meta.PrimitiveDecode(table, &p) != nil {
-		return profile{}, fmt.Errorf("profile %q in %s must be a table whose client_name, client_key and chef_server_url are strings", name, w.File)
+		return profile{}, fmt.Errorf(
+			"profile %q in %s must be a table whose client_name, client_key and chef_server_url are strings", name, w.File)
 	}
 	return p, nil
 }

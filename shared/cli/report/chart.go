@@ -56,7 +56,9 @@ type segment struct {
 }
 
 func chartOf(r scan.Report) chart {
-	c := chart{Statuses: []scan.Status{scan.WouldClean, scan.Waiting, scan.Unproven, scan.Leftover}, Bars: make([]bar, len(bands))}
+	c := chart{
+		Statuses: []scan.Status{scan.WouldClean, scan.Waiting, scan.Unproven, scan.Leftover}, Bars: make([]bar, len(bands)),
+	}
 	for i, b := range bands {
 		c.Bars[i] = bar{Label: b.label, Segments: make([]segment, len(c.Statuses))}
 	}

@@ -53,7 +53,8 @@ func TestOutsideTextReachesThePageOnlyAsText(t *testing.T) {
 		t.Errorf("the text became markup:\n%s", page)
 	}
 	var data table
-	if err := json.Unmarshal([]byte(between(t, page, `id="data">`, "</script>")), &data); err != nil || data.Groups[0].Rows[0].Finding != f {
+	if err := json.Unmarshal([]byte(between(t, page, `id="data">`, "</script>")), &data); err != nil ||
+		data.Groups[0].Rows[0].Finding != f {
 		t.Errorf("the table's data is %+v: %v", data, err)
 	}
 	if sink := regexp.MustCompile(`HTML|document\.write`).FindString(script); sink != "" {
@@ -67,7 +68,8 @@ func TestThePageLoadsNothingAndItsPolicyAllowsItsOwnScript(t *testing.T) {
 		t.Errorf("the page has %s", link)
 	}
 	hash := sha256.Sum256([]byte(between(t, page, "<script>", "</script>")))
-	if allowed := html.UnescapeString(between(t, page, "'sha256-", "'")); allowed != base64.StdEncoding.EncodeToString(hash[:]) {
+	if allowed := html.UnescapeString(between(t, page, "'sha256-",
+		"'")); allowed != base64.StdEncoding.EncodeToString(hash[:]) {
 		t.Errorf("the policy allows %s, which is not the script", allowed)
 	}
 }
@@ -100,7 +102,8 @@ func TestAnIncompleteScanDoesNotLookClean(t *testing.T) {
 		t.Error("a skipped part is not pointed out")
 	}
 	part.Coverage, part.Needs = scan.NotScanned, []string{"secretsmanager:GetSecretValue"}
-	if page := render(t, scan.Report{Parts: []scan.Part{part}}); !strings.Contains(page, "incomplete") || !strings.Contains(page, part.Needs[0]) {
+	if page := render(t, scan.Report{Parts: []scan.Part{part}}); !strings.Contains(page, "incomplete") ||
+		!strings.Contains(page, part.Needs[0]) {
 		t.Errorf("the gap is not shown:\n%s", page)
 	}
 }

@@ -28,7 +28,9 @@ func TestUnmarkedInstancesThatLookLikeBuildersAreReportedWithTheirSign(t *testin
 		w.EC2.Launch(fakeec2.Instance{Tags: tags{"sexton-builder": "true"}}):           "sexton-builder",
 		w.EC2.Launch(fakeec2.Instance{Tags: tags{"sexton:builder": "yes"}}):            `"yes"`,
 	}
-	w.EC2.AddImage(fakeec2.Image{SourceInstanceID: w.EC2.Launch(fakeec2.Instance{Tags: tags{"sexton:chef-node": "imaged-server"}})})
+	w.EC2.AddImage(fakeec2.Image{
+		SourceInstanceID: w.EC2.Launch(fakeec2.Instance{Tags: tags{"sexton:chef-node": "imaged-server"}}),
+	})
 	w.EC2.Launch(fakeec2.Instance{KeyName: "packer_1", Tags: tags{"sexton:keep": ""}})
 	w.EC2.Launch(fakeec2.Instance{KeyName: "packer_2", Tags: tags{"sexton:builder": "false"}})
 	w.EC2.Terminate(w.EC2.Launch(fakeec2.Instance{KeyName: "packer_3"}))
@@ -41,7 +43,8 @@ func TestUnmarkedInstancesThatLookLikeBuildersAreReportedWithTheirSign(t *testin
 		if !strings.Contains(f.Detail, sign) {
 			t.Errorf("%q does not mention %s", f.Detail, sign)
 		}
-		equal(t, f.Command, "aws ec2 create-tags --region "+sandbox.Region+" --resources "+id+" --tags Key=sexton:builder,Value=true")
+		equal(t, f.Command,
+			"aws ec2 create-tags --region "+sandbox.Region+" --resources "+id+" --tags Key=sexton:builder,Value=true")
 	}
 }
 
@@ -70,7 +73,8 @@ func TestUnusedPackerKeyPairsAndGroupsAreListedAndNeverPlanned(t *testing.T) {
 	w.EC2.Terminate(w.EC2.Launch(fakeec2.Instance{KeyName: "packer_left; echo", SecurityGroups: []string{leftGroup}}))
 	key("packer_stopped", day)
 	w.EC2.Launch(fakeec2.Instance{
-		State: fakeec2.Stopped, KeyName: "packer_stopped", SecurityGroups: []string{group("packer_stopped")}, Tags: tags{"sexton:keep": ""},
+		State: fakeec2.Stopped, KeyName: "packer_stopped",
+		SecurityGroups: []string{group("packer_stopped")}, Tags: tags{"sexton:keep": ""},
 	})
 	w.EC2.AddNetworkInterface(fakeec2.NetworkInterface{SecurityGroups: []string{group("packer_balancer")}})
 	key("packer_starting", time.Minute)
@@ -79,8 +83,10 @@ func TestUnusedPackerKeyPairsAndGroupsAreListedAndNeverPlanned(t *testing.T) {
 
 	r := w.scan()
 	r.only(leftKey, leftGroup)
-	equal(t, r.want(leftKey, scan.Leftover, scan.Unused).Command, "aws ec2 delete-key-pair --region "+sandbox.Region+" --key-pair-id "+leftKey)
-	equal(t, r.want(leftGroup, scan.Leftover, scan.Unused).Command, "aws ec2 delete-security-group --region "+sandbox.Region+" --group-id "+leftGroup)
+	equal(t, r.want(leftKey, scan.Leftover, scan.Unused).Command,
+		"aws ec2 delete-key-pair --region "+sandbox.Region+" --key-pair-id "+leftKey)
+	equal(t, r.want(leftGroup, scan.Leftover, scan.Unused).Command,
+		"aws ec2 delete-security-group --region "+sandbox.Region+" --group-id "+leftGroup)
 	equal(t, planOf(t, r.Report), "")
 }
 
@@ -91,7 +97,9 @@ func TestOwnedResourcesThatASweepPassesOverAreShown(t *testing.T) {
 	neverSeen := w.fileSystem(tags{"sexton:owned-by": w.absentID()})
 	w.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: neverSeen, Tags: w.EFS.Tags(neverSeen)})
 	garbled := w.fileSystem(tags{"sexton:owned-by": "the web team"})
-	tenant := w.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: w.fileSystem(nil), Tags: tags{"sexton:owned-by": owner}})
+	tenant := w.EFS.AddAccessPoint(fakeefs.AccessPoint{
+		FileSystemID: w.fileSystem(nil), Tags: tags{"sexton:owned-by": owner},
+	})
 
 	r := w.scan()
 	r.only(shared, neverSeen, garbled, tenant)

@@ -16,7 +16,9 @@ func (s *scanner) scanBuilders(ctx context.Context) {
 	s.survey(ctx, Part{Name: "marked builders", Needs: s.withLedger(builder.Function,
 		"ec2:DescribeInstances", "ec2:DescribeImages", "ec2:DescribeInstanceAttribute", "ec2:DescribeSpotInstanceRequests",
 	)}, markedBuilders)
-	s.survey(ctx, Part{Name: "other instances", Needs: []string{"ec2:DescribeInstances", "ec2:DescribeImages"}}, unmarkedBuilders)
+	s.survey(ctx, Part{
+		Name: "other instances", Needs: []string{"ec2:DescribeInstances", "ec2:DescribeImages"},
+	}, unmarkedBuilders)
 }
 
 func markedBuilders(ctx context.Context, v *survey) error {
@@ -32,7 +34,9 @@ func markedBuilders(ctx context.Context, v *survey) error {
 			return err
 		}
 		for _, found := range page.Found {
-			candidates = append(candidates, candidate{ref: found.Target, instance: found.Instance, name: live[found.Target.ID].Tags["Name"]})
+			candidates = append(candidates, candidate{
+				ref: found.Target, instance: found.Instance, name: live[found.Target.ID].Tags["Name"],
+			})
 		}
 		cursor = page.Next
 	}

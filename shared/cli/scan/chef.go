@@ -44,7 +44,9 @@ func (s *scanner) scanChef(ctx context.Context) {
 		}
 		s.survey(ctx, Part{Name: "Chef nodes", Organization: org.URL(), Needs: judging}, o.scanNodes)
 		s.survey(ctx, Part{Name: "Chef clients with no node", Organization: org.URL(), Needs: judging}, o.scanClients)
-		s.survey(ctx, Part{Name: "vault items", Organization: org.URL(), Needs: []string{"read on Chef data bags", "read on Chef clients"}}, o.scanVaults)
+		s.survey(ctx, Part{
+			Name: "vault items", Organization: org.URL(), Needs: []string{"read on Chef data bags", "read on Chef clients"},
+		}, o.scanVaults)
 	}
 }
 
@@ -112,7 +114,8 @@ func (o *organization) scanClients(ctx context.Context, v *survey) error {
 			return
 		}
 		v.add(Cause{Status: Unproven, Kind: chefapi.ClientKind, Reason: chefnode.NoNode}, Finding{
-			ID: name, Detail: "it has no node, and nothing ties it to an instance", Command: forceCommand(o.candidate(chefapi.ClientKind, name, "").ref),
+			ID: name, Detail: "it has no node, and nothing ties it to an instance",
+			Command: forceCommand(o.candidate(chefapi.ClientKind, name, "").ref),
 		})
 	})
 	return cmp.Or(readErr, v.judge(ctx, o.engine, tied, batchSize))

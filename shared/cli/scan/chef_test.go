@@ -53,7 +53,9 @@ func TestNodesThatCannotBeProvenDeadAreReported(t *testing.T) {
 	w.Org.PutNode(fakechef.Node{Name: "on-premises", CheckedIn: w.ago(time.Minute)})
 	w.Org.PutNode(fakechef.Node{Name: "theirs", InstanceID: w.absentID(), Account: "999999999999", CheckedIn: long})
 	w.Org.PutNode(fakechef.Node{Name: "overseas", InstanceID: w.absentID(), Region: "ap-south-2", CheckedIn: long})
-	w.Org.PutNode(fakechef.Node{Name: "old-ohai", CheckedIn: long, Automatic: map[string]any{"ec2": map[string]any{"instance_id": w.absentID()}}})
+	w.Org.PutNode(fakechef.Node{
+		Name: "old-ohai", CheckedIn: long, Automatic: map[string]any{"ec2": map[string]any{"instance_id": w.absentID()}},
+	})
 	w.Org.PutNode(fakechef.Node{Name: "app-" + w.EC2.Launch(fakeec2.Instance{})})
 	w.EC2.Launch(fakeec2.Instance{Tags: tags{"sexton:chef-node": "tagged"}})
 	w.Org.PutNode(fakechef.Node{Name: "tagged"})
@@ -70,7 +72,9 @@ func TestNodesThatCannotBeProvenDeadAreReported(t *testing.T) {
 
 func TestTheClientOfADeadBootstrapIsReportedUnlessSomethingTiesIt(t *testing.T) {
 	w := newWorld(t)
-	ended, booting := w.EC2.Launch(fakeec2.Instance{}), w.EC2.Launch(fakeec2.Instance{Tags: tags{"sexton:chef-node": "booting"}})
+	ended, booting := w.EC2.Launch(fakeec2.Instance{}), w.EC2.Launch(fakeec2.Instance{
+		Tags: tags{"sexton:chef-node": "booting"},
+	})
 	w.EC2.Terminate(ended)
 	for _, name := range []string{"half-made", "web-" + ended, "web-" + booting, "booting"} {
 		w.Org.PutClient(fakechef.Client{Name: name})
@@ -107,7 +111,9 @@ func TestANodeThatTheIndexHasNotReachedIsJudgedByItsOwnRecord(t *testing.T) {
 func TestDeadClientsInVaultsAreReportedWithTheCommandThatPrunesThem(t *testing.T) {
 	w := newWorld(t)
 	w.Org.Bootstrap("live", w.EC2.Launch(fakeec2.Instance{}))
-	w.vault("db", `{"id":"db_keys","admins":["ana"],"clients":["live","gone-2","gone-1"],"search_query":"role:db","ana":"k","live":"k"}`)
+	w.vault("db",
+		`{"id":"db_keys","admins":["ana"],"clients":["live","gone-2","gone-1"],"search_query":"role:db","ana":"k",`+
+			`"live":"k"}`)
 	w.vault("-tls", `{"id":"-tls_keys","admins":["ana"],"clients":["gone-1"],"search_query":[],"mode":"sparse"}`)
 	for _, name := range []string{"ana", "live", "gone-1", "dropped"} {
 		w.Org.PutDataBagItem("secrets", "-tls_key_"+name, fmt.Sprintf(`{"id":"-tls_key_%s","%[1]s":"k"}`, name))

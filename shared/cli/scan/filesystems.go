@@ -11,7 +11,8 @@ const efsBatchSize = 2000
 
 func (s *scanner) scanFileSystems(ctx context.Context) {
 	s.survey(ctx, Part{Name: "owned EFS resources", Needs: s.withLedger(filesystem.Function,
-		"elasticfilesystem:DescribeFileSystems", "elasticfilesystem:DescribeAccessPoints", "elasticfilesystem:DescribeMountTargets",
+		"elasticfilesystem:DescribeFileSystems", "elasticfilesystem:DescribeAccessPoints",
+		"elasticfilesystem:DescribeMountTargets",
 		"elasticfilesystem:DescribeMountTargetSecurityGroups", "elasticfilesystem:DescribeReplicationConfigurations",
 		"ec2:DescribeInstances", "ec2:DescribeNetworkInterfaceAttribute", "cloudwatch:GetMetricStatistics",
 	)}, ownedResources)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
@@ -84,7 +85,9 @@ func (w *world) config() scan.Config {
 	c := scan.Config{
 		AWS: w.AWSConfigFor(rig.Operator), Account: sandbox.Account, Now: w.Clock.Now,
 		Settings: map[cleanup.Function]settings.Settings{},
-		Chef:     &chefapi.Directory{Read: func(context.Context) ([]byte, error) { return []byte(w.Chef.Secret()), nil }, Now: w.Clock.Now},
+		Chef: &chefapi.Directory{Read: func(context.Context) ([]byte, error) {
+			return []byte(w.Chef.Secret()), nil
+		}, Now: w.Clock.Now},
 	}
 	c.AWS.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 	return c
@@ -93,9 +96,8 @@ func (w *world) config() scan.Config {
 // withLedger is the config of an operator who has the stack.
 func (w *world) withLedger() scan.Config {
 	c := w.config()
-	for name, s := range c.Settings {
-		s.Table = w.Table
-		c.Settings[name] = s
+	for _, name := range catalog.All.Functions() {
+		c.Settings[name] = settings.Settings{Table: w.Table}
 	}
 	return c
 }

@@ -39,7 +39,8 @@ func (o *organization) scanNodes(ctx context.Context, v *survey) error {
 		case hit.Account != "" && hit.Account != v.Account, hit.Region != "" && hit.Region != v.AWS.Region:
 			v.add(Cause{Status: Unproven, Kind: chefapi.NodeKind, Reason: chefnode.OtherAccount}, Finding{
 				ID: name, Instance: id, Since: hit.CheckedIn,
-				Detail: fmt.Sprintf("it records account %.20s and region %.30s", cmp.Or(hit.Account, "unknown"), cmp.Or(hit.Region, "unknown")),
+				Detail: fmt.Sprintf("it records account %.20s and region %.30s",
+					cmp.Or(hit.Account, "unknown"), cmp.Or(hit.Region, "unknown")),
 			})
 		case id == "":
 			v.add(Cause{Status: Unproven, Kind: chefapi.NodeKind, Reason: NoInstanceID}, o.untied(v, hit))
@@ -52,7 +53,9 @@ func (o *organization) scanNodes(ctx context.Context, v *survey) error {
 
 // untied offers no command for a node that is still checking in.
 func (o *organization) untied(v *survey, hit chefapi.Hit) Finding {
-	f := Finding{ID: hit.Name, Since: hit.CheckedIn, Command: forceCommand(o.candidate(chefapi.NodeKind, hit.Name, "").ref)}
+	f := Finding{
+		ID: hit.Name, Since: hit.CheckedIn, Command: forceCommand(o.candidate(chefapi.NodeKind, hit.Name, "").ref),
+	}
 	switch {
 	case hit.CheckedIn.IsZero():
 		f.Detail = "it records no instance, and has never finished a run"
@@ -98,7 +101,9 @@ func (o *organization) walk(ctx context.Context, v *survey, names []string) (map
 	read := func(name string) (*chefapi.Node, error) { return o.Node(ctx, name) }
 	return hits, readEach(ctx, v, unseen(), read, func(name string, n *chefapi.Node) {
 		if n != nil {
-			hits[name] = chefapi.Hit{Name: name, InstanceID: n.InstanceID, Account: n.Account, Region: n.Region, CheckedIn: n.CheckedIn}
+			hits[name] = chefapi.Hit{
+				Name: name, InstanceID: n.InstanceID, Account: n.Account, Region: n.Region, CheckedIn: n.CheckedIn,
+			}
 		}
 	})
 }

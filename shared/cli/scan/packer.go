@@ -22,12 +22,18 @@ const (
 )
 
 func (s *scanner) scanPacker(ctx context.Context) {
-	s.survey(ctx, Part{Name: "Packer key pairs", Needs: []string{"ec2:DescribeKeyPairs", "ec2:DescribeInstances"}}, unusedKeyPairs)
-	s.survey(ctx, Part{Name: "Packer security groups", Needs: []string{"ec2:DescribeSecurityGroups", "ec2:DescribeNetworkInterfaces"}}, unusedGroups)
+	s.survey(ctx, Part{
+		Name: "Packer key pairs", Needs: []string{"ec2:DescribeKeyPairs", "ec2:DescribeInstances"},
+	}, unusedKeyPairs)
+	s.survey(ctx, Part{
+		Name: "Packer security groups", Needs: []string{"ec2:DescribeSecurityGroups", "ec2:DescribeNetworkInterfaces"},
+	}, unusedGroups)
 }
 
 func unusedKeyPairs(ctx context.Context, v *survey) error {
-	out, err := v.ec2.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{Filters: []types.Filter{instance.Filter("key-name", packerPrefix+"*")}})
+	out, err := v.ec2.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{
+		Filters: []types.Filter{instance.Filter("key-name", packerPrefix+"*")},
+	})
 	if err != nil {
 		return awsapi.Wrap(err, "describe key pairs")
 	}
@@ -46,7 +52,8 @@ func unusedKeyPairs(ctx context.Context, v *survey) error {
 			continue
 		}
 		v.add(Cause{Status: Leftover, Kind: KeyPair, Reason: Unused}, Finding{
-			ID: id, Name: name, Since: made, Detail: "no instance uses it", Command: v.ec2Command("delete-key-pair", "--key-pair-id", id),
+			ID: id, Name: name, Since: made, Detail: "no instance uses it",
+			Command: v.ec2Command("delete-key-pair", "--key-pair-id", id),
 		})
 	}
 	return nil
@@ -78,7 +85,8 @@ func unusedGroups(ctx context.Context, v *survey) error {
 			continue
 		}
 		v.add(Cause{Status: Leftover, Kind: SecurityGroup, Reason: Unused}, Finding{
-			ID: id, Name: names[id], Detail: "no network interface uses it", Command: v.ec2Command("delete-security-group", "--group-id", id),
+			ID: id, Name: names[id], Detail: "no network interface uses it",
+			Command: v.ec2Command("delete-security-group", "--group-id", id),
 		})
 	}
 	return nil

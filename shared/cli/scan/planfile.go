@@ -55,7 +55,8 @@ func (e Entry) Function() cleanup.Function { return functionOf[e.Kind] }
 // reviewed, so a node that has passed to another machine since is kept.
 func (e Entry) Work() cleanup.Work {
 	return cleanup.Work{
-		Ref: cleanup.Ref{Kind: e.Kind, ID: e.ID, Organization: e.Organization}, Instance: e.Instance, Origin: cleanup.FromOperator,
+		Ref: cleanup.Ref{Kind: e.Kind, ID: e.ID, Organization: e.Organization}, Instance: e.Instance,
+		Origin: cleanup.FromOperator,
 	}
 }
 
@@ -136,7 +137,8 @@ func readEntry(value json.RawMessage, account, region string) (Entry, error) {
 		return Entry{}, errors.New("not an entry of a plan; `sexton plan --out FILE` writes one")
 	}
 	if marker.Version != planVersion {
-		return Entry{}, fmt.Errorf("the plan has version %d, and this sexton reads version %d; make the plan again", marker.Version, planVersion)
+		return Entry{}, fmt.Errorf("the plan has version %d, and this sexton reads version %d; make the plan again",
+			marker.Version, planVersion)
 	}
 	// An added field, such as "skip", is a wish that ignoring it would defy.
 	decoder := json.NewDecoder(bytes.NewReader(value))
@@ -146,7 +148,8 @@ func readEntry(value json.RawMessage, account, region string) (Entry, error) {
 		return Entry{}, fmt.Errorf("%w; to leave an entry out, delete its line", err)
 	}
 	if e.Account != account || e.Region != region {
-		return Entry{}, fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s", e.Account, e.Region, account, region)
+		return Entry{},
+			fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s", e.Account, e.Region, account, region)
 	}
 	return e.validated()
 }

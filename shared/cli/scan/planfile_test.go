@@ -32,7 +32,9 @@ func planOf(t testing.TB, r scan.Report) string {
 // planLines has a line each for web-1, web-2 and a file system.
 func planLines(t testing.TB) []string {
 	node := func(name string) scan.Finding {
-		return scan.Finding{ID: name, Organization: acme, Instance: "i-0123abcd", Action: "delete the node", Detail: "one\ntwo"}
+		return scan.Finding{
+			ID: name, Organization: acme, Instance: "i-0123abcd", Action: "delete the node", Detail: "one\ntwo",
+		}
 	}
 	group := func(status scan.Status, kind cleanup.Kind, findings ...scan.Finding) scan.Group {
 		return scan.Group{Cause: scan.Cause{Status: status, Kind: kind}, Findings: findings}
@@ -96,7 +98,8 @@ func TestABadLineRefusesThePlanAndGivesItsNumber(t *testing.T) {
 	} {
 		for _, after := range []string{"", "\n" + lines[2]} {
 			entries, err := scan.ReadPlan([]byte("# reviewed\n"+lines[0]+"\n\n"+bad+after), account, region)
-			if message := fmt.Sprint(err); entries != nil || !strings.HasPrefix(message, "line 4: ") || !strings.Contains(message, want) {
+			if message := fmt.Sprint(err); entries != nil || !strings.HasPrefix(message, "line 4: ") ||
+				!strings.Contains(message, want) {
 				t.Errorf("%s\ngave %v, want line 4 and %q", bad, err, want)
 			}
 		}

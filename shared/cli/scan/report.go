@@ -141,7 +141,9 @@ func (r Report) Healthy() int {
 
 // Gaps returns the parts that should have been scanned in full and were not.
 func (r Report) Gaps() []Part {
-	return slices.DeleteFunc(slices.Clone(r.Parts), func(p Part) bool { return p.Coverage == Scanned || p.Coverage == Skipped })
+	return slices.DeleteFunc(slices.Clone(r.Parts), func(p Part) bool {
+		return p.Coverage == Scanned || p.Coverage == Skipped
+	})
 }
 
 func grouped(found map[Cause][]Finding) []Group {

@@ -87,7 +87,8 @@ func (s *scanner) engine(spec cleanup.Spec) *engine.Engine {
 	set := s.Settings[spec.Function]
 	set.Mode = cmp.Or(set.Mode, cleanup.DryRun)
 	set.Account, set.Region, set.PreviewOnly = s.Account, s.AWS.Region, true
-	f, _ := function.New(function.Config{Spec: spec, Settings: set, AWS: s.AWS, Log: io.Discard, Now: s.Now}) // these three cannot fail
+	// these three cannot fail
+	f, _ := function.New(function.Config{Spec: spec, Settings: set, AWS: s.AWS, Log: io.Discard, Now: s.Now})
 	return f.Engine
 }
 

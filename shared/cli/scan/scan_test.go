@@ -52,7 +52,9 @@ func TestWhatWouldGoIsWhatASweepThenTakes(t *testing.T) {
 	w.oneOfEach()
 	w.Org.Bootstrap("live", w.EC2.Launch(fakeec2.Instance{}))
 	w.Org.PutNode(fakechef.Node{Name: "recent", InstanceID: w.absentID(), CheckedIn: w.ago(time.Hour)})
-	w.Org.PutNode(fakechef.Node{Name: "pinned", InstanceID: w.absentID(), CheckedIn: w.ago(9 * day), Tags: []string{"sexton:keep"}})
+	w.Org.PutNode(fakechef.Node{
+		Name: "pinned", InstanceID: w.absentID(), CheckedIn: w.ago(9 * day), Tags: []string{"sexton:keep"},
+	})
 	owner := w.EC2.Launch(fakeec2.Instance{})
 	fs := w.fileSystem(tags{"sexton:owned-by": owner, "sexton:delete-data": "true"})
 	w.Sweep(filesystem.Function)
@@ -208,7 +210,9 @@ func TestAnInterruptedScanGivesNoReport(t *testing.T) {
 }
 
 func TestAShellReadsEachWordOfACommandBackUnchanged(t *testing.T) {
-	words := []string{"plain", "", "two words", "it's", "$HOME", "`echo x`", "a;b&c|d", "*", "~", "#", "line\nbreak", `back\slash"`}
+	words := []string{
+		"plain", "", "two words", "it's", "$HOME", "`echo x`", "a;b&c|d", "*", "~", "#", "line\nbreak", `back\slash"`,
+	}
 	out, err := exec.CommandContext(t.Context(), "sh", "-c", `printf '[%s]' `+terminal.Command(words...)).Output()
 	if err != nil {
 		t.Fatal(err)

@@ -65,7 +65,8 @@ func (o *organization) scanVaults(ctx context.Context, v *survey) error {
 func (o *organization) readVault(ctx context.Context, vt vault, clients []string) (staleKeys, error) {
 	fields, err := o.DataBagItem(ctx, vt.bag, vt.item+keysSuffix)
 	var admins, readers []string
-	if isVault := json.Unmarshal(fields["admins"], &admins) == nil && json.Unmarshal(fields["clients"], &readers) == nil; !isVault {
+	if isVault := json.Unmarshal(fields["admins"], &admins) == nil &&
+		json.Unmarshal(fields["clients"], &readers) == nil; !isVault {
 		return staleKeys{}, err
 	}
 	var search string

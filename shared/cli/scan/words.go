@@ -92,12 +92,15 @@ func (c Cause) advice() string {
 		return "These look like builders, but Sexton ends only marked ones. Check each, then tag it sexton:builder=true. " +
 			"For later builds, add that tag to the template (in Packer, run_tags) or the Name to SEXTON_BUILDER_NAMES."
 	case NoInstanceID:
-		return "Turn on ohai's ec2 plugin, put the instance ID in the node's name, or tag the instance with the node's name " +
+		return "Turn on ohai's ec2 plugin, put the instance ID in the node's name, or tag the instance with the " +
+			"node's name " +
 			"(sexton:chef-node). Machines outside EC2 need nothing. " + forceAdvice
 	case chefnode.OtherAccount:
-		return "Only their own account and region can tell whether they live. Run `sexton plan` there, and deploy a stack in each."
+		return "Only their own account and region can tell whether they live. Run `sexton plan` there, and deploy a " +
+			"stack in each."
 	case chefnode.NoNode:
-		return "A failed bootstrap leaves one, but people and tools have clients too. An instance ID in the name, or the tag " +
+		return "A failed bootstrap leaves one, but people and tools have clients too. An instance ID in the name, or " +
+			"the tag " +
 			"sexton:chef-node, lets Sexton tie the next one to its instance. " + forceAdvice
 	case cleanup.NoEvidence:
 		return noEvidenceAdvice(c.Kind)
@@ -113,10 +116,12 @@ func (c Cause) advice() string {
 func noEvidenceAdvice(kind cleanup.Kind) string {
 	switch kind {
 	case filesystem.FileSystem, filesystem.AccessPoint:
-		return "An owner that Sexton never saw alive could be a typo, or a tag on a restored backup. A deployed stack records " +
+		return "An owner that Sexton never saw alive could be a typo, or a tag on a restored backup. A deployed stack " +
+			"records " +
 			"the owners that are alive from then on."
 	case chefapi.NodeKind, chefapi.ClientKind:
-		return "EC2 does not know the instance, but it may be another account's. A current ohai records the account and region. " + forceAdvice
+		return "EC2 does not know the instance, but it may be another account's. A current ohai records the account and " +
+			"region. " + forceAdvice
 	default:
 		return ""
 	}

@@ -47,7 +47,9 @@ func Deployed(ctx context.Context, catalog cleanup.Catalog, cfg aws.Config, name
 	return s, nil
 }
 
-func listResources(ctx context.Context, api cloudformation.ListStackResourcesAPIClient, name string) (map[string]string, error) {
+func listResources(
+	ctx context.Context, api cloudformation.ListStackResourcesAPIClient, name string,
+) (map[string]string, error) {
 	resources := map[string]string{}
 	pages := cloudformation.NewListStackResourcesPaginator(api, &cloudformation.ListStackResourcesInput{StackName: &name})
 	for pages.HasMorePages() {

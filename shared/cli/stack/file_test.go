@@ -26,7 +26,8 @@ func load(text []byte) (*stack.Stack, error) {
 }
 
 func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
-	shared, own := `"Parameters": {`+needed+`, "SEXTON_EFS_PER_HOUR": 1}`, `"ClearEfs": {"SEXTON_EFS_PER_HOUR": 7, "SEXTON_MODE": " Enforce "}`
+	shared, own := `"Parameters": {`+needed+`, "SEXTON_EFS_PER_HOUR": 1}`,
+		`"ClearEfs": {"SEXTON_EFS_PER_HOUR": 7, "SEXTON_MODE": " Enforce "}`
 	clean := "{" + shared + ",\n" + own + "}"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
@@ -38,7 +39,8 @@ func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		f, _ := s.Function(filesystem.Function)
-		if len(s.Functions) != 1 || s.Account != "123456789012" || filesystem.ReadSettings(f.Settings.Values).PerHour != 7 || f.Settings.Mode != cleanup.Enforce {
+		if len(s.Functions) != 1 || s.Account != "123456789012" || filesystem.ReadSettings(f.Settings.Values).PerHour != 7 ||
+			f.Settings.Mode != cleanup.Enforce {
 			t.Errorf("%s gave %+v", name, s)
 		}
 	}

@@ -31,7 +31,8 @@ func TestJSONHoldsNoControlCodeAndDecodesToTheSameText(t *testing.T) {
 	text := strings.ToValidUTF8(hostile, "")
 	var out strings.Builder
 	var got string
-	if err := errors.Join(Printer{To: &out}.JSON(text), json.Unmarshal([]byte(out.String()), &got)); err != nil || got != text {
+	if err := errors.Join(Printer{To: &out}.JSON(text), json.Unmarshal([]byte(out.String()), &got)); err != nil ||
+		got != text {
 		t.Fatalf("got %q, %v", got, err)
 	}
 	if line := strings.TrimSpace(out.String()); Escape(line) != line {
@@ -68,7 +69,8 @@ func TestALongLastCellWrapsInItsColumnOrUnderItsRow(t *testing.T) {
 }
 
 func TestOnlyYesIsYes(t *testing.T) {
-	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "yep\n": false, "n\ny\n": false} {
+	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false,
+		"yep\n": false, "n\ny\n": false} {
 		if got := (Printer{To: io.Discard}).Ask(t.Context(), strings.NewReader(answer), "?"); got != want {
 			t.Errorf("%q gave %v", answer, got)
 		}
@@ -99,7 +101,8 @@ func TestProgressIsDrawnOnlyOnATerminal(t *testing.T) {
 
 func TestSpansAndShellWords(t *testing.T) {
 	for got, want := range map[string]string{
-		Span(-time.Second): "0s", Span(250 * time.Second): "4m10s", Span(time.Hour + time.Second): "1h", Span(335 * time.Hour): "13d23h",
+		Span(-time.Second): "0s", Span(250 * time.Second): "4m10s", Span(time.Hour + time.Second): "1h",
+		Span(335 * time.Hour): "13d23h",
 		ShellWord("a/b.json"): "a/b.json", ShellWord("it's $x"): `'it'\''s $x'`,
 	} {
 		if got != want {

@@ -13,10 +13,13 @@ import (
 func TestEveryEncodingAndLayoutGivesTheSameValues(t *testing.T) {
 	for name, enc := range map[string]encoding.Encoding{
 		"UTF-8": unicode.UTF8, "UTF-8 with a mark": unicode.UTF8BOM,
-		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16LE with a mark": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "UTF-16BE with a mark": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE":             unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16LE with a mark": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":             unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16BE with a mark": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
-		for _, layout := range []string{`[{"a":"é"},{"b":2}]`, "{\"a\":\"é\"}\r\n{\"b\":2}\r\n", "\n [{\"a\":\"é\"}]\r\r{\"b\":2}"} {
+		for _, layout := range []string{`[{"a":"é"},{"b":2}]`, "{\"a\":\"é\"}\r\n{\"b\":2}\r\n",
+			"\n [{\"a\":\"é\"}]\r\r{\"b\":2}"} {
 			raw, _ := enc.NewEncoder().String(layout)
 			text, err := Read("-", strings.NewReader(raw))
 			if err != nil {

@@ -37,7 +37,9 @@ func (o *Organization) GrantNode(ctx context.Context, name string) error {
 		if slices.Contains(acl[right].Actors, name) {
 			continue
 		}
-		granted := holders{Actors: append(slices.Clone(acl[right].Actors), name), Groups: append([]string{}, acl[right].Groups...)}
+		granted := holders{
+			Actors: append(slices.Clone(acl[right].Actors), name), Groups: append([]string{}, acl[right].Groups...),
+		}
 		body, _ := json.Marshal(map[string]holders{right: granted})
 		if _, err := o.do(ctx, request{method: http.MethodPut, path: path + "/_acl/" + right, body: body}); err != nil {
 			return err

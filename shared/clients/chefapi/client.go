@@ -39,7 +39,9 @@ func (o *Organization) Client(ctx context.Context, name string) (*Client, error)
 		return nil, err
 	}
 	if cmp.Or(wire.Name, wire.ClientName) != name {
-		return nil, &cleanup.Failure{Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that client", o.describe(req))}
+		return nil, &cleanup.Failure{
+			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that client", o.describe(req)),
+		}
 	}
 	client := &Client{Validator: wire.Validator, PublicKey: wire.PublicKey}
 	if client.PublicKey == "" {

@@ -37,7 +37,8 @@ func (o *Organization) refused(req request, refusal *chef.ErrorResponse) error {
 		reason, cause = cleanup.Unauthorized, o.whyUnauthorized()
 	case status == http.StatusForbidden:
 		reason, cause = cleanup.Forbidden, fmt.Errorf(
-			"client %s lacks the right (`sexton doctor` prints the knife commands), or the server's licence has expired", o.Self())
+			"client %s lacks the right (`sexton doctor` prints the knife commands), or the server's licence has expired",
+			o.Self())
 	case status == http.StatusNotFound && missingOrganization(refusal.StatusText()):
 		reason, cause = WrongOrganization, errors.New("the organization does not exist; check the secret's url")
 	case status == http.StatusNotFound:
@@ -62,9 +63,11 @@ func missingOrganization(body []byte) bool {
 
 func (o *Organization) whyUnauthorized() error {
 	if skew := o.Skew().Abs(); skew >= MaxSkew {
-		return fmt.Errorf("clock skew: the server's clock is %s from ours, so it refuses client %s", skew.Round(time.Second), o.Self())
+		return fmt.Errorf("clock skew: the server's clock is %s from ours, so it refuses client %s",
+			skew.Round(time.Second), o.Self())
 	}
-	return fmt.Errorf("client %s is not in this organization, or the key is not its own, or clock skew is over 15 minutes", o.Self())
+	return fmt.Errorf("client %s is not in this organization, or the key is not its own, or clock skew is over 15 minutes",
+		o.Self())
 }
 
 // unreachable classifies a request that got no whole reply.
@@ -74,7 +77,8 @@ func (o *Organization) unreachable(req request, err error) error {
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return cleanup.Permanent(cleanup.UntrustedCertificate,
-			`%s: %w; put the server's certificate or its authority's in "ca" in the secret (SEXTON_CHEF_SECRET)`, o.describe(req), err)
+			`%s: %w; put the server's certificate or its authority's in "ca" in the secret (SEXTON_CHEF_SECRET)`,
+			o.describe(req), err)
 	}
 	reason := cleanup.Unavailable
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {

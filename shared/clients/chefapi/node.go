@@ -93,7 +93,9 @@ func (w *wireNode) node() *Node {
 	node := &Node{
 		Name: w.Name, InstanceID: string(ec2.InstanceID), Account: string(ec2.Account), Region: string(ec2.Region),
 		CheckedIn: w.Automatic.OhaiTime.time(),
-		Keep:      w.Automatic.Tags.keep() || slices.ContainsFunc([]json.RawMessage{w.Normal, w.Default, w.Override}, hasKeepTag),
+		Keep: w.Automatic.Tags.keep() || slices.ContainsFunc([]json.RawMessage{
+			w.Normal, w.Default, w.Override,
+		}, hasKeepTag),
 	}
 	for _, name := range []loose{w.Automatic.Hostname, w.Automatic.FQDN, w.Automatic.Machine} {
 		if name != "" {
@@ -142,7 +144,9 @@ func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node
 		return nil, nil, err
 	}
 	if wire.Name != name {
-		return nil, nil, &cleanup.Failure{Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that node", o.describe(req))}
+		return nil, nil, &cleanup.Failure{
+			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that node", o.describe(req)),
+		}
 	}
 	return wire.node(), body, nil
 }

@@ -188,7 +188,8 @@ func (o *Organization) read(req request, response *http.Response) ([]byte, error
 		}
 	}
 	if response.ContentLength > maxReply || body.Len() > maxReply {
-		return nil, cleanup.Permanent(cleanup.BadReply, "%s: the reply is larger than the limit of %d MiB", o.describe(req), maxReply>>20)
+		return nil, cleanup.Permanent(cleanup.BadReply,
+			"%s: the reply is larger than the limit of %d MiB", o.describe(req), maxReply>>20)
 	}
 	return body.Bytes(), nil
 }

@@ -46,7 +46,8 @@ func TestARightIsDeniedOnlyWhenEveryGroupWasRead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if allowed, err := org.MayDelete(t.Context(), chefapi.NodeKind, ""); allowed != scene.allowed || !errors.Is(err, scene.err) {
+		if allowed, err := org.MayDelete(t.Context(), chefapi.NodeKind, ""); allowed != scene.allowed ||
+			!errors.Is(err, scene.err) {
 			t.Errorf("for %s: got %t, %v; want %t, %v", scene.deleters, allowed, err, scene.allowed, scene.err)
 		}
 	}

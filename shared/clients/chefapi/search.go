@@ -39,7 +39,8 @@ type Hits struct {
 	Full bool
 }
 
-const hitFields = `{"name":["name"],"id":["ec2","instance_id"],"account":["ec2","account_id"],"region":["ec2","region"],"time":["ohai_time"]}`
+const hitFields = `{"name":["name"],"id":["ec2","instance_id"],"account":["ec2","account_id"],"region":["ec2",` +
+	`"region"],"time":["ohai_time"]}`
 
 type wireHits struct {
 	Total *int `json:"total"`
@@ -70,7 +71,9 @@ func (o *Organization) Search(ctx context.Context, index cleanup.Kind, query str
 	return hits, nil
 }
 
-func (o *Organization) searchRows(ctx context.Context, index cleanup.Kind, query string, start, rows int) (Hits, error) {
+func (o *Organization) searchRows(
+	ctx context.Context, index cleanup.Kind, query string, start, rows int,
+) (Hits, error) {
 	req := request{
 		method: http.MethodPost, path: "search/" + string(index), body: []byte(hitFields),
 		query: url.Values{"q": {query}, "rows": {strconv.Itoa(rows)}, "start": {strconv.Itoa(start)}}.Encode(),
@@ -80,12 +83,17 @@ func (o *Organization) searchRows(ctx context.Context, index cleanup.Kind, query
 		return Hits{}, err
 	}
 	if wire.Total == nil {
-		return Hits{}, &cleanup.Failure{Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not a search result", o.describe(req))}
+		return Hits{}, &cleanup.Failure{
+			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not a search result", o.describe(req)),
+		}
 	}
 	hits := Hits{Rows: make([]Hit, len(wire.Rows)), Total: max(*wire.Total, len(wire.Rows))}
 	for i, row := range wire.Rows {
 		d := row.Data
-		hits.Rows[i] = Hit{Name: string(d.Name), InstanceID: string(d.ID), Account: string(d.Account), Region: string(d.Region), CheckedIn: d.Time.time()}
+		hits.Rows[i] = Hit{
+			Name: string(d.Name), InstanceID: string(d.ID), Account: string(d.Account), Region: string(d.Region),
+			CheckedIn: d.Time.time(),
+		}
 		// An attribute called "name" can shadow the object's own, which its URL still gives.
 		if row.URL != "" {
 			hits.Rows[i].Name = row.URL[strings.LastIndexByte(row.URL, '/')+1:]

@@ -31,7 +31,8 @@ func TestUntidyKeysAndURLsReadLikeTidyOnes(t *testing.T) {
 	want := []Credentials{{URL: acmeURL, Client: "sexton", Key: pkcs1}}
 	for _, key := range []string{pkcs1, pkcs8} {
 		for _, lineBreak := range []string{"\n", "\r\n", " ", `\n`, `\r\n`, " \n  "} {
-			secret := secretOf(" https://Chef.example.com/organizations/acme/", "\ufeff "+strings.ReplaceAll(key, "\n", lineBreak))
+			secret := secretOf(" https://Chef.example.com/organizations/acme/",
+				"\ufeff "+strings.ReplaceAll(key, "\n", lineBreak))
 			for _, text := range []string{string(secret), "\ufeff[" + string(secret) + "]\r\n"} {
 				if got, err := ParseSecret([]byte(text)); err != nil || !slices.Equal(got, want) {
 					t.Errorf("line break %q: %v, %v", lineBreak, got, err)

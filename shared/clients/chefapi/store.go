@@ -25,9 +25,12 @@ const (
 
 // SecretsAPI is what a Store needs of Secrets Manager.
 type SecretsAPI interface {
-	GetSecretValue(context.Context, *secretsmanager.GetSecretValueInput, ...func(*secretsmanager.Options)) (*secretsmanager.GetSecretValueOutput, error)
-	PutSecretValue(context.Context, *secretsmanager.PutSecretValueInput, ...func(*secretsmanager.Options)) (*secretsmanager.PutSecretValueOutput, error)
-	CreateSecret(context.Context, *secretsmanager.CreateSecretInput, ...func(*secretsmanager.Options)) (*secretsmanager.CreateSecretOutput, error)
+	GetSecretValue(context.Context, *secretsmanager.GetSecretValueInput,
+		...func(*secretsmanager.Options)) (*secretsmanager.GetSecretValueOutput, error)
+	PutSecretValue(context.Context, *secretsmanager.PutSecretValueInput,
+		...func(*secretsmanager.Options)) (*secretsmanager.PutSecretValueOutput, error)
+	CreateSecret(context.Context, *secretsmanager.CreateSecretInput,
+		...func(*secretsmanager.Options)) (*secretsmanager.CreateSecretOutput, error)
 }
 
 // Store is the secret, as an operator edits it.
@@ -47,7 +50,8 @@ func (s Store) Entries(ctx context.Context) ([]Credentials, error) {
 	}
 	entries, err := ParseSecret(append([]byte(aws.ToString(out.SecretString)), out.SecretBinary...))
 	if err != nil {
-		return nil, fmt.Errorf("the secret %s: %w\nIt was left as it is. Mend it in Secrets Manager, or set it to [] to start again", s.ID, err)
+		return nil, fmt.Errorf(
+			"the secret %s: %w\nIt was left as it is. Mend it in Secrets Manager, or set it to [] to start again", s.ID, err)
 	}
 	return entries, nil
 }
@@ -62,7 +66,8 @@ func (s Store) Update(ctx context.Context, change func([]Credentials) []Credenti
 	entries = change(entries)
 	text := string(encodeSecret(entries))
 	if len(text) > maxSecret {
-		return nil, fmt.Errorf("the secret would take %d KiB, and the limit is %d; give fewer certificates", len(text)>>10, maxSecret>>10)
+		return nil, fmt.Errorf("the secret would take %d KiB, and the limit is %d; give fewer certificates",
+			len(text)>>10, maxSecret>>10)
 	}
 	_, err = s.API.PutSecretValue(ctx, &secretsmanager.PutSecretValueInput{SecretId: &s.ID, SecretString: &text})
 	if awsapi.Is(err, secretMissing) && !strings.HasPrefix(s.ID, "arn:") {
@@ -96,7 +101,9 @@ func (c Credentials) Summary() (Summary, error) {
 	}
 	public, _ := x509.MarshalPKIXPublicKey(&key.PublicKey) // it takes any RSA key
 	certificates, err := parseCertificates(c.CA)
-	s := Summary{URL: c.URL, Client: c.Client, Fingerprint: fmt.Sprintf("%x", sha256.Sum256(public)), Certificates: len(certificates)}
+	s := Summary{
+		URL: c.URL, Client: c.Client, Fingerprint: fmt.Sprintf("%x", sha256.Sum256(public)), Certificates: len(certificates),
+	}
 	for _, certificate := range certificates {
 		if s.Expires.IsZero() || certificate.NotAfter.Before(s.Expires) {
 			s.Expires = certificate.NotAfter

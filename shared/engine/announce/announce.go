@@ -32,7 +32,8 @@ const (
 
 // API is the part of EventBridge that a Publisher uses.
 type API interface {
-	PutEvents(context.Context, *eventbridge.PutEventsInput, ...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error)
+	PutEvents(context.Context, *eventbridge.PutEventsInput,
+		...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error)
 }
 
 // detail is the schema in docs/events.md.
@@ -104,13 +105,14 @@ func (p *Publisher) Flush(ctx context.Context) (lost int, err error) {
 	defer cancel()
 
 	var sent atomic.Int64
-	err = fanout.All(parallel, slices.Collect(slices.Chunk(pending, maxEntries)), func(entries []types.PutEventsRequestEntry) error {
-		out, err := p.API.PutEvents(ctx, &eventbridge.PutEventsInput{Entries: entries})
-		if err == nil {
-			sent.Add(int64(len(entries)) - int64(out.FailedEntryCount))
-		}
-		return awsapi.Wrap(err, "publish outcome events")
-	})
+	err = fanout.All(parallel, slices.Collect(slices.Chunk(pending, maxEntries)),
+		func(entries []types.PutEventsRequestEntry) error {
+			out, err := p.API.PutEvents(ctx, &eventbridge.PutEventsInput{Entries: entries})
+			if err == nil {
+				sent.Add(int64(len(entries)) - int64(out.FailedEntryCount))
+			}
+			return awsapi.Wrap(err, "publish outcome events")
+		})
 	if lost = len(pending) - int(sent.Load()); lost > 0 {
 		return lost, cmp.Or(err, errors.New("EventBridge refused some outcome events"))
 	}

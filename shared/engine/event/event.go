@@ -85,7 +85,8 @@ func (a Address) sweepRef() cleanup.Ref {
 
 func open(body []byte) (envelope, []byte, error) {
 	if len(body) > MaxSize {
-		return envelope{}, nil, cleanup.Permanent(cleanup.UnreadableEvent, "the event has %d bytes, and the limit is %d", len(body), MaxSize)
+		return envelope{}, nil,
+			cleanup.Permanent(cleanup.UnreadableEvent, "the event has %d bytes, and the limit is %d", len(body), MaxSize)
 	}
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	var env envelope
@@ -96,7 +97,9 @@ func open(body []byte) (envelope, []byte, error) {
 }
 
 func (a Address) parseChange(env envelope) (Event, error) {
-	i := slices.IndexFunc(a.Triggers, func(t cleanup.Trigger) bool { return t.Source == env.Source && t.DetailType == env.DetailType })
+	i := slices.IndexFunc(a.Triggers, func(t cleanup.Trigger) bool {
+		return t.Source == env.Source && t.DetailType == env.DetailType
+	})
 	if i < 0 {
 		return Event{Work: cleanup.Work{Ref: a.named(env)}},
 			cleanup.Permanent(cleanup.UnknownEvent, "%s does not take %.80q from %.40q", a.Function, env.DetailType, env.Source)
@@ -114,7 +117,8 @@ func (a Address) parseChange(env envelope) (Event, error) {
 		return e, err
 	}
 	if e.Work.EventTime, err = time.Parse(time.RFC3339, env.Time); err != nil || e.Work.EventTime.IsZero() {
-		return e, cleanup.Permanent(cleanup.UnreadableEvent, "the event's time %.40q is not like 2026-01-31T12:00:00Z", env.Time)
+		return e, cleanup.Permanent(cleanup.UnreadableEvent,
+			"the event's time %.40q is not like 2026-01-31T12:00:00Z", env.Time)
 	}
 	if !slices.Contains(trigger.Known, state) {
 		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", state, ref.Kind)
@@ -128,10 +132,12 @@ func (a Address) parseChange(env envelope) (Event, error) {
 // owns refuses a foreign event, whose resource would read here as long gone.
 func (a Address) owns(account, region string) error {
 	if account != a.Account {
-		return cleanup.Permanent(cleanup.WrongAccount, "the event is from account %.20q, and this stack covers %s", account, a.Account)
+		return cleanup.Permanent(cleanup.WrongAccount, "the event is from account %.20q, and this stack covers %s",
+			account, a.Account)
 	}
 	if region != a.Region {
-		return cleanup.Permanent(cleanup.WrongRegion, "the event is from region %.30q, and this stack covers %s", region, a.Region)
+		return cleanup.Permanent(cleanup.WrongRegion,
+			"the event is from region %.30q, and this stack covers %s", region, a.Region)
 	}
 	return nil
 }

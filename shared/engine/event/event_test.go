@@ -15,7 +15,8 @@ import (
 var here = Address{Spec: chefnode.Spec, Scope: cleanup.Scope{Account: "123456789012", Region: "us-east-1"}}
 
 // formatOne is a message as it lies in people's queues. Never change it.
-const formatOne = `{"sexton":1,"function":"DeregisterChef","account":"123456789012","region":"us-east-1","work":{"kind":"node","id":"web-1",` +
+const formatOne = `{"sexton":1,"function":"DeregisterChef","account":"123456789012","region":"us-east-1",` +
+	`"work":{"kind":"node","id":"web-1",` +
 	`"organization":"https://chef.example.com/organizations/acme","origin":"event","instance":"i-0123abcd",` +
 	`"eventTime":"2026-01-02T03:04:05Z","received":"2026-01-02T03:04:07Z"}}`
 
@@ -72,7 +73,8 @@ func FuzzParse(f *testing.F) {
 			if err := here.validate(e.Work.Ref); err != nil {
 				t.Error(err)
 			}
-			if again, err := here.Parse([]byte(here.Encode(e.Work))); err != nil || again.Work.Ref != e.Work.Ref || !again.Work.EventTime.Equal(e.Work.EventTime) {
+			if again, err := here.Parse([]byte(here.Encode(e.Work))); err != nil || again.Work.Ref != e.Work.Ref ||
+				!again.Work.EventTime.Equal(e.Work.EventTime) {
 				t.Errorf("%+v does not survive a wait: %+v, %v", e.Work, again.Work, err)
 			}
 		}

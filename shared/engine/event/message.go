@@ -47,7 +47,8 @@ func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {
 	case work.Instance != "" && !cleanup.ValidInstanceID(work.Instance):
 		return cleanup.Work{}, cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid instance ID", work.Instance)
 	case m.Function != a.Function:
-		return work, cleanup.Permanent(cleanup.UnknownEvent, "%s does not take a %s meant for %.40q", a.Function, work.Kind, m.Function)
+		return work, cleanup.Permanent(cleanup.UnknownEvent,
+			"%s does not take a %s meant for %.40q", a.Function, work.Kind, m.Function)
 	case work.Origin != cleanup.FromEvent && work.Origin != cleanup.FromSweep:
 		return work, cleanup.Permanent(cleanup.UnreadableEvent, "the message has the unknown origin %.40q", work.Origin)
 	}

@@ -64,7 +64,8 @@ func New(c Config) (*Function, error) {
 		Cleaner:     cleaner,
 		Ledger:      ledger.New(table, s.Account, s.Region, c.Now),
 		Queue: queue.Pair{
-			API: sqs.NewFromConfig(cfg), WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL, Parallel: cleaner.Limits().Parallel,
+			API: sqs.NewFromConfig(cfg), WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL,
+			Parallel: cleaner.Limits().Parallel,
 		},
 		Log:       telemetry.NewLogger(c.Log, c.Spec.Function),
 		Listeners: []engine.Listener{f.count, f.publisher.Hear},

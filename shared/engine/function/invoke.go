@@ -53,7 +53,9 @@ func (f *Function) batch(ctx context.Context, batch events.SQSEvent) ([]byte, er
 			return nil, fmt.Errorf("%s: record %d has no messageId, so this is not an SQS batch", cleanup.UnknownEvent, i+1)
 		}
 		receives, _ := strconv.Atoi(record.Attributes["ApproximateReceiveCount"]) // absent means the first
-		messages[i] = queue.Message{ID: record.MessageId, Receipt: record.ReceiptHandle, Body: record.Body, Receives: receives}
+		messages[i] = queue.Message{
+			ID: record.MessageId, Receipt: record.ReceiptHandle, Body: record.Body, Receives: receives,
+		}
 	}
 	reply := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
 	for _, id := range f.Engine.Batch(ctx, messages) {

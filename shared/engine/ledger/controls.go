@@ -85,7 +85,9 @@ func (s *Store) Spend(ctx context.Context, function cleanup.Function, target cle
 			return HasRoom, nil
 		}
 	}
-	return NoRoom, &cleanup.Failure{Reason: cleanup.Throttled, Err: errors.New("other invocations kept changing the hourly count")}
+	return NoRoom, &cleanup.Failure{
+		Reason: cleanup.Throttled, Err: errors.New("other invocations kept changing the hourly count"),
+	}
 }
 
 // Place is a point in a sweep's listing: a page, and the last target taken from it.

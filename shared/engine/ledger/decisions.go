@@ -39,7 +39,9 @@ func (s *Store) lastDecisionKey(function cleanup.Function, target cleanup.Ref) K
 }
 
 // LastDecisions returns the last decision about each target that has one.
-func (s *Store) LastDecisions(ctx context.Context, function cleanup.Function, targets []cleanup.Ref) (map[cleanup.Ref]LastDecision, error) {
+func (s *Store) LastDecisions(
+	ctx context.Context, function cleanup.Function, targets []cleanup.Ref,
+) (map[cleanup.Ref]LastDecision, error) {
 	keys := make([]Key, len(targets))
 	for i, target := range targets {
 		keys[i] = s.lastDecisionKey(function, target)
@@ -68,7 +70,8 @@ func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecisio
 	if d.Instance != "" && d.Instance != d.Target.ID {
 		partitions = append(partitions, s.partition("history", d.Instance))
 	}
-	sort := fmt.Sprintf("%s %06d %s %s %s", d.Time.UTC().Format(sortableTime), last.Serial, d.Function, d.Target.ID, d.Target.Organization)
+	sort := fmt.Sprintf("%s %06d %s %s %s",
+		d.Time.UTC().Format(sortableTime), last.Serial, d.Function, d.Target.ID, d.Target.Organization)
 	data := marshal(d)
 	var items []Item
 	for _, partition := range partitions {

@@ -26,10 +26,13 @@ const (
 
 type dynamoAPI interface {
 	dynamodb.QueryAPIClient
-	BatchGetItem(context.Context, *dynamodb.BatchGetItemInput, ...func(*dynamodb.Options)) (*dynamodb.BatchGetItemOutput, error)
-	BatchWriteItem(context.Context, *dynamodb.BatchWriteItemInput, ...func(*dynamodb.Options)) (*dynamodb.BatchWriteItemOutput, error)
+	BatchGetItem(context.Context, *dynamodb.BatchGetItemInput,
+		...func(*dynamodb.Options)) (*dynamodb.BatchGetItemOutput, error)
+	BatchWriteItem(context.Context, *dynamodb.BatchWriteItemInput,
+		...func(*dynamodb.Options)) (*dynamodb.BatchWriteItemOutput, error)
 	PutItem(context.Context, *dynamodb.PutItemInput, ...func(*dynamodb.Options)) (*dynamodb.PutItemOutput, error)
-	TransactWriteItems(context.Context, *dynamodb.TransactWriteItemsInput, ...func(*dynamodb.Options)) (*dynamodb.TransactWriteItemsOutput, error)
+	TransactWriteItems(context.Context, *dynamodb.TransactWriteItemsInput,
+		...func(*dynamodb.Options)) (*dynamodb.TransactWriteItemsOutput, error)
 }
 
 type dynamo struct {
@@ -113,7 +116,9 @@ func (d dynamo) Put(ctx context.Context, items []Item) error {
 // fewer returns what a batch call left undone, and fails if it did nothing.
 func fewer[T any](asked, left []T) ([]T, error) {
 	if len(left) >= len(asked) {
-		return nil, &cleanup.Failure{Reason: cleanup.Throttled, Err: fmt.Errorf("the ledger left %d items unprocessed", len(left))}
+		return nil, &cleanup.Failure{
+			Reason: cleanup.Throttled, Err: fmt.Errorf("the ledger left %d items unprocessed", len(left)),
+		}
 	}
 	return left, nil
 }

@@ -18,7 +18,9 @@ type grudging struct {
 	rows   map[string]attributes
 }
 
-func (g grudging) BatchGetItem(_ context.Context, in *dynamodb.BatchGetItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.BatchGetItemOutput, error) {
+func (g grudging) BatchGetItem(
+	_ context.Context, in *dynamodb.BatchGetItemInput, _ ...func(*dynamodb.Options),
+) (*dynamodb.BatchGetItemOutput, error) {
 	keys := in.RequestItems["t"].Keys
 	var rows []attributes
 	for _, key := range keys[:g.serves] {
@@ -27,11 +29,15 @@ func (g grudging) BatchGetItem(_ context.Context, in *dynamodb.BatchGetItemInput
 		}
 	}
 	return &dynamodb.BatchGetItemOutput{
-		Responses: map[string][]attributes{"t": rows}, UnprocessedKeys: map[string]types.KeysAndAttributes{"t": {Keys: keys[g.serves:]}},
+		Responses: map[string][]attributes{"t": rows}, UnprocessedKeys: map[string]types.KeysAndAttributes{
+			"t": {Keys: keys[g.serves:]},
+		},
 	}, nil
 }
 
-func (g grudging) BatchWriteItem(_ context.Context, in *dynamodb.BatchWriteItemInput, _ ...func(*dynamodb.Options)) (*dynamodb.BatchWriteItemOutput, error) {
+func (g grudging) BatchWriteItem(
+	_ context.Context, in *dynamodb.BatchWriteItemInput, _ ...func(*dynamodb.Options),
+) (*dynamodb.BatchWriteItemOutput, error) {
 	writes := in.RequestItems["t"]
 	for _, write := range writes[:g.serves] {
 		g.rows[string(bytesOf(write.PutRequest.Item["sk"]))] = write.PutRequest.Item

@@ -39,8 +39,10 @@ const (
 
 // API is the part of SQS that a function uses.
 type API interface {
-	SendMessageBatch(context.Context, *sqs.SendMessageBatchInput, ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error)
-	ChangeMessageVisibility(context.Context, *sqs.ChangeMessageVisibilityInput, ...func(*sqs.Options)) (*sqs.ChangeMessageVisibilityOutput, error)
+	SendMessageBatch(context.Context, *sqs.SendMessageBatchInput,
+		...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error)
+	ChangeMessageVisibility(context.Context, *sqs.ChangeMessageVisibilityInput,
+		...func(*sqs.Options)) (*sqs.ChangeMessageVisibilityOutput, error)
 }
 
 // Pair is a work queue and its dead-letter queue.
@@ -131,7 +133,9 @@ func (p Pair) send(ctx context.Context, url string, entries []types.SendMessageB
 }
 
 func accepted(out *sqs.SendMessageBatchOutput, id string) bool {
-	return slices.ContainsFunc(out.Successful, func(e types.SendMessageBatchResultEntry) bool { return aws.ToString(e.Id) == id })
+	return slices.ContainsFunc(out.Successful, func(e types.SendMessageBatchResultEntry) bool {
+		return aws.ToString(e.Id) == id
+	})
 }
 
 func batches(entries []types.SendMessageBatchRequestEntry) [][]types.SendMessageBatchRequestEntry {

@@ -16,5 +16,6 @@ func NewLogger(w io.Writer, function cleanup.Function) *slog.Logger {
 		}
 		return attr
 	}
-	return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{ReplaceAttr: dropEmpty})).With("function", string(function))
+	return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{ReplaceAttr: dropEmpty})).With("function",
+		string(function))
 }

@@ -70,7 +70,9 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 		}
 		for _, part := range append([]gate.Call{call}, call.Also...) {
 			request := samtemplate.Request{
-				Action: call.Permission(), Resource: logical.Replace(part.Resource), Context: map[string]string{"events:source": "sexton"},
+				Action: call.Permission(), Resource: logical.Replace(part.Resource), Context: map[string]string{
+					"events:source": "sexton",
+				},
 			}
 			if call.Caller == Operator {
 				request.Resource = inStackSexton(request.Resource)

@@ -53,7 +53,10 @@ const maxReceives = 16
 // Deploy makes the queues, the ledger, the secret and the functions. The mode
 // is enforce, and the other settings have their defaults, unless env says otherwise.
 func Deploy(ctx context.Context, cloud *sandbox.Cloud, cleaners cleanup.Catalog, env Env) (*Rig, error) {
-	r := &Rig{Cloud: cloud, Catalog: cleaners, Org: cloud.Chef.Org("acme"), Functions: map[cleanup.Function]*Deployed{}, Journal: &Journal{}}
+	r := &Rig{
+		Cloud: cloud, Catalog: cleaners, Org: cloud.Chef.Org("acme"), Functions: map[cleanup.Function]*Deployed{},
+		Journal: &Journal{},
+	}
 	var err error
 	if r.Table, err = cloud.CreateTable(ctx, "Ledger"); err != nil {
 		return nil, err
@@ -63,7 +66,9 @@ func Deploy(ctx context.Context, cloud *sandbox.Cloud, cleaners cleanup.Catalog,
 	}
 	for _, spec := range cleaners {
 		name := spec.Function
-		queues := cloud.CreateQueues(fakesqs.Queue{Name: string(name) + "Queue", Visibility: 6 * spec.Lambda.Timeout, MaxReceives: maxReceives})
+		queues := cloud.CreateQueues(fakesqs.Queue{
+			Name: string(name) + "Queue", Visibility: 6 * spec.Lambda.Timeout, MaxReceives: maxReceives,
+		})
 		r.Functions[name] = &Deployed{Queues: queues, Spec: spec, Env: Env{
 			"AWS_ENDPOINT_URL": cloud.URL, "AWS_REGION": sandbox.Region, "SEXTON_ACCOUNT": sandbox.Account,
 			"SEXTON_MODE": string(cleanup.Enforce), "SEXTON_TABLE": r.Table,

@@ -13,7 +13,9 @@ import (
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
 )
 
-var samples = map[string]string{"TerminateBuilder": "terminate-builder", "DeregisterChef": "deregister-chef", "ClearEfs": "clear-efs"}
+var samples = map[string]string{
+	"TerminateBuilder": "terminate-builder", "DeregisterChef": "deregister-chef", "ClearEfs": "clear-efs",
+}
 
 // sample returns a file from events/ without its white space, as EventBridge would send it.
 func sample(t *testing.T, name string) string {
@@ -73,7 +75,10 @@ func TestRulesPassOnOnlyTheStatesThatEndSomething(t *testing.T) {
 		{"termination", "terminated", instance, []string{"ClearEfs", "DeregisterChef"}},
 		{"termination, acting early", "shutting-down", instance, []string{"ClearEfs", "DeregisterChef"}},
 		{"shutdown", "terminated", strings.Replace(instance, "terminated", "shutting-down", 1), nil},
-		{"shutdown, acting early", "shutting-down", strings.Replace(instance, "terminated", "shutting-down", 1), []string{"DeregisterChef"}},
+		{
+			"shutdown, acting early",
+			"shutting-down", strings.Replace(instance, "terminated", "shutting-down", 1), []string{"DeregisterChef"},
+		},
 		{"stop", "shutting-down", strings.Replace(instance, "terminated", "stopped", 1), nil},
 		{"another source", "terminated", strings.Replace(instance, "aws.ec2", "acme.ec2", 1), nil},
 		{"Sexton's own outcome", "terminated", sample(t, "outcome"), nil},

@@ -37,12 +37,14 @@ func example[T any](t *testing.T, file, path string) T {
 }
 
 func TestTheSubscriberHearsOnlyOfNodesThatAreGone(t *testing.T) {
-	pattern := example[samtemplate.Pattern](t, "subscriber/template.yaml", "Resources.Subscriber.Properties.Events.NodeCleaned.Properties.Pattern")
+	pattern := example[samtemplate.Pattern](t, "subscriber/template.yaml",
+		"Resources.Subscriber.Properties.Events.NodeCleaned.Properties.Pattern")
 	outcome := sample(t, "outcome")
 	if !pattern.Matches([]byte(outcome)) {
 		t.Error("outcome.json does not reach the subscriber")
 	}
-	for from, to := range map[string]string{`"cleaned"`: `"kept"`, `"enforce"`: `"dry-run"`, `"node"`: `"instance"`, `"version":1`: `"version":2`} {
+	for from, to := range map[string]string{`"cleaned"`: `"kept"`, `"enforce"`: `"dry-run"`, `"node"`: `"instance"`,
+		`"version":1`: `"version":2`} {
 		if pattern.Matches([]byte(strings.Replace(outcome, from, to, 1))) {
 			t.Errorf("an outcome with %s reaches the subscriber", to)
 		}
@@ -55,7 +57,8 @@ func TestTheDashboardIsJSONAndGraphsEverySextonMetric(t *testing.T) {
 	if !json.Valid([]byte(body)) {
 		t.Errorf("the body is not JSON:\n%s", body)
 	}
-	for _, metric := range []string{"Cleaned", "WouldClean", "Kept", "Waiting", "Failed", "DeadLettered", "CapReached", "SweepFailed", "PublishFailed"} {
+	for _, metric := range []string{"Cleaned", "WouldClean", "Kept", "Waiting", "Failed", "DeadLettered", "CapReached",
+		"SweepFailed", "PublishFailed"} {
 		if !strings.Contains(body, `{Sexton,FunctionName} MetricName=\"`+metric+`\"`) {
 			t.Errorf("no graph shows %s", metric)
 		}

@@ -21,7 +21,9 @@ func onTagged(action, resource string, tags parameters) samtemplate.Request {
 
 func TestOnlyAnEnforcingRoleMayDelete(t *testing.T) {
 	for _, mode := range []string{"off", "dry-run"} {
-		stack := load(t, parameters{"BuilderMode": mode, "ChefMode": mode, "EfsMode": mode, "BuilderNames": "b*", "EfsClusters": "all"})
+		stack := load(t, parameters{
+			"BuilderMode": mode, "ChefMode": mode, "EfsMode": mode, "BuilderNames": "b*", "EfsClusters": "all",
+		})
 		for id, role := range stack.Roles {
 			for _, statement := range role.Policy().Statements {
 				for _, action := range statement.Actions {
@@ -69,7 +71,8 @@ func TestARolePublishesOnlyAsSexton(t *testing.T) {
 	for id, role := range load(t, nil).Roles {
 		for source, want := range map[string]bool{"sexton": true, "billing": false} {
 			got := role.Policy().Allows(samtemplate.Request{
-				Action: "events:PutEvents", Resource: arn("events", "event-bus/default"), Context: parameters{"events:source": source},
+				Action:   "events:PutEvents",
+				Resource: arn("events", "event-bus/default"), Context: parameters{"events:source": source},
 			})
 			if got != want {
 				t.Errorf("%s may publish as %s: %t, want %t", id, source, got, want)
@@ -96,7 +99,8 @@ func TestIAMSparesAnInstanceThatIsNotAMarkedBuilder(t *testing.T) {
 		{"Packer Builder,ami-*", parameters{"Name": "web"}, false},
 		{"Packer Builder,ami-*", parameters{"Name": "ami-web", "sexton:keep": "true"}, false},
 	} {
-		policy := load(t, parameters{"BuilderMode": "enforce", "BuilderNames": c.names}).Roles["TerminateBuilderRole"].Policy()
+		policy := load(t,
+			parameters{"BuilderMode": "enforce", "BuilderNames": c.names}).Roles["TerminateBuilderRole"].Policy()
 		for _, action := range []string{"ec2:StopInstances", "ec2:TerminateInstances"} {
 			if got := policy.Allows(onTagged(action, arn("ec2", "instance/i-0abc"), c.tags)); got != c.want {
 				t.Errorf("with names %q, %s on %v: %t, want %t", c.names, action, c.tags, got, c.want)
@@ -125,11 +129,13 @@ func TestIAMSparesAFileSystemThatHasNotOptedIn(t *testing.T) {
 	} {
 		policy := load(t, parameters{"EfsMode": "enforce", "EfsClusters": c.clusters}).Roles["ClearEfsRole"].Policy()
 		for action, want := range map[string]bool{"DeleteMountTarget": c.mountTargets, "DeleteFileSystem": c.data} {
-			if got := policy.Allows(onTagged("elasticfilesystem:"+action, arn("elasticfilesystem", "file-system/fs-0abc"), c.tags)); got != want {
+			if got := policy.Allows(onTagged("elasticfilesystem:"+action, arn("elasticfilesystem", "file-system/fs-0abc"),
+				c.tags)); got != want {
 				t.Errorf("with clusters %s, %s on %v: %t, want %t", c.clusters, action, c.tags, got, want)
 			}
 		}
-		if !policy.Allows(onTagged("elasticfilesystem:DeleteAccessPoint", arn("elasticfilesystem", "access-point/fsap-0abc"), nil)) {
+		if !policy.Allows(onTagged("elasticfilesystem:DeleteAccessPoint",
+			arn("elasticfilesystem", "access-point/fsap-0abc"), nil)) {
 			t.Errorf("with clusters %s, an untagged access point cannot be deleted", c.clusters)
 		}
 	}
@@ -141,7 +147,8 @@ func TestTheChefRoleReadsItsSecretHoweverItIsNamedAndNoOther(t *testing.T) {
 	for _, setting := range []string{"sexton/chef", partial, full} {
 		policy := load(t, parameters{"ChefSecret": setting}).Roles["DeregisterChefRole"].Policy()
 		for secret, want := range map[string]bool{full: true, partial + "-admin-AbCdEf": false} {
-			if got := policy.Allows(samtemplate.Request{Action: "secretsmanager:GetSecretValue", Resource: secret}); got != want {
+			if got := policy.Allows(samtemplate.Request{Action: "secretsmanager:GetSecretValue",
+				Resource: secret}); got != want {
 				t.Errorf("with ChefSecret=%s, may read %s: %t, want %t", setting, secret, got, want)
 			}
 		}
@@ -162,7 +169,8 @@ func TestTheChefRoleUsesItsKeyOnlyThroughSecretsManager(t *testing.T) {
 }
 
 func TestWhatCannotBeEvaluatedIsRefusedRatherThanMisread(t *testing.T) {
-	if yaml.Unmarshal([]byte(`{"Statement": [{"Condition": {"StringNotLike": {"a": "b"}}}]}`), new(samtemplate.Policy)) == nil {
+	if yaml.Unmarshal([]byte(`{"Statement": [{"Condition": {"StringNotLike": {"a": "b"}}}]}`),
+		new(samtemplate.Policy)) == nil {
 		t.Error("an unknown condition operator was read")
 	}
 	if yaml.Unmarshal([]byte(`{"source": [{"prefix": "aws."}]}`), new(samtemplate.Pattern)) == nil {

@@ -140,7 +140,8 @@ func (s *Stack) add(r *resolver, id string) error {
 	if !r.exists(id) {
 		return r.err
 	}
-	if res.UpdateReplacePolicy == "Retain" && (res.DeletionPolicy == "Retain" || res.DeletionPolicy == "RetainExceptOnCreate") {
+	if res.UpdateReplacePolicy == "Retain" &&
+		(res.DeletionPolicy == "Retain" || res.DeletionPolicy == "RetainExceptOnCreate") {
 		s.Retained = append(s.Retained, id)
 	}
 	properties := r.resolve(&res.Properties)

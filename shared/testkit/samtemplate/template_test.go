@@ -54,14 +54,16 @@ func TestNoSecretLeavesOutEverythingForChef(t *testing.T) {
 func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 	own := map[string]parameters{
 		"TerminateBuilder": {
-			"SEXTON_BUILDER_NAMES": "", "SEXTON_BUILDER_GRACE": "5m", "SEXTON_BUILDER_MAX_AGE": "24h", "SEXTON_BUILDER_PER_HOUR": "100",
+			"SEXTON_BUILDER_NAMES": "", "SEXTON_BUILDER_GRACE": "5m", "SEXTON_BUILDER_MAX_AGE": "24h",
+			"SEXTON_BUILDER_PER_HOUR": "100",
 		},
 		"DeregisterChef": {
 			"SEXTON_CHEF_SECRET": "sexton/chef", "SEXTON_CHEF_NAME_TAG": "sexton:chef-node", "SEXTON_CHEF_RUN_INTERVAL": "35m",
 			"SEXTON_CHEF_AT": "terminated", "SEXTON_CHEF_SWEEP_PER_HOUR": "2000",
 		},
 		"ClearEfs": {
-			"SEXTON_EFS_GRACE": "10m", "SEXTON_EFS_FLEET_GRACE": "72h", "SEXTON_EFS_CLUSTERS": "off", "SEXTON_EFS_PER_HOUR": "20",
+			"SEXTON_EFS_GRACE": "10m", "SEXTON_EFS_FLEET_GRACE": "72h", "SEXTON_EFS_CLUSTERS": "off",
+			"SEXTON_EFS_PER_HOUR": "20",
 		},
 	}
 	for id, function := range load(t, nil).Functions {
@@ -78,10 +80,13 @@ func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 }
 
 func TestModeOffStopsOneFunctionAlone(t *testing.T) {
-	for mode, stopped := range (parameters{"BuilderMode": "TerminateBuilder", "ChefMode": "DeregisterChef", "EfsMode": "ClearEfs"}) {
+	for mode, stopped := range (parameters{"BuilderMode": "TerminateBuilder", "ChefMode": "DeregisterChef",
+		"EfsMode": "ClearEfs"}) {
 		stack := load(t, parameters{mode: "off"})
 		for id, function := range stack.Functions {
-			got := [3]bool{function.Mapping().Enabled, stack.Rules[id+"Rule"].State == "ENABLED", stack.Rules[id+"Sweep"].State == "ENABLED"}
+			got := [3]bool{
+				function.Mapping().Enabled, stack.Rules[id+"Rule"].State == "ENABLED", stack.Rules[id+"Sweep"].State == "ENABLED",
+			}
 			if on := id != stopped; got != [3]bool{on, on, on} {
 				t.Errorf("with %s off, the mapping, rule and sweep of %s are enabled: %v", mode, id, got)
 			}
@@ -146,7 +151,9 @@ func TestEachQueueHasOnePolicyThatAdmitsOnlyItsOwnRules(t *testing.T) {
 		owner := strings.TrimSuffix(strings.TrimSuffix(queue, "Queue"), "DeadLetters")
 		for rule := range stack.Rules {
 			got := policies[0].Allows(samtemplate.Request{
-				Action: "sqs:SendMessage", Resource: arn("sqs", queue), Context: parameters{"aws:SourceArn": arn("events", "rule/"+rule)},
+				Action: "sqs:SendMessage", Resource: arn("sqs", queue), Context: parameters{
+					"aws:SourceArn": arn("events", "rule/"+rule),
+				},
 			})
 			if want := strings.HasPrefix(rule, owner); got != want {
 				t.Errorf("%s may send to %s: %t, want %t", rule, queue, got, want)
@@ -180,8 +187,10 @@ func TestEachFunctionHasFiveAlarmsThatNotifyTheTopic(t *testing.T) {
 			}
 		}
 		expect(t, id, map[string]bool{
-			"alarms before dead letters expire": stack.Alarms[id+"ExpiryAlarm"].Threshold < stack.Queues[id+"DeadLetters"].MessageRetentionPeriod,
-			"alarms before work expires":        stack.Alarms[id+"StalledAlarm"].Threshold < stack.Queues[id+"Queue"].MessageRetentionPeriod,
+			"alarms before dead letters expire": stack.Alarms[id+"ExpiryAlarm"].Threshold <
+				stack.Queues[id+"DeadLetters"].MessageRetentionPeriod,
+			"alarms before work expires": stack.Alarms[id+"StalledAlarm"].Threshold <
+				stack.Queues[id+"Queue"].MessageRetentionPeriod,
 		})
 	}
 }
@@ -208,14 +217,22 @@ func TestEveryParameterIsConstrained(t *testing.T) {
 
 func TestABadSettingIsRefusedBeforeItIsDeployed(t *testing.T) {
 	for name, values := range map[string]struct{ good, bad []string }{
-		"BuilderMode":    {[]string{"off", "enforce"}, []string{"", "on", "Enforce"}},
-		"BuilderNames":   {[]string{"Packer Builder", "build-*,*-ami", "* builder", "x"}, []string{"*", "**", "* *", "a,*", "a?", `a\b`, "a, b", "a,", " a"}},
-		"BuilderGrace":   {[]string{"0s", "90m", "1d", "1d12h", "1h30m", "1.5h"}, []string{"5", "-1m", "1w", "d", "5 m", "12h1d", "10000d"}},
+		"BuilderMode": {[]string{"off", "enforce"}, []string{"", "on", "Enforce"}},
+		"BuilderNames": {[]string{"Packer Builder", "build-*,*-ami", "* builder", "x"}, []string{
+			"*", "**", "* *", "a,*", "a?", `a\b`, "a, b", "a,", " a",
+		}},
+		"BuilderGrace": {[]string{"0s", "90m", "1d", "1d12h", "1h30m", "1.5h"}, []string{
+			"5", "-1m", "1w", "d", "5 m", "12h1d", "10000d",
+		}},
 		"BuilderMaxAge":  {[]string{"1s", "1d12h"}, []string{"0s", "0d", "0h0m"}},
 		"BuilderPerHour": {[]string{"1", "5000"}, []string{"0", "-1", "1.5", "many"}},
-		"ChefSecret":     {[]string{"sexton/chef", arn("secretsmanager", "secret:chef-AbCdEf")}, []string{"*", "a b", arn("ssm", "parameter/chef")}},
-		"SweepSchedule":  {[]string{"rate(6 hours)", "rate(1 day)", "cron(15 * * * ? *)"}, []string{"rate(5 minutes)", "rate(1 hours)", "cron(* * * * ? *)"}},
-		"Unknown":        {nil, []string{"x"}},
+		"ChefSecret": {[]string{"sexton/chef", arn("secretsmanager", "secret:chef-AbCdEf")}, []string{
+			"*", "a b", arn("ssm", "parameter/chef"),
+		}},
+		"SweepSchedule": {[]string{"rate(6 hours)", "rate(1 day)", "cron(15 * * * ? *)"}, []string{
+			"rate(5 minutes)", "rate(1 hours)", "cron(* * * * ? *)",
+		}},
+		"Unknown": {nil, []string{"x"}},
 	} {
 		for _, value := range slices.Concat(values.good, values.bad) {
 			_, err := samtemplate.Load(parameters{name: value})

@@ -65,10 +65,12 @@ func TestANodeAndItsClientCanBePutBack(t *testing.T) {
 	org.DeleteNode("web")
 	org.DeleteClient("web")
 	body := must(chef.JSONReader(map[string]string{"name": "web", "public_key": public}))
-	equal(t, must(client.Do(must(client.NewRequest("POST", "clients", body)), nil)).StatusCode, 201) //nolint:bodyclose // go-chef replaces the body.
+	//nolint:bodyclose // go-chef replaces the body.
+	equal(t, must(client.Do(must(client.NewRequest("POST", "clients", body)), nil)).StatusCode, 201)
 	must(client.Nodes.Post(node))
 	equal(t, org.ClientKey("web").Public, public)
-	equal(t, status(client.ACLs.Put("nodes", "web", "update", chef.NewACL("update", []string{}, []string{"admins"}, []string{"pivotal"}, []string{"web"}))), 200)
+	equal(t, status(client.ACLs.Put("nodes", "web",
+		"update", chef.NewACL("update", []string{}, []string{"admins"}, []string{"pivotal"}, []string{"web"}))), 200)
 	equal(t, org.NodeActors("web", "update"), []string{"pivotal", "web"})
 }
 
@@ -76,7 +78,9 @@ func TestSearchIsAsStrictAsTheRealServer(t *testing.T) {
 	_, org, client := startChef(t)
 	org.Bootstrap("web", "i-0123abcd")
 	org.PutNode(fakechef.Node{Name: "db-i-0fffffff-a"})
-	org.PutNode(fakechef.Node{Name: "monitor", Normal: map[string]any{"watch": map[string]any{"ec2_instance_id": "i-0123abcd"}}})
+	org.PutNode(fakechef.Node{
+		Name: "monitor", Normal: map[string]any{"watch": map[string]any{"ec2_instance_id": "i-0123abcd"}},
+	})
 	for query, want := range map[string]string{
 		"*:*":                                    "web db-i-0fffffff-a monitor",
 		"ec2_instance_id:i-0123abcd":             "web monitor",

@@ -69,7 +69,9 @@ func TestOnlyAFaultAfterTheEffectChangesTheWorld(t *testing.T) {
 	} {
 		id := c.EC2.Launch(fakeec2.Instance{})
 		c.Gate.SetFaults(func(gate.Call) gate.Fault { return fault })
-		equal(t, code(ec2.NewFromConfig(cfg).TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{id}})), want)
+		equal(t, code(ec2.NewFromConfig(cfg).TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{
+			InstanceIds: []string{id},
+		})), want)
 		equal(t, c.EC2.State(id) == fakeec2.Terminated, fault == gate.FailAfter)
 		equal(t, c.Gate.Fired()[fault], 1)
 	}
@@ -93,9 +95,11 @@ func TestTheAuthorizerSeesTheCallerAndTheTagsAfterARace(t *testing.T) {
 	mt := c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fs})
 	c.Gate.SetBefore(func(gate.Call) { c.EFS.Tag(fs, "keep", "yes") })
 	c.Gate.SetAuthorizer(func(call gate.Call) bool { return call.Tags["keep"] == "" })
-	equal(t, code(efs.NewFromConfig(cfg).DeleteMountTarget(t.Context(), &efs.DeleteMountTargetInput{MountTargetId: &mt})), "AccessDeniedException")
+	equal(t, code(efs.NewFromConfig(cfg).DeleteMountTarget(t.Context(), &efs.DeleteMountTargetInput{MountTargetId: &mt})),
+		"AccessDeniedException")
 	equal(t, c.Gate.Calls(), []gate.Call{{
-		Service: gate.EFS, Action: "DeleteMountTarget", Caller: "tester", Fault: gate.Deny, Tags: map[string]string{"keep": "yes"},
+		Service: gate.EFS, Action: "DeleteMountTarget", Caller: "tester",
+		Fault: gate.Deny, Tags: map[string]string{"keep": "yes"},
 		Resource: "arn:aws:elasticfilesystem:us-east-1:123456789012:file-system/" + fs,
 	}})
 }
@@ -117,7 +121,8 @@ func TestCloseReportsWhatIsNotModelled(t *testing.T) {
 	c := must(sandbox.Start(sandbox.Options{}))
 	client := ec2.NewFromConfig(c.AWSConfig())
 	equal(t, code(client.DescribeVpcs(t.Context(), nil)), "SandboxUnsupported")
-	equal(t, code(client.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{Filters: filter("vpc-id", "x")})), "SandboxUnsupported")
+	equal(t, code(client.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{Filters: filter("vpc-id", "x")})),
+		"SandboxUnsupported")
 	err := c.Close()
 	if err == nil || !strings.Contains(err.Error(), "DescribeVpcs") || !strings.Contains(err.Error(), "vpc-id") {
 		t.Errorf("Close() = %v", err)
@@ -132,7 +137,8 @@ func TestAFileSystemGoesOnlyAfterItsMountTargetsHaveVanished(t *testing.T) {
 	described := must(client.DescribeFileSystems(ctx, nil)).FileSystems[0]
 	equal(t, *described.CreationTime, c.Clock.Now())
 	equal(t, *described.Tags[0].Value, "b")
-	equal(t, must(client.DescribeMountTargetSecurityGroups(ctx, &efs.DescribeMountTargetSecurityGroupsInput{MountTargetId: &mt})).SecurityGroups, []string{"sg-1"})
+	equal(t, must(client.DescribeMountTargetSecurityGroups(ctx,
+		&efs.DescribeMountTargetSecurityGroupsInput{MountTargetId: &mt})).SecurityGroups, []string{"sg-1"})
 	replication := &efs.DescribeReplicationConfigurationsInput{FileSystemId: &fs}
 	_, err := client.DescribeReplicationConfigurations(ctx, replication)
 	_, typed := errors.AsType[*efstypes.ReplicationNotFound](err)
@@ -142,7 +148,8 @@ func TestAFileSystemGoesOnlyAfterItsMountTargetsHaveVanished(t *testing.T) {
 		return code(client.DeleteFileSystem(ctx, &efs.DeleteFileSystemInput{FileSystemId: &fs}))
 	}
 	must(client.DeleteMountTarget(ctx, &efs.DeleteMountTargetInput{MountTargetId: &mt}))
-	equal(t, must(client.DescribeMountTargets(ctx, &efs.DescribeMountTargetsInput{FileSystemId: &fs})).MountTargets[0].LifeCycleState, "deleting")
+	equal(t, must(client.DescribeMountTargets(ctx,
+		&efs.DescribeMountTargetsInput{FileSystemId: &fs})).MountTargets[0].LifeCycleState, "deleting")
 	equal(t, remove(), "FileSystemInUse")
 	c.Clock.Advance(time.Minute)
 	c.EFS.Replicate("fs-0aaaaaaaa", fs)
@@ -161,7 +168,8 @@ func TestDeletingAccessPointsWhilePagingSkipsNone(t *testing.T) {
 		c.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs})
 	}
 	client := efs.NewFromConfig(cfg)
-	for pages := efs.NewDescribeAccessPointsPaginator(client, &efs.DescribeAccessPointsInput{MaxResults: aws.Int32(1000)}); pages.HasMorePages(); {
+	for pages := efs.NewDescribeAccessPointsPaginator(client,
+		&efs.DescribeAccessPointsInput{MaxResults: aws.Int32(1000)}); pages.HasMorePages(); {
 		for _, ap := range must(pages.NextPage(t.Context())).AccessPoints {
 			must(client.DeleteAccessPoint(t.Context(), &efs.DeleteAccessPointInput{AccessPointId: ap.AccessPointId}))
 		}
@@ -195,7 +203,9 @@ func TestPublishedEventsAreRecorded(t *testing.T) {
 		return eventbridge.NewFromConfig(cfg).PutEvents(t.Context(), &eventbridge.PutEventsInput{Entries: entries})
 	}
 	at := c.Clock.Now().Add(-time.Hour)
-	good := eventtypes.PutEventsRequestEntry{Source: new("app"), DetailType: new("Done"), Detail: new(`{"a":1}`), Time: &at}
+	good := eventtypes.PutEventsRequestEntry{
+		Source: new("app"), DetailType: new("Done"), Detail: new(`{"a":1}`), Time: &at,
+	}
 	equal(t, must(put(good, eventtypes.PutEventsRequestEntry{})).FailedEntryCount, 1)
 	equal(t, code(put(make([]eventtypes.PutEventsRequestEntry, 11)...)), "ValidationException")
 	equal(t, len(c.Events.Published()), 1)

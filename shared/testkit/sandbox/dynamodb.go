@@ -144,9 +144,12 @@ var placeholder = regexp.MustCompile(`[#:]\w+`)
 
 // checkPlaceholders wants each name and value both defined and used, as DynamoDB does.
 func (op operation) checkPlaceholders() error {
-	expressions := []string{op.ConditionExpression, op.KeyConditionExpression, op.FilterExpression, op.ProjectionExpression}
+	expressions := []string{
+		op.ConditionExpression, op.KeyConditionExpression, op.FilterExpression, op.ProjectionExpression,
+	}
 	used := placeholder.FindAllString(strings.Join(expressions, " "), -1)
-	defined := slices.AppendSeq(slices.Collect(maps.Keys(op.ExpressionAttributeNames)), maps.Keys(op.ExpressionAttributeValues))
+	defined := slices.AppendSeq(slices.Collect(maps.Keys(op.ExpressionAttributeNames)),
+		maps.Keys(op.ExpressionAttributeValues))
 	slices.Sort(used)
 	slices.Sort(defined)
 	if used = slices.Compact(used); !slices.Equal(used, defined) {
@@ -224,7 +227,9 @@ func cutToOnePage(reply []byte) []byte {
 	for i, it := range sized.Items {
 		if size += it.size(); size > maxQueryBytes {
 			last := map[string]json.RawMessage{"pk": raw.Items[i]["pk"], "sk": raw.Items[i]["sk"]}
-			return marshalOr(map[string]any{"Items": raw.Items[:i+1], "Count": i + 1, "ScannedCount": i + 1, "LastEvaluatedKey": last}, reply)
+			return marshalOr(map[string]any{
+				"Items": raw.Items[:i+1], "Count": i + 1, "ScannedCount": i + 1, "LastEvaluatedKey": last,
+			}, reply)
 		}
 	}
 	return reply

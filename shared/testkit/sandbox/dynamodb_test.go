@@ -53,7 +53,9 @@ func TestConditionalWritesHoldAloneAndInATransaction(t *testing.T) {
 	if !ok {
 		t.Fatalf("got %v", err)
 	}
-	equal(t, []string{*cancelled.CancellationReasons[0].Code, *cancelled.CancellationReasons[1].Code}, []string{"None", "ConditionalCheckFailed"})
+	equal(t, []string{*cancelled.CancellationReasons[0].Code, *cancelled.CancellationReasons[1].Code}, []string{
+		"None", "ConditionalCheckFailed",
+	})
 	equal(t, len(must(c.Items(ctx, table))), 1)
 	read := must(client.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{
 		RequestItems: map[string]types.KeysAndAttributes{table: {Keys: []item{key("a"), key("b")}}},
@@ -74,12 +76,16 @@ func TestDynamoDBRefusesWhatIsOverItsLimits(t *testing.T) {
 		for _, it := range items {
 			requests = append(requests, types.WriteRequest{PutRequest: &types.PutRequest{Item: it}})
 		}
-		return code(client.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: map[string][]types.WriteRequest{table: requests}}))
+		return code(client.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{
+			RequestItems: map[string][]types.WriteRequest{table: requests},
+		}))
 	}
 	equal(t, write(keys[:26]...), "ValidationException")
 	equal(t, write(keys[0], keys[0]), "ValidationException")
 	equal(t, write(blobItem("big", 400<<10)), "ValidationException")
-	equal(t, code(client.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{table: {Keys: keys}}})), "ValidationException")
+	equal(t, code(client.BatchGetItem(ctx,
+		&dynamodb.BatchGetItemInput{RequestItems: map[string]types.KeysAndAttributes{table: {Keys: keys}}})),
+		"ValidationException")
 	equal(t, write(keys[:25]...), "")
 	must(client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &table, Key: keys[0]}))
 	equal(t, len(must(c.Items(ctx, table))), 24)

@@ -40,7 +40,8 @@ func TestInstanceFiltersMatchAcrossPages(t *testing.T) {
 	c.EC2.Tag(star, "Name", "db")
 	equal(t, find("tag:Name", `web\*`), nil)
 	equal(t, find("tag:Name", "db"), []string{star})
-	equal(t, code(client.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{Filters: filter("instance-id", slices.Repeat([]string{star}, 201)...)})), "FilterLimitExceeded")
+	equal(t, code(client.DescribeInstances(t.Context(), &ec2.DescribeInstancesInput{Filters: filter("instance-id",
+		slices.Repeat([]string{star}, 201)...)})), "FilterLimitExceeded")
 }
 
 func TestATerminatedInstanceFadesAway(t *testing.T) {
@@ -68,16 +69,22 @@ func TestProtectedAndOneTimeSpotInstancesRefuse(t *testing.T) {
 	ctx, client := t.Context(), ec2.NewFromConfig(cfg)
 	protected := c.EC2.Launch(fakeec2.Instance{StopProtected: true})
 	spot := c.EC2.Launch(fakeec2.Instance{Spot: fakeec2.OneTime})
-	equal(t, code(client.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{spot, protected}})), "OperationNotPermitted")
+	equal(t, code(client.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{spot, protected}})),
+		"OperationNotPermitted")
 	equal(t, code(client.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{spot}})), "UnsupportedOperation")
 	equal(t, c.EC2.State(spot), fakeec2.Running)
-	attribute := must(client.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{InstanceId: &protected, Attribute: "disableApiStop"}))
+	attribute := must(client.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{
+		InstanceId: &protected, Attribute: "disableApiStop",
+	}))
 	equal(t, *attribute.DisableApiStop.Value, true)
 	request := must(client.DescribeInstances(ctx, nil)).Reservations[1].Instances[0].SpotInstanceRequestId
-	requests := must(client.DescribeSpotInstanceRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{Filters: filter("spot-instance-request-id", *request)}))
+	requests := must(client.DescribeSpotInstanceRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{
+		Filters: filter("spot-instance-request-id", *request),
+	}))
 	equal(t, requests.SpotInstanceRequests[0].Type, fakeec2.OneTime)
 	stoppable := c.EC2.Launch(fakeec2.Instance{})
-	equal(t, must(client.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: []string{stoppable}})).StoppingInstances[0].CurrentState.Name, fakeec2.Stopping)
+	equal(t, must(client.StopInstances(ctx,
+		&ec2.StopInstancesInput{InstanceIds: []string{stoppable}})).StoppingInstances[0].CurrentState.Name, fakeec2.Stopping)
 	equal(t, c.EC2.State(stoppable), fakeec2.Stopped)
 }
 
@@ -102,8 +109,11 @@ func TestAGroupIsInUseUntilItsInstanceIsTerminated(t *testing.T) {
 	c.EC2.AddKeyPair(fakeec2.KeyPair{Name: "other"})
 	group := c.EC2.AddSecurityGroup(fakeec2.SecurityGroup{Name: "packer_1"})
 	id := c.EC2.Launch(fakeec2.Instance{SecurityGroups: []string{group}})
-	equal(t, len(must(client.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{Filters: filter("key-name", "packer_*")})).KeyPairs), 1)
-	equal(t, *must(client.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filter("group-name", "packer_*")})).SecurityGroups[0].GroupId, group)
+	equal(t, len(must(client.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{
+		Filters: filter("key-name", "packer_*"),
+	})).KeyPairs), 1)
+	equal(t, *must(client.DescribeSecurityGroups(ctx,
+		&ec2.DescribeSecurityGroupsInput{Filters: filter("group-name", "packer_*")})).SecurityGroups[0].GroupId, group)
 	users := &ec2.DescribeNetworkInterfacesInput{Filters: filter("group-id", group)}
 	equal(t, *must(client.DescribeNetworkInterfaces(ctx, users)).NetworkInterfaces[0].Groups[0].GroupId, group)
 	c.EC2.Terminate(id)

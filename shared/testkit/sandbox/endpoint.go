@@ -30,7 +30,8 @@ func (c *Cloud) route(w http.ResponseWriter, r *http.Request) {
 	c.mu.Unlock()
 	if !ok {
 		protocol, action, _ := wire.Inspect(r)
-		wire.Service{Name: name, Protocol: protocol, Gate: c.Gate}.Fail(w, wire.Unsupportedf("the service %q, called for %s", name, action))
+		wire.Service{Name: name, Protocol: protocol, Gate: c.Gate}.Fail(w,
+			wire.Unsupportedf("the service %q, called for %s", name, action))
 		return
 	}
 	handler.ServeHTTP(w, r)

@@ -18,7 +18,9 @@ import (
 
 // These clients go straight to kumo, so that set-up is neither recorded nor faulted.
 var (
-	tables  = sync.OnceValue(func() *dynamodb.Client { return dynamodb.NewFromConfig(awsConfig(kumoURL(), DefaultCaller)) })
+	tables = sync.OnceValue(func() *dynamodb.Client {
+		return dynamodb.NewFromConfig(awsConfig(kumoURL(), DefaultCaller))
+	})
 	secrets = sync.OnceValue(func() *secretsmanager.Client {
 		return secretsmanager.NewFromConfig(awsConfig(kumoURL(), DefaultCaller))
 	})

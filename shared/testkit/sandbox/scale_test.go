@@ -37,7 +37,9 @@ func buildAndSearchFleet(b *testing.B, size int) {
 	}
 	for batch := range slices.Chunk(ids, 50) {
 		names := must(org.Search("node", "name:*"+strings.Join(batch, "* OR name:*")+"*"))
-		tagged := must(region.DescribeInstances(b.Context(), &ec2.DescribeInstancesInput{Filters: filter("tag:Name", batch...)}))
+		tagged := must(region.DescribeInstances(b.Context(), &ec2.DescribeInstancesInput{
+			Filters: filter("tag:Name", batch...),
+		}))
 		if len(names) != len(batch) || len(tagged.Reservations) != len(batch) {
 			b.Fatalf("found %d nodes and %d instances of %d", len(names), len(tagged.Reservations), len(batch))
 		}

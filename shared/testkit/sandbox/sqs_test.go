@@ -20,7 +20,9 @@ func TestDelayVisibilityAndRedriveFollowTheClock(t *testing.T) {
 	ctx, client := t.Context(), sqs.NewFromConfig(cfg)
 	q := c.CreateQueues(fakesqs.Queue{Name: "work", MaxReceives: 1})
 	receive := func(url string) []types.Message {
-		return must(client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &url, MessageAttributeNames: []string{"All"}})).Messages
+		return must(client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
+			QueueUrl: &url, MessageAttributeNames: []string{"All"},
+		})).Messages
 	}
 	must(client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl: &q.Work, MessageBody: new("é"), DelaySeconds: 900,
@@ -29,9 +31,13 @@ func TestDelayVisibilityAndRedriveFollowTheClock(t *testing.T) {
 	equal(t, len(receive(q.Work)), 0)
 	due, _ := c.SQS.NextVisible(q.Work)
 	c.Clock.AdvanceTo(due)
-	must(client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{QueueUrl: &q.Work, ReceiptHandle: receive(q.Work)[0].ReceiptHandle, VisibilityTimeout: 100}))
+	must(client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
+		QueueUrl: &q.Work, ReceiptHandle: receive(q.Work)[0].ReceiptHandle, VisibilityTimeout: 100,
+	}))
 	c.Clock.Advance(99 * time.Second)
-	depth := must(client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &q.Work, AttributeNames: []types.QueueAttributeName{"All"}}))
+	depth := must(client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
+		QueueUrl: &q.Work, AttributeNames: []types.QueueAttributeName{"All"},
+	}))
 	equal(t, depth.Attributes["ApproximateNumberOfMessagesNotVisible"], "1")
 	c.Clock.Advance(time.Second)
 	equal(t, len(receive(q.Work)), 0)
@@ -45,17 +51,24 @@ func TestBadBatchEntriesFailAlone(t *testing.T) {
 	ctx, client := t.Context(), sqs.NewFromConfig(cfg)
 	q := c.CreateQueues(fakesqs.Queue{Name: "work"})
 	c.SQS.FailEntries(func(e fakesqs.Entry) bool { return e.Body == "unlucky" })
-	out := must(client.SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: &q.Work, Entries: []types.SendMessageBatchRequestEntry{
-		{Id: new("good"), MessageBody: new("fine")},
-		{Id: new("fault"), MessageBody: new("unlucky")},
-		{Id: new("late"), MessageBody: new("x"), DelaySeconds: 901},
-		{Id: new("nul"), MessageBody: new("\x00")},
-		{Id: new("empty"), MessageBody: new("x"), MessageAttributes: map[string]types.MessageAttributeValue{"a": {DataType: new("String"), StringValue: new("")}}},
-	}}))
+	out := must(client.SendMessageBatch(ctx,
+		&sqs.SendMessageBatchInput{QueueUrl: &q.Work, Entries: []types.SendMessageBatchRequestEntry{
+			{Id: new("good"), MessageBody: new("fine")},
+			{Id: new("fault"), MessageBody: new("unlucky")},
+			{Id: new("late"), MessageBody: new("x"), DelaySeconds: 901},
+			{Id: new("nul"), MessageBody: new("\x00")},
+			{
+				Id: new("empty"), MessageBody: new("x"), MessageAttributes: map[string]types.MessageAttributeValue{
+					"a": {DataType: new("String"), StringValue: new("")},
+				},
+			},
+		}}))
 	equal(t, len(out.Failed), 4)
 	equal(t, c.SQS.Len(q.Work), 1)
 	got := must(client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &q.Work})).Messages[0]
-	must(client.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{QueueUrl: &q.Work, Entries: []types.DeleteMessageBatchRequestEntry{{Id: new("a"), ReceiptHandle: got.ReceiptHandle}}}))
+	must(client.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{
+		QueueUrl: &q.Work, Entries: []types.DeleteMessageBatchRequestEntry{{Id: new("a"), ReceiptHandle: got.ReceiptHandle}},
+	}))
 	equal(t, c.SQS.Len(q.Work), 0)
 	_, err := client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: new(q.Work + "x"), MessageBody: new("x")})
 	_, typed := errors.AsType[*types.QueueDoesNotExist](err)

@@ -73,13 +73,17 @@ func (s *Stacks) serveCloudFormation(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	name := form.Get("StackName")
-	call := gate.Call{Action: action, Resource: fmt.Sprintf("arn:aws:cloudformation:%s:%s:stack/%s/1", Region, Account, name)}
+	call := gate.Call{
+		Action: action, Resource: fmt.Sprintf("arn:aws:cloudformation:%s:%s:stack/%s/1", Region, Account, name),
+	}
 	service.Guard(w, r, func() gate.Call { return call }, func(w http.ResponseWriter) {
 		s.mu.Lock()
 		resources := maps.Clone(s.resources[name])
 		s.mu.Unlock()
 		if resources == nil {
-			service.Fail(w, &smithy.GenericAPIError{Code: "ValidationError", Message: "Stack with id " + name + " does not exist"})
+			service.Fail(w, &smithy.GenericAPIError{
+				Code: "ValidationError", Message: "Stack with id " + name + " does not exist",
+			})
 			return
 		}
 		wire.Write(w, http.StatusOK, "text/xml", resourcePage(resources, form.Get("NextToken")))
@@ -96,14 +100,17 @@ func resourcePage(resources map[string]string, from string) []byte {
 	}
 	page = append(page, "<StackResourceSummaries>"...)
 	for _, id := range ids {
-		page = fmt.Appendf(page, "<member><LogicalResourceId>%s</LogicalResourceId><PhysicalResourceId>%s</PhysicalResourceId></member>",
+		page = fmt.Appendf(page,
+			"<member><LogicalResourceId>%s</LogicalResourceId><PhysicalResourceId>%s</PhysicalResourceId></member>",
 			id, html.EscapeString(resources[id]))
 	}
 	return append(page, "</StackResourceSummaries></ListStackResourcesResult></ListStackResourcesResponse>"...)
 }
 
 // lambdaActions names each call by the IAM action that it needs.
-var lambdaActions = map[string]string{"GET configuration": "GetFunctionConfiguration", "POST invocations": "InvokeFunction"}
+var lambdaActions = map[string]string{
+	"GET configuration": "GetFunctionConfiguration", "POST invocations": "InvokeFunction",
+}
 
 func (s *Stacks) serveLambda(w http.ResponseWriter, r *http.Request) {
 	_, _, body := wire.Inspect(r)
@@ -122,11 +129,14 @@ func (s *Stacks) serveLambda(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !found:
 			service.Status = map[string]int{"ResourceNotFoundException": http.StatusNotFound}
-			service.Fail(w, &smithy.GenericAPIError{Code: "ResourceNotFoundException", Message: "Function not found: " + call.Resource})
+			service.Fail(w, &smithy.GenericAPIError{
+				Code: "ResourceNotFoundException", Message: "Function not found: " + call.Resource,
+			})
 		case r.Method == http.MethodGet:
 			variables, _ := json.Marshal(f.Environment)
 			wire.Write(w, http.StatusOK, "application/json", fmt.Appendf(nil,
-				`{"FunctionName":%q,"FunctionArn":%q,"State":"Active","Environment":{"Variables":%s}}`, name, call.Resource, variables))
+				`{"FunctionName":%q,"FunctionArn":%q,"State":"Active","Environment":{"Variables":%s}}`, name,
+				call.Resource, variables))
 		default:
 			f.answer(r.Context(), w, body)
 		}

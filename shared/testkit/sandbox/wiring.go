@@ -52,8 +52,12 @@ func (c *Cloud) ServeWiring(stacks *Stacks) *Wiring {
 	}
 	events := c.Events.Operations()
 	maps.Copy(events, map[string]wire.Operation{
-		"DescribeRule":      wire.Op(w.describeRule, func(in *eventbridge.DescribeRuleInput) gate.Call { return rule(in.Name) }),
-		"ListTargetsByRule": wire.Op(w.listTargets, func(in *eventbridge.ListTargetsByRuleInput) gate.Call { return rule(in.Rule) }),
+		"DescribeRule": wire.Op(w.describeRule, func(in *eventbridge.DescribeRuleInput) gate.Call {
+			return rule(in.Name)
+		}),
+		"ListTargetsByRule": wire.Op(w.listTargets, func(in *eventbridge.ListTargetsByRuleInput) gate.Call {
+			return rule(in.Rule)
+		}),
 	})
 	mappings := wire.Service{Name: "lambda", Protocol: wire.RESTJSON, Gate: c.Gate, Operations: map[string]wire.Operation{
 		"ListEventSourceMappings": wire.Op(w.listMappings, nil).Route(http.MethodGet + " " + mappingsPath),
@@ -61,7 +65,9 @@ func (c *Cloud) ServeWiring(stacks *Stacks) *Wiring {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.services[gate.EventBridge] = wire.Service{Name: gate.EventBridge, Protocol: wire.JSON, Gate: c.Gate, Operations: events}
+	c.services[gate.EventBridge] = wire.Service{
+		Name: gate.EventBridge, Protocol: wire.JSON, Gate: c.Gate, Operations: events,
+	}
 	c.services["lambda"] = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, mappingsPath) {
 			mappings.ServeHTTP(rw, r)
@@ -91,13 +97,16 @@ func (w *Wiring) rule(name *string) (Rule, error) {
 	defer w.mu.Unlock()
 	rule, found := w.rules[aws.ToString(name)]
 	if !found {
-		return rule, wire.Errorf("ResourceNotFoundException", "Rule %s does not exist on EventBus default.", aws.ToString(name))
+		return rule, wire.Errorf("ResourceNotFoundException",
+			"Rule %s does not exist on EventBus default.", aws.ToString(name))
 	}
 	rule.Targets = slices.Clone(rule.Targets)
 	return rule, nil
 }
 
-func (w *Wiring) describeRule(_ context.Context, in *eventbridge.DescribeRuleInput, _ ...func(*eventbridge.Options)) (*eventbridge.DescribeRuleOutput, error) {
+func (w *Wiring) describeRule(
+	_ context.Context, in *eventbridge.DescribeRuleInput, _ ...func(*eventbridge.Options),
+) (*eventbridge.DescribeRuleOutput, error) {
 	if err := wire.Only(in, "Name"); err != nil {
 		return nil, err
 	}
@@ -109,7 +118,9 @@ func (w *Wiring) describeRule(_ context.Context, in *eventbridge.DescribeRuleInp
 	return out, err
 }
 
-func (w *Wiring) listTargets(_ context.Context, in *eventbridge.ListTargetsByRuleInput, _ ...func(*eventbridge.Options)) (*eventbridge.ListTargetsByRuleOutput, error) {
+func (w *Wiring) listTargets(
+	_ context.Context, in *eventbridge.ListTargetsByRuleInput, _ ...func(*eventbridge.Options),
+) (*eventbridge.ListTargetsByRuleOutput, error) {
 	if err := wire.Only(in, "Rule"); err != nil {
 		return nil, err
 	}
@@ -121,7 +132,9 @@ func (w *Wiring) listTargets(_ context.Context, in *eventbridge.ListTargetsByRul
 	return out, err
 }
 
-func (w *Wiring) listMappings(_ context.Context, in *lambda.ListEventSourceMappingsInput, _ ...func(*lambda.Options)) (*lambda.ListEventSourceMappingsOutput, error) {
+func (w *Wiring) listMappings(
+	_ context.Context, in *lambda.ListEventSourceMappingsInput, _ ...func(*lambda.Options),
+) (*lambda.ListEventSourceMappingsOutput, error) {
 	if err := wire.Only(in, "FunctionName", "EventSourceArn"); err != nil {
 		return nil, err
 	}
@@ -132,9 +145,13 @@ func (w *Wiring) listMappings(_ context.Context, in *lambda.ListEventSourceMappi
 	defer w.mu.Unlock()
 	out := &lambda.ListEventSourceMappingsOutput{}
 	if m := w.mappings[*in.FunctionName]; m.QueueARN == *in.EventSourceArn {
-		found := lambdatypes.EventSourceMappingConfiguration{UUID: new(ids.UUID(1)), EventSourceArn: &m.QueueARN, State: &m.State}
+		found := lambdatypes.EventSourceMappingConfiguration{
+			UUID: new(ids.UUID(1)), EventSourceArn: &m.QueueARN, State: &m.State,
+		}
 		if m.ReportsItemFailures {
-			found.FunctionResponseTypes = []lambdatypes.FunctionResponseType{lambdatypes.FunctionResponseTypeReportBatchItemFailures}
+			found.FunctionResponseTypes = []lambdatypes.FunctionResponseType{
+				lambdatypes.FunctionResponseTypeReportBatchItemFailures,
+			}
 		}
 		out.EventSourceMappings = append(out.EventSourceMappings, found)
 	}

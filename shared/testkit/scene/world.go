@@ -168,7 +168,8 @@ func (w World) Deregistered(names ...string) {
 	w.T.Helper()
 	for _, name := range names {
 		if w.Org.HasNode(name) || w.Org.HasClient(name) {
-			w.T.Errorf("%s: node %t, client %t, want both gone (%s)", name, w.Org.HasNode(name), w.Org.HasClient(name), w.Journal.Last(name).Detail)
+			w.T.Errorf("%s: node %t, client %t, want both gone (%s)",
+				name, w.Org.HasNode(name), w.Org.HasClient(name), w.Journal.Last(name).Detail)
 		}
 	}
 }
@@ -185,7 +186,8 @@ func (w World) AddFileSystem(t Tags) string {
 func (w World) Untouched(fs string) {
 	w.T.Helper()
 	mounts := w.EFS.MountTargets(fs)
-	if len(mounts) != 2 || mounts[0].State != "available" || mounts[1].State != "available" || len(w.EFS.AccessPoints(fs)) == 0 {
+	if len(mounts) != 2 || mounts[0].State != "available" || mounts[1].State != "available" ||
+		len(w.EFS.AccessPoints(fs)) == 0 {
 		w.T.Errorf("%s was touched: mount targets %+v, access points %+v", fs, mounts, w.EFS.AccessPoints(fs))
 	}
 }
@@ -194,7 +196,8 @@ func (w World) Untouched(fs string) {
 func (w World) Cleared(fs string) {
 	w.T.Helper()
 	if left := len(w.EFS.MountTargets(fs)) + len(w.EFS.AccessPoints(fs)); left > 0 || !w.EFS.Exists(fs) {
-		w.T.Errorf("%s: exists %t with %d dependents, want it bare (%s)", fs, w.EFS.Exists(fs), left, w.Journal.Last(fs).Detail)
+		w.T.Errorf("%s: exists %t with %d dependents, want it bare (%s)",
+			fs, w.EFS.Exists(fs), left, w.Journal.Last(fs).Detail)
 	}
 }
 
@@ -233,7 +236,9 @@ func (w World) ReplayChef() {
 	w.Must(err)
 	for _, m := range out.Messages {
 		w.Send(chefnode.Function, event.Renew(*m.Body))
-		_, err := w.SQS.DeleteMessage(w.T.Context(), &sqs.DeleteMessageInput{QueueUrl: &queue, ReceiptHandle: m.ReceiptHandle})
+		_, err := w.SQS.DeleteMessage(w.T.Context(), &sqs.DeleteMessageInput{
+			QueueUrl: &queue, ReceiptHandle: m.ReceiptHandle,
+		})
 		w.Must(err)
 	}
 	w.Settle()

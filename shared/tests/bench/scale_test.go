@@ -34,7 +34,9 @@ func BenchmarkMassTermination(b *testing.B) {
 	var pollers errgroup.Group
 	// The EFS function hears the same events, and draws on the same EC2 limits.
 	pollers.Go(func() error {
-		return f.poll(filesystem.Function, func() (fakesqs.Delivery, error) { return f.Deliver(b.Context(), filesystem.Function) })
+		return f.poll(filesystem.Function, func() (fakesqs.Delivery, error) {
+			return f.Deliver(b.Context(), filesystem.Function)
+		})
 	})
 	for range stack.Functions[string(chef)].Mapping().ScalingConfig.MaximumConcurrency {
 		p := f.warm(binary, func(*process) {})
@@ -74,7 +76,9 @@ func BenchmarkSweep(b *testing.B) {
 			f := newFleet(b, nil)
 			for i := range nodes {
 				id := f.newID()
-				f.Org.PutNode(fakechef.Node{Name: "web-" + id[3:], InstanceID: id, CheckedIn: f.Clock.Now().Add(-48 * time.Hour), Padding: nodeSize})
+				f.Org.PutNode(fakechef.Node{
+					Name: "web-" + id[3:], InstanceID: id, CheckedIn: f.Clock.Now().Add(-48 * time.Hour), Padding: nodeSize,
+				})
 				if i%100 != 0 {
 					f.EC2.Launch(fakeec2.Instance{ID: id, Tags: map[string]string{"Name": "web-" + id[3:]}})
 				}
@@ -109,7 +113,9 @@ func BenchmarkAccessPoints(b *testing.B) {
 		return nil
 	}
 	owner := r.EC2.Launch(fakeec2.Instance{})
-	fs := r.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{"sexton:owned-by": owner, "sexton:delete-data": "true"}})
+	fs := r.EFS.AddFileSystem(fakeefs.FileSystem{
+		Tags: map[string]string{"sexton:owned-by": owner, "sexton:delete-data": "true"},
+	})
 	r.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fs})
 	for range accessPoints {
 		r.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs})
@@ -125,7 +131,8 @@ func BenchmarkAccessPoints(b *testing.B) {
 		must(b, err)
 	}
 	if r.EFS.Exists(fs) || r.Gate.Count(gate.EFS, "DeleteAccessPoint") != accessPoints {
-		b.Fatalf("the file system exists: %t, after %d deletes", r.EFS.Exists(fs), r.Gate.Count(gate.EFS, "DeleteAccessPoint"))
+		b.Fatalf("the file system exists: %t, after %d deletes",
+			r.EFS.Exists(fs), r.Gate.Count(gate.EFS, "DeleteAccessPoint"))
 	}
 	b.ReportMetric(r.Clock.Now().Sub(began).Minutes(), "minutes")
 	b.ReportMetric(float64(invocations), "invocations")

@@ -43,10 +43,12 @@ func (w *world) announce(event []byte) {
 // fire sends an event to the targets of a deployed rule, if it is enabled.
 func (w *world) fire(rule string, event []byte) {
 	w.t.Helper()
-	if must(w.bus.DescribeRule(w.t.Context(), &eventbridge.DescribeRuleInput{Name: &rule}))(w.t).State != bustypes.RuleStateEnabled {
+	if must(w.bus.DescribeRule(w.t.Context(), &eventbridge.DescribeRuleInput{Name: &rule}))(
+		w.t).State != bustypes.RuleStateEnabled {
 		return
 	}
-	for _, target := range must(w.bus.ListTargetsByRule(w.t.Context(), &eventbridge.ListTargetsByRuleInput{Rule: &rule}))(w.t).Targets {
+	for _, target := range must(w.bus.ListTargetsByRule(w.t.Context(),
+		&eventbridge.ListTargetsByRuleInput{Rule: &rule}))(w.t).Targets {
 		name := (*target.Arn)[strings.LastIndex(*target.Arn, ":")+1:]
 		w.send(*must(w.sqs.GetQueueUrl(w.t.Context(), &sqs.GetQueueUrlInput{QueueName: &name}))(w.t).QueueUrl, string(event))
 	}
@@ -97,7 +99,9 @@ func (w *world) deadLetters(id string) map[string]string {
 	queue, reasons := w.physical[id+"DeadLetters"], map[string]string{}
 	for _, message := range w.receive(queue, w.depth(queue)) {
 		reasons[*message.Body] = aws.ToString(message.MessageAttributes["reason"].StringValue)
-		must(w.sqs.ChangeMessageVisibility(w.t.Context(), &sqs.ChangeMessageVisibilityInput{QueueUrl: &queue, ReceiptHandle: message.ReceiptHandle}))(w.t)
+		must(w.sqs.ChangeMessageVisibility(w.t.Context(), &sqs.ChangeMessageVisibilityInput{
+			QueueUrl: &queue, ReceiptHandle: message.ReceiptHandle,
+		}))(w.t)
 	}
 	return reasons
 }

@@ -29,8 +29,11 @@ func TestATerminatedInstanceLosesItsNodeAndClientAndItsNeighboursDoNot(t *testin
 	f.drain()
 
 	w.wantGone(deadNode...)
-	w.wantIntact(slices.Concat(liveNode, petNode, []thing{chefClient{s: server, name: "sexton"}, chefClient{s: server, name: "chef-validator"}})...)
-	if o := w.wantOutcome("web-1", "cleaned", "instance-gone"); o.Function != deregisterChef || o.InstanceID != dead.id || o.NodeName != "web-1" {
+	w.wantIntact(slices.Concat(liveNode, petNode, []thing{
+		chefClient{s: server, name: "sexton"}, chefClient{s: server, name: "chef-validator"},
+	})...)
+	if o := w.wantOutcome("web-1", "cleaned", "instance-gone"); o.Function != deregisterChef || o.InstanceID != dead.id ||
+		o.NodeName != "web-1" {
 		t.Errorf("the outcome is %+v", o)
 	}
 	w.wantOutcome("web-3", "kept", "keep-tag")
@@ -92,7 +95,9 @@ func TestTheChefSweepRemovesOnlyLongSilentNodesOfThisAccountsAbsentInstances(t *
 	neighbours := slices.Concat(
 		server.register(machine{name: "recent", instance: "i-0000000000000000b", silentFor: time.Hour}),
 		server.register(machine{name: "foreign", instance: "i-0000000000000000c", silentFor: days, account: "999999999999"}),
-		server.register(machine{name: "pet", instance: "i-0000000000000000d", silentFor: days, tags: []string{"sexton:keep"}}),
+		server.register(machine{
+			name: "pet", instance: "i-0000000000000000d", silentFor: days, tags: []string{"sexton:keep"},
+		}),
 		server.register(machine{name: "quiet", instance: w.launch(nil).id, silentFor: days}),
 	)
 
@@ -116,7 +121,8 @@ func TestTheExampleSubscriberActsOnARealOutcome(t *testing.T) {
 	}))
 	defer consul.Close()
 
-	subscriber := exec.CommandContext(t.Context(), tool("python"), "-c", "import json, sys, subscriber; subscriber.handle(json.load(sys.stdin), None)")
+	subscriber := exec.CommandContext(t.Context(), tool("python"), "-c",
+		"import json, sys, subscriber; subscriber.handle(json.load(sys.stdin), None)")
 	subscriber.Dir = filepath.Join(suite.root, "infra", "subscriber")
 	subscriber.Env = isolatedEnv("CONSUL_HTTP_ADDR="+consul.URL, "CONSUL_HTTP_TOKEN=token")
 	subscriber.Stdin = strings.NewReader(w.wantOutcome("web-1", "cleaned", "instance-gone").event)

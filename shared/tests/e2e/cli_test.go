@@ -15,7 +15,8 @@ import (
 // buildCLI returns the folder that holds the sexton binary.
 var buildCLI = sync.OnceValues(func() (string, error) {
 	dir := filepath.Join(suite.built, "bin")
-	build := exec.CommandContext(context.Background(), "go", "build", "-C", suite.root, "-o", filepath.Join(dir, "sexton"), "./scripts/sexton")
+	build := exec.CommandContext(context.Background(), "go", "build",
+		"-C", suite.root, "-o", filepath.Join(dir, "sexton"), "./scripts/sexton")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the CLI: %w\n%s", err, output)
 	}

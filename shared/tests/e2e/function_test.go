@@ -55,7 +55,9 @@ func (w *world) function(id string) *function {
 	emulator := serve(t, address, env, "aws-lambda-rie", "--log-level", "warn",
 		"--runtime-interface-emulator-address", address.String(), "--runtime-api-address", runtimeAPI.String(),
 		filepath.Join(suite.built, id, "bootstrap"))
-	w.functions[id] = &function{emulator, w, id, "http://" + address.String() + "/2015-03-31/functions/function/invocations"}
+	w.functions[id] = &function{
+		emulator, w, id, "http://" + address.String() + "/2015-03-31/functions/function/invocations",
+	}
 	return w.functions[id]
 }
 
@@ -100,7 +102,9 @@ func (f *function) drain() {
 			w.t.Fatalf("%s failed a batch: %+v", f.id, r)
 		}
 		for _, message := range batch {
-			must(w.sqs.DeleteMessage(w.t.Context(), &sqs.DeleteMessageInput{QueueUrl: &queue, ReceiptHandle: message.ReceiptHandle}))(w.t)
+			must(w.sqs.DeleteMessage(w.t.Context(), &sqs.DeleteMessageInput{
+				QueueUrl: &queue, ReceiptHandle: message.ReceiptHandle,
+			}))(w.t)
 		}
 	}
 }

@@ -69,7 +69,8 @@ func hook(t *testing.T, onFailure string) *hooked {
 
 	example := string(must(os.ReadFile(filepath.Join(suite.root, "infra", "terraform-hook", "hook.tf")))(t))
 	example = strings.Replace(example, "on_failure = fail", "on_failure = "+onFailure, 1)
-	check(t, os.WriteFile(filepath.Join(h.dir, "main.tf"), fmt.Appendf([]byte(example), standIn, tool("python"), listener.URL), 0o600))
+	check(t, os.WriteFile(filepath.Join(h.dir, "main.tf"),
+		fmt.Appendf([]byte(example), standIn, tool("python"), listener.URL), 0o600))
 	h.tofu(true, "init")
 	h.apply(true, "ami-1")
 	h.wantSteps("boot with the name free")
@@ -86,7 +87,8 @@ func (h *hooked) tofu(succeeds bool, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), tool("tofu"), append(args, "-no-color", "-input=false")...)
 	cmd.Dir = h.dir
-	cmd.Env = append(h.w.env(), "PATH="+must(buildCLI())(t), "HOME="+h.dir, "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE="+os.DevNull)
+	cmd.Env = append(h.w.env(), "PATH="+must(buildCLI())(t), "HOME="+h.dir, "CHECKPOINT_DISABLE=1",
+		"TF_CLI_CONFIG_FILE="+os.DevNull)
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
 	ended := make(chan error, 1)

@@ -109,7 +109,8 @@ func startMoto(ctx context.Context) (*server, error) {
 	suite.moto = address.String()
 	// Otherwise each account starts by loading a thousand public images, and each function needs its zip in S3.
 	env := isolatedEnv("MOTO_EC2_LOAD_DEFAULT_AMIS=false", "VALIDATE_LAMBDA_S3=false")
-	return startServer(ctx, address, env, "moto_server", "--host", address.Addr().String(), "--port", fmt.Sprint(address.Port()))
+	return startServer(ctx, address, env, "moto_server",
+		"--host", address.Addr().String(), "--port", fmt.Sprint(address.Port()))
 }
 
 // isolatedEnv is a whole environment for a child, so that it can find no real credentials, proxy or metadata service.

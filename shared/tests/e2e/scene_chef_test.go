@@ -42,7 +42,9 @@ func (w *world) startChef() *chefServer {
 		"--conf-root", dir, "--use-auth", "--use-ssl", "--ssl-cert", "tls.crt", "--ssl-key", "tls.key")
 	s.admin = s.signIn("admin", string(must(os.ReadFile(filepath.Join(dir, "admin.pem")))(t)))
 
-	secret := []map[string]string{{"url": s.url, "client": "sexton", "key": s.createClient("sexton", true).key, "ca": s.ca}}
+	secret := []map[string]string{
+		{"url": s.url, "client": "sexton", "key": s.createClient("sexton", true).key, "ca": s.ca},
+	}
 	must(secretsmanager.NewFromConfig(w.config).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{
 		Name: aws.String(secretName), SecretString: aws.String(string(must(json.Marshal(secret))(t))),
 	}))(t)
@@ -53,7 +55,9 @@ func writeCertificate(t *testing.T, dir string) string {
 	t.Helper()
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
 	self := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, self, self, key.Public(), key))(t)})
+	certificate := pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, self, self, key.Public(), key))(t),
+	})
 	private := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))(t)})
 	check(t, os.WriteFile(filepath.Join(dir, "tls.crt"), certificate, 0o600))
 	check(t, os.WriteFile(filepath.Join(dir, "tls.key"), private, 0o600))
@@ -65,7 +69,8 @@ func (s *chefServer) signIn(name, key string) *chef.Client {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(s.ca))
 	return must(chef.NewClient(&chef.Config{
-		BaseURL: s.url, Name: name, Key: key, RootCAs: roots, AuthenticationVersion: chef.AuthVersion13, Timeout: int(patience.Seconds()),
+		BaseURL: s.url, Name: name, Key: key, RootCAs: roots, AuthenticationVersion: chef.AuthVersion13,
+		Timeout: int(patience.Seconds()),
 	}))(s.w.t)
 }
 
@@ -155,10 +160,13 @@ func (s *chefServer) register(m machine) []thing {
 	node.AutomaticAttributes = map[string]any{
 		"hostname":  m.name,
 		"ohai_time": time.Now().Add(-m.silentFor).Unix(),
-		"ec2":       map[string]string{"instance_id": m.instance, "account_id": m.account, "region": region, "userdata": userData},
+		"ec2": map[string]string{
+			"instance_id": m.instance, "account_id": m.account, "region": region, "userdata": userData,
+		},
 	}
 	must(s.admin.Nodes.Post(node))(t)
-	for deadline := time.Now().Add(patience); must(s.admin.Search.Exec("node", "name:"+m.name))(t).Total == 0; time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(patience); must(s.admin.Search.Exec("node",
+		"name:"+m.name))(t).Total == 0; time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			t.Fatalf("node %s was never indexed", m.name)
 		}

@@ -32,7 +32,9 @@ type instance struct {
 
 func (w *world) launch(tagged tags) instance {
 	w.t.Helper()
-	input := &ec2.RunInstancesInput{ImageId: aws.String("ami-12345678"), MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: &w.subnets[0]}
+	input := &ec2.RunInstancesInput{
+		ImageId: aws.String("ami-12345678"), MinCount: aws.Int32(1), MaxCount: aws.Int32(1), SubnetId: &w.subnets[0],
+	}
 	if len(tagged) > 0 {
 		spec := types.TagSpecification{ResourceType: types.ResourceTypeInstance}
 		for key, value := range tagged {
@@ -49,7 +51,9 @@ func (i instance) exists() bool { return i.state() != types.InstanceStateNameTer
 
 func (i instance) state() types.InstanceStateName {
 	i.w.t.Helper()
-	described := must(i.w.ec2.DescribeInstances(i.w.t.Context(), &ec2.DescribeInstancesInput{InstanceIds: []string{i.id}}))(i.w.t)
+	described := must(i.w.ec2.DescribeInstances(i.w.t.Context(), &ec2.DescribeInstancesInput{
+		InstanceIds: []string{i.id},
+	}))(i.w.t)
 	return described.Reservations[0].Instances[0].State.Name
 }
 
@@ -70,7 +74,9 @@ func (i instance) protect() {
 // image makes an image of the instance, and returns the event that EC2 would raise.
 func (i instance) image() []byte {
 	i.w.t.Helper()
-	image := must(i.w.ec2.CreateImage(i.w.t.Context(), &ec2.CreateImageInput{InstanceId: &i.id, Name: aws.String(rand.Text())}))(i.w.t)
+	image := must(i.w.ec2.CreateImage(i.w.t.Context(), &ec2.CreateImageInput{
+		InstanceId: &i.id, Name: aws.String(rand.Text()),
+	}))(i.w.t)
 	return i.w.event("aws.ec2", "EC2 AMI State Change", map[string]string{
 		"RequestId": rand.Text(), "ImageId": *image.ImageId, "State": "available", "ErrorMessage": "",
 	})
@@ -87,5 +93,7 @@ func (i instance) terminate() []byte {
 
 // termination is an event that says that the instance has ended, whether or not it has.
 func (i instance) termination() []byte {
-	return i.w.event("aws.ec2", "EC2 Instance State-change Notification", map[string]string{"instance-id": i.id, "state": "terminated"})
+	return i.w.event("aws.ec2", "EC2 Instance State-change Notification", map[string]string{
+		"instance-id": i.id, "state": "terminated",
+	})
 }

@@ -21,7 +21,9 @@ func (w *world) fileSystem(tagged tags) fileSystem {
 	created := must(w.efs.CreateFileSystem(w.t.Context(), &efs.CreateFileSystemInput{Tags: efsTags(tagged)}))(w.t)
 	f := fileSystem{w: w, id: *created.FileSystemId}
 	for _, subnet := range w.subnets {
-		target := must(w.efs.CreateMountTarget(w.t.Context(), &efs.CreateMountTargetInput{FileSystemId: &f.id, SubnetId: &subnet}))(w.t)
+		target := must(w.efs.CreateMountTarget(w.t.Context(), &efs.CreateMountTargetInput{
+			FileSystemId: &f.id, SubnetId: &subnet,
+		}))(w.t)
 		f.dependents = append(f.dependents, mountTarget{w, *target.MountTargetId})
 	}
 	f.dependents = append(f.dependents, f.accessPoint(nil), f.accessPoint(nil))
@@ -57,7 +59,9 @@ type accessPoint struct {
 
 func (f fileSystem) accessPoint(tagged tags) accessPoint {
 	f.w.t.Helper()
-	created := must(f.w.efs.CreateAccessPoint(f.w.t.Context(), &efs.CreateAccessPointInput{FileSystemId: &f.id, Tags: efsTags(tagged)}))(f.w.t)
+	created := must(f.w.efs.CreateAccessPoint(f.w.t.Context(), &efs.CreateAccessPointInput{
+		FileSystemId: &f.id, Tags: efsTags(tagged),
+	}))(f.w.t)
 	return accessPoint{f.w, *created.AccessPointId}
 }
 

@@ -32,7 +32,9 @@ type server struct {
 }
 
 // startServer runs an installed tool, and returns once it accepts connections.
-func startServer(ctx context.Context, address netip.AddrPort, env []string, name string, args ...string) (*server, error) {
+func startServer(
+	ctx context.Context, address netip.AddrPort, env []string, name string, args ...string,
+) (*server, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	s := &server{cancel: cancel, exited: make(chan struct{})}
 	cmd := exec.CommandContext(ctx, tool(name), args...)

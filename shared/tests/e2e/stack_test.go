@@ -19,7 +19,8 @@ func TestADryRunAnswersWithWhatItWouldCleanAndDeletesNothing(t *testing.T) {
 	scratch := w.fileSystem(tags{ownedBy: dead.id, deleteData: "true"})
 	termination := dead.terminate()
 
-	for id, event := range map[string][]byte{terminateBuilder: builder.image(), deregisterChef: termination, clearEfs: termination} {
+	for id, event := range map[string][]byte{terminateBuilder: builder.image(), deregisterChef: termination,
+		clearEfs: termination} {
 		f := w.function(id)
 		if r := f.invoke(event); len(r.Results) != 1 || r.Results[0].Outcome != "would-clean" {
 			t.Errorf("%s answered %+v", id, r)
@@ -80,7 +81,8 @@ func TestEachFunctionTakesItsSampleEventsAndPassesItsChecks(t *testing.T) {
 		return []byte(strings.ReplaceAll(string(text), "123456789012", w.account))
 	}
 
-	for id, name := range map[string]string{terminateBuilder: "terminate-builder", deregisterChef: "deregister-chef", clearEfs: "clear-efs"} {
+	for id, name := range map[string]string{terminateBuilder: "terminate-builder", deregisterChef: "deregister-chef",
+		clearEfs: "clear-efs"} {
 		f := w.function(id)
 		for _, bare := range []string{name, "sweep"} {
 			if r := f.invoke(sample(bare)); len(r.Results) == 0 {

@@ -106,7 +106,9 @@ func (w *world) createStack(values parameters) {
 	}
 	client := cloudformation.NewFromConfig(w.config)
 	must(client.CreateStack(w.t.Context(), input))(w.t)
-	stack := must(client.DescribeStackResources(w.t.Context(), &cloudformation.DescribeStackResourcesInput{StackName: input.StackName}))(w.t)
+	stack := must(client.DescribeStackResources(w.t.Context(), &cloudformation.DescribeStackResourcesInput{
+		StackName: input.StackName,
+	}))(w.t)
 	for _, resource := range stack.StackResources {
 		w.physical[aws.ToString(resource.LogicalResourceId)] = aws.ToString(resource.PhysicalResourceId)
 	}

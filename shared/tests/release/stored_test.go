@@ -60,7 +60,9 @@ func withStoredLedger(t *testing.T) (scene.World, string) {
 
 func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 	w, org := withStoredLedger(t)
-	then := ledger.New(ledger.Dynamo(w.AWSConfig(), w.Table), "123456789012", "us-east-1", func() time.Time { return written })
+	then := ledger.New(ledger.Dynamo(w.AWSConfig(), w.Table), "123456789012", "us-east-1", func() time.Time {
+		return written
+	})
 	node := cleanup.Ref{Kind: chefapi.NodeKind, ID: "web-1", Organization: org}
 
 	for _, id := range []string{"web-1", ""} {
@@ -75,13 +77,15 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 		t.Errorf("standing: %+v, %v", standings, err)
 	}
 	snapshot, err := chefnode.LoadSnapshot(t.Context(), then, node, storedDead)
-	if err != nil || snapshot == nil || snapshot.PublicKey != "old key" || !snapshot.HadClient || !strings.Contains(string(snapshot.Node), "role[web]") {
+	if err != nil || snapshot == nil || snapshot.PublicKey != "old key" || !snapshot.HadClient ||
+		!strings.Contains(string(snapshot.Node), "role[web]") {
 		t.Errorf("snapshot: %+v, %v", snapshot, err)
 	}
 	pause, pauseErr := then.Pause(t.Context(), builder.Function)
 	spent, spentErr := then.Spent(t.Context(), filesystem.Function)
 	position, positionErr := then.Position(t.Context(), filesystem.Function)
-	if pauseErr != nil || spentErr != nil || positionErr != nil || !pause.Paused || spent != 7 || position.After != "fs-00000001" {
+	if pauseErr != nil || spentErr != nil || positionErr != nil || !pause.Paused || spent != 7 ||
+		position.After != "fs-00000001" {
 		t.Errorf("controls: %+v %v, %d %v, %+v %v", pause, pauseErr, spent, spentErr, position, positionErr)
 	}
 }
@@ -89,19 +93,26 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 func TestStoredEvidenceStillDecides(t *testing.T) {
 	w, _ := withStoredLedger(t)
 	before := written.Add(-time.Hour)
-	ownerless := w.EFS.AddFileSystem(fakeefs.FileSystem{ID: "fs-0000aaaa", Created: before, Tags: scene.Tags{"sexton:owned-by": storedDead}})
-	rebuilt := w.EFS.AddFileSystem(fakeefs.FileSystem{ID: "fs-0000bbbb", Created: before, Tags: scene.Tags{"sexton:owned-by": storedDead}})
+	ownerless := w.EFS.AddFileSystem(fakeefs.FileSystem{
+		ID: "fs-0000aaaa", Created: before, Tags: scene.Tags{"sexton:owned-by": storedDead},
+	})
+	rebuilt := w.EFS.AddFileSystem(fakeefs.FileSystem{
+		ID: "fs-0000bbbb", Created: before, Tags: scene.Tags{"sexton:owned-by": storedDead},
+	})
 	goes, stays := w.AddAccessPoint(ownerless, nil), w.AddAccessPoint(rebuilt, nil)
 	w.Register(fakechef.Node{Name: "tagged"})
 	w.EC2.Launch(fakeec2.Instance{ID: storedBuilder, Launched: before, Tags: scene.Tags{"sexton:builder": "true"}})
-	w.EC2.AddImage(fakeec2.Image{ID: "ami-0000cccc", SourceInstanceID: storedBuilder, Created: w.Clock.Now().Add(-2 * time.Hour)})
+	w.EC2.AddImage(fakeec2.Image{
+		ID: "ami-0000cccc", SourceInstanceID: storedBuilder, Created: w.Clock.Now().Add(-2 * time.Hour),
+	})
 
 	w.Send(chefnode.Function, w.Events.InstanceState(storedDead, "terminated").String())
 	w.AnnounceImage("ami-0000cccc", "available")
 	w.Sweep(filesystem.Function)
 	w.Drain()
 	if w.EFS.Exists(goes) || !w.EFS.Exists(stays) {
-		t.Errorf("the access point past its grace exists: %t, and the one put back: %t", w.EFS.Exists(goes), w.EFS.Exists(stays))
+		t.Errorf("the access point past its grace exists: %t, and the one put back: %t",
+			w.EFS.Exists(goes), w.EFS.Exists(stays))
 	}
 	// It is past its grace by the saved time, and so comes as far as the saved pause.
 	w.Expect(storedBuilder, cleanup.Waiting, cleanup.Paused)

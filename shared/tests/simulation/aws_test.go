@@ -35,102 +35,136 @@ func forward[In, Out, Option any](ctx context.Context, c cloud, op operation,
 func reading(service, name string) operation  { return operation{service: service, name: name} }
 func deleting(service, name string) operation { return operation{service, name, true} }
 
-func (c cloud) DescribeInstances(ctx context.Context, in *ec2.DescribeInstancesInput, _ ...func(*ec2.Options)) (*ec2.DescribeInstancesOutput, error) {
+func (c cloud) DescribeInstances(
+	ctx context.Context, in *ec2.DescribeInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeInstancesOutput, error) {
 	return forward(ctx, c, reading("ec2", "DescribeInstances"), c.ec2.DescribeInstances, in, nil)
 }
 
-func (c cloud) DescribeImages(ctx context.Context, in *ec2.DescribeImagesInput, _ ...func(*ec2.Options)) (*ec2.DescribeImagesOutput, error) {
+func (c cloud) DescribeImages(
+	ctx context.Context, in *ec2.DescribeImagesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeImagesOutput, error) {
 	return forward(ctx, c, reading("ec2", "DescribeImages"), c.ec2.DescribeImages, in, nil)
 }
 
-func (c cloud) DescribeSpotInstanceRequests(ctx context.Context, in *ec2.DescribeSpotInstanceRequestsInput, _ ...func(*ec2.Options),
+func (c cloud) DescribeSpotInstanceRequests(ctx context.Context, in *ec2.DescribeSpotInstanceRequestsInput,
+	_ ...func(*ec2.Options),
 ) (*ec2.DescribeSpotInstanceRequestsOutput, error) {
 	return forward(ctx, c, reading("ec2", "DescribeSpotInstanceRequests"), c.ec2.DescribeSpotInstanceRequests, in, nil)
 }
 
-func (c cloud) DescribeInstanceAttribute(ctx context.Context, in *ec2.DescribeInstanceAttributeInput, _ ...func(*ec2.Options),
+func (c cloud) DescribeInstanceAttribute(ctx context.Context, in *ec2.DescribeInstanceAttributeInput,
+	_ ...func(*ec2.Options),
 ) (*ec2.DescribeInstanceAttributeOutput, error) {
 	return forward(ctx, c, reading("ec2", "DescribeInstanceAttribute"), c.ec2.DescribeInstanceAttribute, in, nil)
 }
 
-func (c cloud) StopInstances(ctx context.Context, in *ec2.StopInstancesInput, _ ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error) {
-	return forward(ctx, c, deleting("ec2", "StopInstances"), c.ec2.StopInstances, in, func(call truth.Call, _ *ec2.StopInstancesOutput) {
-		for _, id := range in.InstanceIds {
-			c.deleted("stops a builder", id)
-			c.truth.Stops(call, c.machines[id])
-			c.stop(c.machines[id])
-		}
-	})
+func (c cloud) StopInstances(
+	ctx context.Context, in *ec2.StopInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.StopInstancesOutput, error) {
+	return forward(ctx, c, deleting("ec2", "StopInstances"), c.ec2.StopInstances, in,
+		func(call truth.Call, _ *ec2.StopInstancesOutput) {
+			for _, id := range in.InstanceIds {
+				c.deleted("stops a builder", id)
+				c.truth.Stops(call, c.machines[id])
+				c.stop(c.machines[id])
+			}
+		})
 }
 
-func (c cloud) TerminateInstances(ctx context.Context, in *ec2.TerminateInstancesInput, _ ...func(*ec2.Options)) (*ec2.TerminateInstancesOutput, error) {
-	return forward(ctx, c, deleting("ec2", "TerminateInstances"), c.ec2.TerminateInstances, in, func(call truth.Call, _ *ec2.TerminateInstancesOutput) {
-		for _, id := range in.InstanceIds {
-			c.deleted("terminates a builder", id)
-			c.truth.Terminates(call, c.machines[id])
-			c.terminate(c.machines[id])
-		}
-	})
+func (c cloud) TerminateInstances(
+	ctx context.Context, in *ec2.TerminateInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.TerminateInstancesOutput, error) {
+	return forward(ctx, c, deleting("ec2", "TerminateInstances"), c.ec2.TerminateInstances, in,
+		func(call truth.Call, _ *ec2.TerminateInstancesOutput) {
+			for _, id := range in.InstanceIds {
+				c.deleted("terminates a builder", id)
+				c.truth.Terminates(call, c.machines[id])
+				c.terminate(c.machines[id])
+			}
+		})
 }
 
-func (c cloud) DescribeFileSystems(ctx context.Context, in *efs.DescribeFileSystemsInput, _ ...func(*efs.Options)) (*efs.DescribeFileSystemsOutput, error) {
+func (c cloud) DescribeFileSystems(
+	ctx context.Context, in *efs.DescribeFileSystemsInput, _ ...func(*efs.Options),
+) (*efs.DescribeFileSystemsOutput, error) {
 	return forward(ctx, c, reading("efs", "DescribeFileSystems"), c.efs.DescribeFileSystems, in, nil)
 }
 
-func (c cloud) DescribeAccessPoints(ctx context.Context, in *efs.DescribeAccessPointsInput, _ ...func(*efs.Options)) (*efs.DescribeAccessPointsOutput, error) {
+func (c cloud) DescribeAccessPoints(
+	ctx context.Context, in *efs.DescribeAccessPointsInput, _ ...func(*efs.Options),
+) (*efs.DescribeAccessPointsOutput, error) {
 	return forward(ctx, c, reading("efs", "DescribeAccessPoints"), c.efs.DescribeAccessPoints, in, nil)
 }
 
-func (c cloud) DescribeMountTargets(ctx context.Context, in *efs.DescribeMountTargetsInput, _ ...func(*efs.Options)) (*efs.DescribeMountTargetsOutput, error) {
+func (c cloud) DescribeMountTargets(
+	ctx context.Context, in *efs.DescribeMountTargetsInput, _ ...func(*efs.Options),
+) (*efs.DescribeMountTargetsOutput, error) {
 	return forward(ctx, c, reading("efs", "DescribeMountTargets"), c.efs.DescribeMountTargets, in, nil)
 }
 
-func (c cloud) DescribeMountTargetSecurityGroups(ctx context.Context, in *efs.DescribeMountTargetSecurityGroupsInput, _ ...func(*efs.Options),
+func (c cloud) DescribeMountTargetSecurityGroups(ctx context.Context, in *efs.DescribeMountTargetSecurityGroupsInput,
+	_ ...func(*efs.Options),
 ) (*efs.DescribeMountTargetSecurityGroupsOutput, error) {
-	return forward(ctx, c, reading("efs", "DescribeMountTargetSecurityGroups"), c.efs.DescribeMountTargetSecurityGroups, in, nil)
+	return forward(ctx, c, reading("efs", "DescribeMountTargetSecurityGroups"),
+		c.efs.DescribeMountTargetSecurityGroups, in, nil)
 }
 
-func (c cloud) DescribeReplicationConfigurations(ctx context.Context, in *efs.DescribeReplicationConfigurationsInput, _ ...func(*efs.Options),
+func (c cloud) DescribeReplicationConfigurations(ctx context.Context, in *efs.DescribeReplicationConfigurationsInput,
+	_ ...func(*efs.Options),
 ) (*efs.DescribeReplicationConfigurationsOutput, error) {
-	return forward(ctx, c, reading("efs", "DescribeReplicationConfigurations"), c.efs.DescribeReplicationConfigurations, in, nil)
+	return forward(ctx, c, reading("efs", "DescribeReplicationConfigurations"),
+		c.efs.DescribeReplicationConfigurations, in, nil)
 }
 
-func (c cloud) DeleteAccessPoint(ctx context.Context, in *efs.DeleteAccessPointInput, _ ...func(*efs.Options)) (*efs.DeleteAccessPointOutput, error) {
-	return forward(ctx, c, deleting("efs", "DeleteAccessPoint"), c.efs.DeleteAccessPoint, in, func(call truth.Call, _ *efs.DeleteAccessPointOutput) {
-		id := *in.AccessPointId
-		fs := c.fileSystemOf[id]
-		ap := fs.AccessPoints[slices.IndexFunc(fs.AccessPoints, func(ap *truth.Claim) bool { return ap.ID == id })]
-		c.deleted("deletes an access point", id)
-		c.truth.DeletesAccessPoint(call, fs, ap)
-		ap.Gone = true
-	})
+func (c cloud) DeleteAccessPoint(
+	ctx context.Context, in *efs.DeleteAccessPointInput, _ ...func(*efs.Options),
+) (*efs.DeleteAccessPointOutput, error) {
+	return forward(ctx, c, deleting("efs", "DeleteAccessPoint"), c.efs.DeleteAccessPoint, in,
+		func(call truth.Call, _ *efs.DeleteAccessPointOutput) {
+			id := *in.AccessPointId
+			fs := c.fileSystemOf[id]
+			ap := fs.AccessPoints[slices.IndexFunc(fs.AccessPoints, func(ap *truth.Claim) bool { return ap.ID == id })]
+			c.deleted("deletes an access point", id)
+			c.truth.DeletesAccessPoint(call, fs, ap)
+			ap.Gone = true
+		})
 }
 
-func (c cloud) DeleteMountTarget(ctx context.Context, in *efs.DeleteMountTargetInput, _ ...func(*efs.Options)) (*efs.DeleteMountTargetOutput, error) {
-	return forward(ctx, c, deleting("efs", "DeleteMountTarget"), c.efs.DeleteMountTarget, in, func(call truth.Call, _ *efs.DeleteMountTargetOutput) {
-		id := *in.MountTargetId
-		fs := c.fileSystemOf[id]
-		c.deleted("deletes a mount target", id)
-		c.truth.DeletesMountTarget(call, fs)
-		fs.MountTargets = slices.DeleteFunc(fs.MountTargets, func(other string) bool { return other == id })
-	})
+func (c cloud) DeleteMountTarget(
+	ctx context.Context, in *efs.DeleteMountTargetInput, _ ...func(*efs.Options),
+) (*efs.DeleteMountTargetOutput, error) {
+	return forward(ctx, c, deleting("efs", "DeleteMountTarget"), c.efs.DeleteMountTarget, in,
+		func(call truth.Call, _ *efs.DeleteMountTargetOutput) {
+			id := *in.MountTargetId
+			fs := c.fileSystemOf[id]
+			c.deleted("deletes a mount target", id)
+			c.truth.DeletesMountTarget(call, fs)
+			fs.MountTargets = slices.DeleteFunc(fs.MountTargets, func(other string) bool { return other == id })
+		})
 }
 
-func (c cloud) DeleteFileSystem(ctx context.Context, in *efs.DeleteFileSystemInput, _ ...func(*efs.Options)) (*efs.DeleteFileSystemOutput, error) {
-	return forward(ctx, c, deleting("efs", "DeleteFileSystem"), c.efs.DeleteFileSystem, in, func(call truth.Call, _ *efs.DeleteFileSystemOutput) {
-		fs := c.fileSystemOf[*in.FileSystemId]
-		c.deleted("deletes a file system", fs.ID)
-		c.truth.DeletesFileSystem(call, fs)
-		fs.Gone = true
-	})
+func (c cloud) DeleteFileSystem(
+	ctx context.Context, in *efs.DeleteFileSystemInput, _ ...func(*efs.Options),
+) (*efs.DeleteFileSystemOutput, error) {
+	return forward(ctx, c, deleting("efs", "DeleteFileSystem"), c.efs.DeleteFileSystem, in,
+		func(call truth.Call, _ *efs.DeleteFileSystemOutput) {
+			fs := c.fileSystemOf[*in.FileSystemId]
+			c.deleted("deletes a file system", fs.ID)
+			c.truth.DeletesFileSystem(call, fs)
+			fs.Gone = true
+		})
 }
 
-func (c cloud) GetMetricStatistics(ctx context.Context, in *cloudwatch.GetMetricStatisticsInput, _ ...func(*cloudwatch.Options),
+func (c cloud) GetMetricStatistics(ctx context.Context, in *cloudwatch.GetMetricStatisticsInput,
+	_ ...func(*cloudwatch.Options),
 ) (*cloudwatch.GetMetricStatisticsOutput, error) {
 	return forward(ctx, c, reading("cloudwatch", "GetMetricStatistics"), c.metrics.GetMetricStatistics, in, nil)
 }
 
-func (c cloud) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error) {
+func (c cloud) SendMessageBatch(
+	ctx context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options),
+) (*sqs.SendMessageBatchOutput, error) {
 	op := operation{service: "sqs", name: "SendMessageBatch"}
 	return forward(ctx, c, op, c.sqs.SendMessageBatch, in, func(_ truth.Call, out *sqs.SendMessageBatchOutput) {
 		sent := &c.Requeued
@@ -150,7 +184,9 @@ func (c cloud) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchInp
 	})
 }
 
-func (c cloud) ChangeMessageVisibility(ctx context.Context, in *sqs.ChangeMessageVisibilityInput, _ ...func(*sqs.Options),
+func (c cloud) ChangeMessageVisibility(ctx context.Context, in *sqs.ChangeMessageVisibilityInput,
+	_ ...func(*sqs.Options),
 ) (*sqs.ChangeMessageVisibilityOutput, error) {
-	return forward(ctx, c, operation{service: "sqs", name: "ChangeMessageVisibility"}, c.sqs.ChangeMessageVisibility, in, nil)
+	return forward(ctx, c, operation{service: "sqs", name: "ChangeMessageVisibility"},
+		c.sqs.ChangeMessageVisibility, in, nil)
 }

@@ -85,7 +85,8 @@ func expectLevel(t *testing.T, hours []hourly) {
 	const deepest = 2 * (backlogPerHour + 1)
 	for i, h := range hours {
 		if h.deepest > deepest || h.deadLetters > 0 {
-			t.Errorf("hour %d: %d messages queued and %d dead letters, want at most %d and none", i, h.deepest, h.deadLetters, deepest)
+			t.Errorf("hour %d: %d messages queued and %d dead letters, want at most %d and none",
+				i, h.deepest, h.deadLetters, deepest)
 		}
 	}
 	// Every target has had two turns by then, so no decision is new.
@@ -93,5 +94,7 @@ func expectLevel(t *testing.T, hours []hourly) {
 	if last.rows != settled.rows {
 		t.Errorf("the ledger grew from %d to %d items with no new decision", settled.rows, last.rows)
 	}
-	t.Logf("deepest queue %d, ledger %d items", slices.MaxFunc(hours, func(a, b hourly) int { return a.deepest - b.deepest }).deepest, last.rows)
+	t.Logf("deepest queue %d, ledger %d items", slices.MaxFunc(hours, func(a, b hourly) int {
+		return a.deepest - b.deepest
+	}).deepest, last.rows)
 }

@@ -44,7 +44,9 @@ func describeNode(name string, n *truth.Node) *chefapi.Node {
 	if n == nil {
 		return nil
 	}
-	node := &chefapi.Node{Name: name, Hostnames: []string{n.SavedBy.Hostname}, CheckedIn: n.CheckedIn, Keep: n.Keep, Saved: []byte(`{}`)}
+	node := &chefapi.Node{
+		Name: name, Hostnames: []string{n.SavedBy.Hostname}, CheckedIn: n.CheckedIn, Keep: n.Keep, Saved: []byte(`{}`),
+	}
 	if n.Huge {
 		node.Saved = hugeNode()
 	}
@@ -91,7 +93,9 @@ func matches(query string, hit chefapi.Hit) bool {
 	return false
 }
 
-func (o organization) Search(ctx context.Context, index cleanup.Kind, query string, limit int) (hits chefapi.Hits, err error) {
+func (o organization) Search(
+	ctx context.Context, index cleanup.Kind, query string, limit int,
+) (hits chefapi.Hits, err error) {
 	err = o.classified(ctx, reading("chef", "Search"), func(delivery) error {
 		for _, e := range o.entries[o.url] {
 			hit, indexed := chefapi.Hit{Name: e.Name}, e.indexedClient != nil

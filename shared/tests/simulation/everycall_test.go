@@ -59,7 +59,8 @@ func TestAFaultAtAnyCallEndsInTheSameWorld(t *testing.T) {
 				t.Parallel()
 				want := usualPath(t, kind, path == "sweep", 0, healthy)
 				if !slices.Equal(want.remains, want.spared) || len(want.recorded) == 0 {
-					t.Fatalf("with no fault, %v became %v; want %v. The history shows %v", want.before, want.remains, want.spared, want.recorded)
+					t.Fatalf("with no fault, %v became %v; want %v. The history shows %v",
+						want.before, want.remains, want.spared, want.recorded)
 				}
 				for nth := 1; nth <= want.calls; nth++ {
 					for _, f := range []fault{failBefore, failAfter, dieBefore, dieAfter} {

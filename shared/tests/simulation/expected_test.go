@@ -20,14 +20,17 @@ func expected(seeds int) []string {
 		"a keep tag on an instance", "protection", "a builder's tag removed",
 
 		// Chef.
-		"a node named after its ID", "a node named after its host", "a node named after its name tag", "a node named after nothing",
+		"a node named after its ID", "a node named after its host", "a node named after its name tag",
+		"a node named after nothing",
 		"a node that records no instance", "a bootstrap that dies", "a keep tag on a node", "a client's key changed",
-		"a name reused by a machine that claims it", "a name reused by a machine that does not claim it", "a clone with a baked-in key",
+		"a name reused by a machine that claims it", "a name reused by a machine that does not claim it",
+		"a clone with a baked-in key",
 		"a name tag that points to another machine's node", "a name tag that points to a reserved client",
 		"a stopped machine in another account", "a machine too new for EC2 to show",
 
 		// EFS.
-		"two owners", "a fleet", "a cluster", "a fleet or cluster that grows again", "a typo in an owner", "an unreadable owner",
+		"two owners", "a fleet", "a cluster", "a fleet or cluster that grows again", "a typo in an owner",
+		"an unreadable owner",
 		"a keep tag on a file system", "a keep tag on an access point", "a replication", "an NFS client",
 		"a file system handed to another owner", "a file system restored with its old tags", "a mount target put back",
 

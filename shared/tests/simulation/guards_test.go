@@ -101,7 +101,8 @@ func buildWithRemovableGuards(t *testing.T) string {
 	).Replace(source) + "\nvar guardOut = guardOS.Getenv(\"SEXTON_GUARD_OUT\")\n"
 
 	dir := t.TempDir()
-	patched, overlay, binary := filepath.Join(dir, "plan.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "simulation.test")
+	patched, overlay, binary := filepath.Join(dir, "plan.go"), filepath.Join(dir, "overlay.json"),
+		filepath.Join(dir, "simulation.test")
 	for path, content := range map[string][]byte{
 		patched: []byte(source),
 		overlay: must(json.Marshal(map[string]map[string]string{"Replace": {original: patched}})),
@@ -110,7 +111,8 @@ func buildWithRemovableGuards(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
-	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary, ".").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off",
+		"-overlay", overlay, "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("build the simulation: %v\n%s", err, out)
 	}
 	return binary
@@ -122,7 +124,8 @@ var nameArgument = map[string]int{"Guard": 0, "Conclude": 1, "hold": 1}
 func findGuards(t *testing.T) []guard {
 	t.Helper()
 	var guards []guard
-	for _, path := range slices.Concat(must(filepath.Glob("../../cleaners/*/*.go")), must(filepath.Glob("../../engine/*.go"))) {
+	for _, path := range slices.Concat(must(filepath.Glob("../../cleaners/*/*.go")),
+		must(filepath.Glob("../../engine/*.go"))) {
 		if strings.HasSuffix(path, "_test.go") {
 			continue
 		}

@@ -65,7 +65,8 @@ func (w *world) deploy(kind truth.Function) *function {
 	f := &function{deployment: deployments[kind], world: w, kind: kind}
 	f.deadLetters = w.sqs.CreateQueue(fakesqs.Queue{Name: string(kind) + "-dead", Retention: 14 * day})
 	f.work = w.sqs.CreateQueue(fakesqs.Queue{
-		Name: string(kind), Visibility: 6 * f.timeout, Retention: 7 * day, DeadLetter: f.deadLetters, MaxReceives: maxReceives,
+		Name: string(kind), Visibility: 6 * f.timeout, Retention: 7 * day, DeadLetter: f.deadLetters,
+		MaxReceives: maxReceives,
 	})
 	return f
 }
@@ -100,7 +101,9 @@ func (f *function) poll() {
 	}
 	out := must(w.sqs.ReceiveMessage(context.Background(), &sqs.ReceiveMessageInput{
 		QueueUrl: &f.work, MaxNumberOfMessages: pick[int32](w, 1, 2, 10, 10),
-		MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameApproximateReceiveCount},
+		MessageSystemAttributeNames: []types.MessageSystemAttributeName{
+			types.MessageSystemAttributeNameApproximateReceiveCount,
+		},
 	}))
 	var batch []queue.Message
 	for _, m := range out.Messages {
@@ -128,7 +131,9 @@ func (f *function) invoke(run func(*invocation)) {
 	if w.invocations++; w.invocations > w.maxInvocations {
 		w.halt("work does not stop: %d invocations", w.invocations)
 	}
-	inv := &invocation{world: w, function: f, Invocation: w.truth.Begin(fmt.Sprintf("%s #%d", f.kind, w.invocations), f.kind)}
+	inv := &invocation{
+		world: w, function: f, Invocation: w.truth.Begin(fmt.Sprintf("%s #%d", f.kind, w.invocations), f.kind),
+	}
 	w.spawn(func() {
 		run(inv)
 		w.truth.End(inv.Invocation)
@@ -196,12 +201,17 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 		return &chefnode.Cleaner{
 			Organizations: func(context.Context) ([]chefnode.Organization, error) { return orgs, nil },
 			EC2:           api, Account: account, Region: region, Now: now, Parallel: 1,
-			Settings: chefnode.Settings{NameTag: nameTag, RunInterval: runInterval, AtShuttingDown: rules.AtShuttingDown, SweepPerHour: rules.PerHour},
+			Settings: chefnode.Settings{
+				NameTag: nameTag, RunInterval: runInterval, AtShuttingDown: rules.AtShuttingDown, SweepPerHour: rules.PerHour,
+			},
 		}
 	default:
 		return &filesystem.Cleaner{
 			EFS: api, EC2: api, CloudWatch: api, Now: now, Parallel: 1, Pace: func(context.Context) error { return nil },
-			Settings: filesystem.Settings{Grace: rules.EFSGrace, FleetGrace: rules.FleetGrace, Clusters: filesystem.ClustersDependents, PerHour: rules.PerHour},
+			Settings: filesystem.Settings{
+				Grace: rules.EFSGrace, FleetGrace: rules.FleetGrace, Clusters: filesystem.ClustersDependents,
+				PerHour: rules.PerHour,
+			},
 		}
 	}
 }

@@ -115,7 +115,8 @@ func envelope(source, kind, detail string) string {
 }
 
 func instanceEvent(id, state string) string {
-	return envelope("aws.ec2", "EC2 Instance State-change Notification", fmt.Sprintf(`"instance-id":%q,"state":%q`, id, state))
+	return envelope("aws.ec2",
+		"EC2 Instance State-change Notification", fmt.Sprintf(`"instance-id":%q,"state":%q`, id, state))
 }
 
 func imageEvent(id, state string) string {

@@ -47,8 +47,9 @@ func randomWorld(seed int) *world {
 	w := newWorld(rand.New(rand.NewPCG(uint64(seed), 0)), truth.Rules{}, functionsOf(seed)...)
 	w.truth.Rules = truth.Rules{
 		DryRun: w.chance(4), PerHour: pick(w, 1, 2, 100, 100),
-		BuilderGrace: pick(w, 0, 5*time.Minute, 5*time.Minute), MaxAge: pick(w, time.Hour, 2*time.Hour), AtShuttingDown: w.chance(25),
-		EFSGrace: pick(w, 0, 10*time.Minute, 10*time.Minute), FleetGrace: pick(w, 20*time.Minute, 45*time.Minute),
+		BuilderGrace: pick(w, 0, 5*time.Minute, 5*time.Minute), MaxAge: pick(w, time.Hour, 2*time.Hour),
+		AtShuttingDown: w.chance(25),
+		EFSGrace:       pick(w, 0, 10*time.Minute, 10*time.Minute), FleetGrace: pick(w, 20*time.Minute, 45*time.Minute),
 	}
 	if w.chance(25) {
 		w.builderNames = []string{"Packer *"}
@@ -101,7 +102,8 @@ func (w *world) pause(paused bool) {
 	w.happen(map[bool]string{true: "a pause", false: "a resume"}[paused], "every function")
 	w.truth.Paused = paused
 	for _, f := range w.deployed() {
-		if err := ledger.New(directly{rows: w.rows}, account, region, now).SetPause(context.Background(), f.id, paused, "operator"); err != nil {
+		if err := ledger.New(directly{rows: w.rows}, account, region, now).SetPause(context.Background(), f.id, paused,
+			"operator"); err != nil {
 			panic(err)
 		}
 	}
@@ -183,7 +185,9 @@ func (w *world) account(limit int) string {
 	var lines []string
 	for _, l := range w.history {
 		text := l.String()
-		if text[:len(at)] <= at && (len(subjects) == 0 || slices.ContainsFunc(subjects, func(id string) bool { return strings.Contains(text, id) })) {
+		if text[:len(at)] <= at && (len(subjects) == 0 || slices.ContainsFunc(subjects, func(id string) bool {
+			return strings.Contains(text, id)
+		})) {
 			lines = append(lines, text)
 		}
 	}

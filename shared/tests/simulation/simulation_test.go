@@ -34,7 +34,8 @@ func TestBothPromisesHoldUnderFaults(t *testing.T) {
 		}
 		w := simulate(t, seed)
 		if len(w.truth.Violations) > 0 {
-			t.Fatalf("%s seed %d: %s\nrepeat it with: go test ./shared/tests/simulation -run BothPromises -first %d -seeds 1", caught, seed, w.account(*lines), seed)
+			t.Fatalf("%s seed %d: %s\nrepeat it with: go test ./shared/tests/simulation -run BothPromises -first %d -seeds 1",
+				caught, seed, w.account(*lines), seed)
 		}
 		w.addTo(tally)
 	}

@@ -37,7 +37,8 @@ func (w *world) launchBuilder() *truth.Machine {
 	var kind string
 	switch w.rand.IntN(16) {
 	case 0, 1:
-		kind, m.Marked, spec.Tags = "a server that is imaged", false, pick(w, map[string]string{"Name": "web"}, map[string]string{builderTag: "false"})
+		kind, m.Marked, spec.Tags = "a server that is imaged",
+			false, pick(w, map[string]string{"Name": "web"}, map[string]string{builderTag: "false"})
 	case 2:
 		kind, m.Misspelt, spec.Tags[builderTag] = "a misspelt builder tag", true, "true "
 	case 3:
@@ -124,9 +125,13 @@ func (w *world) image(m *truth.Machine, image *truth.Image, takes time.Duration)
 	spec := fakeec2.Image{State: fakeec2.ImagePending, SourceInstanceID: m.ID, Hidden: true}
 	what, state := "an image", fakeec2.ImageAvailable
 	if image.Backup {
-		what, spec.Tags = "a backup image", map[string]string{pick(w, "aws:backup:source-resource", "aws:dlm:lifecycle-policy-id"): "x"}
+		what, spec.Tags = "a backup image", map[string]string{
+			pick(w, "aws:backup:source-resource", "aws:dlm:lifecycle-policy-id"): "x",
+		}
 	} else if w.chance(15) {
-		what, spec.SourceInstanceID, spec.Tags = "a From-Instance image", "", map[string]string{pick(w, "From-Instance", "from-instance"): m.ID}
+		what, spec.SourceInstanceID, spec.Tags = "a From-Instance image", "", map[string]string{
+			pick(w, "From-Instance", "from-instance"): m.ID,
+		}
 	}
 	if image.Failed {
 		what, state = "an image that fails", fakeec2.ImageFailed

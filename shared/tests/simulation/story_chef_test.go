@@ -12,7 +12,8 @@ import (
 
 // chefStory gives a name a life: a machine takes it, and may end, share it or pass it on.
 func (w *world) chefStory() {
-	pick(w, w.plainNode, w.plainNode, w.plainNode, w.reusedName, w.reusedName, w.bakedKey, w.bakedKey, w.strayTag, w.unlistedNode)()
+	pick(w, w.plainNode, w.plainNode, w.plainNode, w.reusedName, w.reusedName, w.bakedKey, w.bakedKey,
+		w.strayTag, w.unlistedNode)()
 }
 
 func (w *world) entry(name string, namesake *truth.Machine) *entry {

@@ -59,7 +59,9 @@ func (w *world) someOwners() ownership {
 	case 2, 3:
 		w.tally["a fleet"]++
 		name := fmt.Sprint("f", len(w.machines))
-		return w.group(&truth.Owner{Tagged: true, Fleet: true}, ownership{key: ownedByTag, value: "tag:fleet=" + name}, "fleet", name)
+		return w.group(&truth.Owner{Tagged: true, Fleet: true}, ownership{
+			key: ownedByTag, value: "tag:fleet=" + name,
+		}, "fleet", name)
 	case 4:
 		w.tally["a cluster"]++
 		key := fmt.Sprint("kubernetes.io/cluster/c", len(w.machines))
@@ -165,7 +167,9 @@ func (w *world) efsStory() {
 func (w *world) pester(kind cleanup.Kind, id string) {
 	if w.chance(12) {
 		for i := range 4 {
-			w.after(time.Minute+time.Duration(i)*35*time.Minute, func() { w.operate(truth.EFS, cleanup.Ref{Kind: kind, ID: id}) })
+			w.after(time.Minute+time.Duration(i)*35*time.Minute, func() {
+				w.operate(truth.EFS, cleanup.Ref{Kind: kind, ID: id})
+			})
 		}
 	}
 }

@@ -72,7 +72,8 @@ func (t table) Raise(ctx context.Context, at time.Time, items ...ledger.Item) (r
 			if len(item.Data) > maxItem {
 				return errors.New("the item is too large")
 			}
-			if old, found := t.rows[item.Partition][item.Sort]; found && old.Rank >= item.Rank && (old.Expires.IsZero() || old.Expires.After(at)) {
+			if old, found := t.rows[item.Partition][item.Sort]; found && old.Rank >= item.Rank &&
+				(old.Expires.IsZero() || old.Expires.After(at)) {
 				return nil
 			}
 		}

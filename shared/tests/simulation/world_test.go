@@ -77,9 +77,11 @@ func (l line) String() string {
 func newWorld(random *rand.Rand, rules truth.Rules, kinds ...truth.Function) *world {
 	w := &world{
 		scheduler: scheduler{idle: make(chan struct{})}, rand: random, truth: truth.NewWorld(rules, now),
-		ec2: fakeec2.New(now), efs: fakeefs.New(now), metrics: fakecloudwatch.New(now), sqs: fakesqs.New(now, "http://127.0.0.1"),
+		ec2: fakeec2.New(now), efs: fakeefs.New(now), metrics: fakecloudwatch.New(now),
+		sqs:  fakesqs.New(now, "http://127.0.0.1"),
 		rows: rows{}, organizations: []string{"https://chef.test/organizations/a"}, entries: map[string][]*entry{},
-		machines: map[string]*truth.Machine{}, fileSystemOf: map[string]*truth.FileSystem{}, mounted: map[*truth.FileSystem]bool{},
+		machines: map[string]*truth.Machine{}, fileSystemOf: map[string]*truth.FileSystem{},
+		mounted:   map[*truth.FileSystem]bool{},
 		functions: map[truth.Function]*function{}, whenCleaned: map[string]func(){},
 		faults: noFaults, slowAtLeast: time.Second, maxInvocations: 3000, tally: map[string]int{},
 	}
@@ -159,7 +161,8 @@ func (w *world) twist(d time.Duration, change func()) {
 // ambush may make a change during a call, most often one that comes just before
 // a delete. It may also repeat an event, so that another invocation joins in.
 func (inv *invocation) ambush(op operation) bool {
-	if len(inv.ambushes) == 0 || !inv.chance(3) && (!op.deletes && op.name != "Raise" && op.name != "Put" || !inv.chance(25)) {
+	if len(inv.ambushes) == 0 ||
+		!inv.chance(3) && (!op.deletes && op.name != "Raise" && op.name != "Put" || !inv.chance(25)) {
 		return false
 	}
 	i := inv.rand.IntN(len(inv.ambushes))

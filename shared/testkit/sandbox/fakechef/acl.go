@@ -75,7 +75,9 @@ func (o *Org) showACL(r request, container string, a acl) reply {
 	for _, permission := range permissions {
 		entry := o.entry(container, a, permission)
 		if r.query.Get("detail") == "granular" {
-			clients := slices.DeleteFunc(append([]string{}, entry.Actors...), func(name string) bool { return name == superuser })
+			clients := slices.DeleteFunc(append([]string{}, entry.Actors...), func(name string) bool {
+				return name == superuser
+			})
 			entry = ace{Actors: []string{}, Groups: entry.Groups, Users: []string{superuser}, Clients: clients}
 		}
 		entries[permission] = entry

@@ -143,7 +143,8 @@ func (m *Model) dispatch(r *http.Request, orgName string, rt route, req request)
 	case !found:
 		return refuse(http.StatusNotFound, "organization '%s' does not exist.", orgName)
 	case !m.onTime(r):
-		return refuse(http.StatusUnauthorized, "Failed to authenticate as %s. Synchronize the clock on your host.", req.caller)
+		return refuse(http.StatusUnauthorized,
+			"Failed to authenticate as %s. Synchronize the clock on your host.", req.caller)
 	case signer == nil || !signedBy(signer.pair().Public, r, req.body):
 		return refuse(http.StatusUnauthorized,
 			"Failed to authenticate as '%s'. Ensure that your node_name and client key are correct.", req.caller)

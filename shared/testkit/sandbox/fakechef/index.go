@@ -143,7 +143,8 @@ func (x *index) lookup(name, pattern string) []*version {
 
 func (f *field) matching(pattern string) []string {
 	inner := strings.Trim(pattern, "*")
-	if pattern == "*"+inner+"*" && strings.HasPrefix(inner, "i-") && len(inner) >= instanceKeyLength && !strings.ContainsAny(inner, `*?\`) {
+	if pattern == "*"+inner+"*" && strings.HasPrefix(inner, "i-") && len(inner) >= instanceKeyLength &&
+		!strings.ContainsAny(inner, `*?\`) {
 		return f.containing(inner)
 	}
 	p := glob.Compile(pattern)

@@ -60,7 +60,9 @@ func (m *Model) Listen(port int, security Security) (*Server, error) {
 		var certificate tls.Certificate
 		certificate, s.CA = issue(security)
 		s.URL = "https://" + listener.Addr().String()
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
+		listener = tls.NewListener(listener, &tls.Config{
+			Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12,
+		})
 	}
 	s.http = &http.Server{
 		Handler:           m,

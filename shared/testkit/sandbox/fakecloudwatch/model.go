@@ -72,7 +72,9 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 
 // GetMetricStatistics gives the Sum for each period that had clients, and no
 // datapoint for the others. The newest comes first, since AWS promises no order.
-func (m *Model) GetMetricStatistics(_ context.Context, in *cloudwatch.GetMetricStatisticsInput, _ ...func(*cloudwatch.Options)) (*cloudwatch.GetMetricStatisticsOutput, error) {
+func (m *Model) GetMetricStatistics(
+	_ context.Context, in *cloudwatch.GetMetricStatisticsInput, _ ...func(*cloudwatch.Options),
+) (*cloudwatch.GetMetricStatisticsOutput, error) {
 	if err := checkMetric(in); err != nil {
 		return nil, err
 	}
@@ -87,11 +89,14 @@ func (m *Model) GetMetricStatistics(_ context.Context, in *cloudwatch.GetMetricS
 	out := &cloudwatch.GetMetricStatisticsOutput{Label: in.MetricName}
 	for from := start; from.Before(end) && len(spans) > 0; from = from.Add(period) {
 		sum := 0
-		for minute := from; minute.Before(from.Add(period)) && minute.Before(end) && !minute.After(published); minute = minute.Add(time.Minute) {
+		for minute := from; minute.Before(from.Add(period)) && minute.Before(end) &&
+			!minute.After(published); minute = minute.Add(time.Minute) {
 			sum += clientsIn(spans, minute)
 		}
 		if sum > 0 {
-			out.Datapoints = append(out.Datapoints, types.Datapoint{Timestamp: new(from), Sum: new(float64(sum)), Unit: types.StandardUnitCount})
+			out.Datapoints = append(out.Datapoints, types.Datapoint{
+				Timestamp: new(from), Sum: new(float64(sum)), Unit: types.StandardUnitCount,
+			})
 		}
 	}
 	slices.Reverse(out.Datapoints)
@@ -132,7 +137,8 @@ func checkRange(start, end time.Time, period time.Duration) error {
 		return invalid("The parameter StartTime must be less than parameter EndTime.")
 	case (end.Sub(start)-1)/period >= maxDatapoints:
 		return &types.InvalidParameterCombinationException{
-			Message:           new("You have requested more datapoints than the limit of 1,440. Increase Period, or decrease the time range."),
+			Message: new(
+				"You have requested more datapoints than the limit of 1,440. Increase Period, or decrease the time range."),
 			ErrorCodeOverride: new("InvalidParameterCombination"),
 		}
 	}

@@ -23,7 +23,9 @@ var instanceFields = fields[*Instance]{
 }
 
 // DescribeInstances lists instances, each in a reservation of its own.
-func (m *Model) DescribeInstances(_ context.Context, in *ec2.DescribeInstancesInput, _ ...func(*ec2.Options)) (*ec2.DescribeInstancesOutput, error) {
+func (m *Model) DescribeInstances(
+	_ context.Context, in *ec2.DescribeInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeInstancesOutput, error) {
 	if err := wire.Only(in, "Filters", "InstanceIds", "MaxResults", "NextToken"); err != nil {
 		return nil, err
 	}
@@ -35,7 +37,8 @@ func (m *Model) DescribeInstances(_ context.Context, in *ec2.DescribeInstancesIn
 	source := wanted.narrow(&m.instances, "instance-id", m.instanceIndex)
 	if len(in.InstanceIds) > 0 {
 		if in.MaxResults != nil {
-			return nil, wire.Errorf("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+			return nil, wire.Errorf("InvalidParameterCombination",
+				"The parameter instancesSet cannot be used with the parameter maxResults")
 		}
 		if _, err := m.named(in.InstanceIds...); err != nil {
 			return nil, err
@@ -121,7 +124,9 @@ func sdkState(s State) *types.InstanceState {
 }
 
 // DescribeInstanceAttribute reads termination protection or stop protection.
-func (m *Model) DescribeInstanceAttribute(_ context.Context, in *ec2.DescribeInstanceAttributeInput, _ ...func(*ec2.Options)) (*ec2.DescribeInstanceAttributeOutput, error) {
+func (m *Model) DescribeInstanceAttribute(
+	_ context.Context, in *ec2.DescribeInstanceAttributeInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeInstanceAttributeOutput, error) {
 	if err := wire.Only(in, "InstanceId", "Attribute"); err != nil {
 		return nil, err
 	}
@@ -148,7 +153,9 @@ var spotFields = fields[*Instance]{
 }
 
 // DescribeSpotInstanceRequests lists the request behind each Spot instance.
-func (m *Model) DescribeSpotInstanceRequests(_ context.Context, in *ec2.DescribeSpotInstanceRequestsInput, _ ...func(*ec2.Options)) (*ec2.DescribeSpotInstanceRequestsOutput, error) {
+func (m *Model) DescribeSpotInstanceRequests(
+	_ context.Context, in *ec2.DescribeSpotInstanceRequestsInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeSpotInstanceRequestsOutput, error) {
 	if err := wire.Only(in, "Filters", "MaxResults", "NextToken"); err != nil {
 		return nil, err
 	}
@@ -157,7 +164,8 @@ func (m *Model) DescribeSpotInstanceRequests(_ context.Context, in *ec2.Describe
 		return nil, err
 	}
 	defer m.lock()()
-	found, next, err := page(wanted.narrow(&m.spot, "spot-instance-request-id", nil), in.NextToken, in.MaxResults, wanted.match)
+	found, next, err := page(wanted.narrow(&m.spot, "spot-instance-request-id", nil), in.NextToken,
+		in.MaxResults, wanted.match)
 	if err != nil {
 		return nil, err
 	}

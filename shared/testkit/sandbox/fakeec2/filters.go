@@ -47,7 +47,8 @@ func compile[T any](given []types.Filter, known fields[T], tags func(T) map[stri
 		}
 		for _, value := range g.Values {
 			if len(value) > maxValueLength {
-				return nil, wire.Errorf("FilterLimitExceeded", "The maximum length for a filter value is %d characters", maxValueLength)
+				return nil, wire.Errorf("FilterLimitExceeded",
+					"The maximum length for a filter value is %d characters", maxValueLength)
 			}
 			if p := glob.Compile(value); p.Exact() {
 				f.exact[p.Prefix] = true
@@ -59,7 +60,8 @@ func compile[T any](given []types.Filter, known fields[T], tags func(T) map[stri
 		all = append(all, f)
 	}
 	if total > maxFilterValues || len(given) > maxFilters {
-		return nil, wire.Errorf("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxFilterValues)
+		return nil, wire.Errorf("FilterLimitExceeded",
+			"The maximum number of filter values specified on a single call is %d", maxFilterValues)
 	}
 	return all, nil
 }
@@ -140,7 +142,8 @@ func (all filters[T]) narrow(source *ordered.Map[T], idName string, x index) *or
 func page[T any](source *ordered.Map[T], token *string, size *int32, keep func(T) bool) ([]T, *string, error) {
 	if size != nil && (*size < minPageSize || *size > maxPageSize) {
 		return nil, nil, wire.Errorf("InvalidParameterValue",
-			"Value ( %d ) for parameter maxResults is invalid. Expecting a value from %d to %d.", *size, minPageSize, maxPageSize)
+			"Value ( %d ) for parameter maxResults is invalid. Expecting a value from %d to %d.",
+			*size, minPageSize, maxPageSize)
 	}
 	found, next, ok := source.Page(token, int(aws.ToInt32(size)), keep)
 	if !ok {

@@ -85,8 +85,11 @@ var imageFields = fields[*Image]{
 }
 
 // DescribeImages lists images. Without Owners it shows other accounts' too.
-func (m *Model) DescribeImages(_ context.Context, in *ec2.DescribeImagesInput, _ ...func(*ec2.Options)) (*ec2.DescribeImagesOutput, error) {
-	if err := wire.Only(in, "Filters", "ImageIds", "Owners", "IncludeDisabled", "IncludeDeprecated", "MaxResults", "NextToken"); err != nil {
+func (m *Model) DescribeImages(
+	_ context.Context, in *ec2.DescribeImagesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeImagesOutput, error) {
+	if err := wire.Only(in, "Filters", "ImageIds", "Owners", "IncludeDisabled", "IncludeDeprecated", "MaxResults",
+		"NextToken"); err != nil {
 		return nil, err
 	}
 	wanted, err := compile(in.Filters, imageFields, func(i *Image) map[string]string { return i.Tags })
@@ -101,7 +104,9 @@ func (m *Model) DescribeImages(_ context.Context, in *ec2.DescribeImagesInput, _
 		}
 		source = m.images.Subset(in.ImageIds)
 	}
-	found, next, err := page(source, in.NextToken, in.MaxResults, func(i *Image) bool { return i.listedFor(in) && wanted.match(i) })
+	found, next, err := page(source, in.NextToken, in.MaxResults, func(i *Image) bool {
+		return i.listedFor(in) && wanted.match(i)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +127,8 @@ func (m *Model) DescribeImages(_ context.Context, in *ec2.DescribeImagesInput, _
 
 func (m *Model) checkImageIDs(in *ec2.DescribeImagesInput) error {
 	if in.MaxResults != nil {
-		return wire.Errorf("InvalidParameterCombination", "The parameter imageIdsSet cannot be used with the parameter maxResults")
+		return wire.Errorf("InvalidParameterCombination",
+			"The parameter imageIdsSet cannot be used with the parameter maxResults")
 	}
 	for _, id := range in.ImageIds {
 		if !imageID.MatchString(id) {
@@ -139,5 +145,6 @@ func (i *Image) listedFor(in *ec2.DescribeImagesInput) bool {
 	if i.Hidden || i.State == ImageDeregistered || i.State == ImageDisabled && !aws.ToBool(in.IncludeDisabled) {
 		return false
 	}
-	return len(in.Owners) == 0 || slices.Contains(in.Owners, i.Owner) || i.Owner == ids.Account && slices.Contains(in.Owners, "self")
+	return len(in.Owners) == 0 || slices.Contains(in.Owners, i.Owner) ||
+		i.Owner == ids.Account && slices.Contains(in.Owners, "self")
 }

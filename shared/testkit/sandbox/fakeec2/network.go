@@ -54,11 +54,15 @@ func (m *Model) AddNetworkInterface(eni NetworkInterface) string {
 }
 
 // DescribeKeyPairs lists key pairs. The API has no pages.
-func (m *Model) DescribeKeyPairs(_ context.Context, in *ec2.DescribeKeyPairsInput, _ ...func(*ec2.Options)) (*ec2.DescribeKeyPairsOutput, error) {
+func (m *Model) DescribeKeyPairs(
+	_ context.Context, in *ec2.DescribeKeyPairsInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeKeyPairsOutput, error) {
 	if err := wire.Only(in, "Filters"); err != nil {
 		return nil, err
 	}
-	wanted, err := compile(in.Filters, fields[KeyPair]{"key-name": func(k KeyPair) []string { return []string{k.Name} }}, nil)
+	wanted, err := compile(in.Filters, fields[KeyPair]{"key-name": func(k KeyPair) []string {
+		return []string{k.Name}
+	}}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +70,9 @@ func (m *Model) DescribeKeyPairs(_ context.Context, in *ec2.DescribeKeyPairsInpu
 	out := &ec2.DescribeKeyPairsOutput{}
 	for key := range m.keyPairs.Values() {
 		if wanted.match(key) {
-			out.KeyPairs = append(out.KeyPairs, types.KeyPairInfo{KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created})
+			out.KeyPairs = append(out.KeyPairs, types.KeyPairInfo{
+				KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created,
+			})
 		}
 	}
 	return out, nil
@@ -78,7 +84,9 @@ var groupFields = fields[SecurityGroup]{
 }
 
 // DescribeSecurityGroups lists security groups.
-func (m *Model) DescribeSecurityGroups(_ context.Context, in *ec2.DescribeSecurityGroupsInput, _ ...func(*ec2.Options)) (*ec2.DescribeSecurityGroupsOutput, error) {
+func (m *Model) DescribeSecurityGroups(
+	_ context.Context, in *ec2.DescribeSecurityGroupsInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeSecurityGroupsOutput, error) {
 	if err := wire.Only(in, "Filters", "MaxResults", "NextToken"); err != nil {
 		return nil, err
 	}
@@ -93,13 +101,17 @@ func (m *Model) DescribeSecurityGroups(_ context.Context, in *ec2.DescribeSecuri
 	}
 	out := &ec2.DescribeSecurityGroupsOutput{NextToken: next}
 	for _, group := range found {
-		out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(ids.Account)})
+		out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{
+			GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(ids.Account),
+		})
 	}
 	return out, nil
 }
 
 // DescribeNetworkInterfaces lists the instances' interfaces and the added ones.
-func (m *Model) DescribeNetworkInterfaces(_ context.Context, in *ec2.DescribeNetworkInterfacesInput, _ ...func(*ec2.Options)) (*ec2.DescribeNetworkInterfacesOutput, error) {
+func (m *Model) DescribeNetworkInterfaces(
+	_ context.Context, in *ec2.DescribeNetworkInterfacesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeNetworkInterfacesOutput, error) {
 	if err := wire.Only(in, "Filters", "MaxResults", "NextToken"); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,9 @@ import (
 
 // TerminateInstances terminates the instances, or none if any is protected:
 // they all share one availability zone.
-func (m *Model) TerminateInstances(_ context.Context, in *ec2.TerminateInstancesInput, _ ...func(*ec2.Options)) (*ec2.TerminateInstancesOutput, error) {
+func (m *Model) TerminateInstances(
+	_ context.Context, in *ec2.TerminateInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.TerminateInstancesOutput, error) {
 	if err := wire.Only(in, "InstanceIds"); err != nil {
 		return nil, err
 	}
@@ -24,7 +26,9 @@ func (m *Model) TerminateInstances(_ context.Context, in *ec2.TerminateInstances
 }
 
 // StopInstances stops the instances, or none if any cannot be stopped.
-func (m *Model) StopInstances(_ context.Context, in *ec2.StopInstancesInput, _ ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error) {
+func (m *Model) StopInstances(
+	_ context.Context, in *ec2.StopInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.StopInstancesOutput, error) {
 	if err := wire.Only(in, "InstanceIds"); err != nil {
 		return nil, err
 	}
@@ -36,7 +40,9 @@ func (m *Model) StopInstances(_ context.Context, in *ec2.StopInstancesInput, _ .
 	return &ec2.StopInstancesOutput{StoppingInstances: changes}, nil
 }
 
-func (m *Model) move(wanted []string, refuse func(*Instance) error, passing, final State) ([]types.InstanceStateChange, error) {
+func (m *Model) move(
+	wanted []string, refuse func(*Instance) error, passing, final State,
+) ([]types.InstanceStateChange, error) {
 	found, err := m.named(wanted...)
 	if err != nil {
 		return nil, err
@@ -52,7 +58,9 @@ func (m *Model) move(wanted []string, refuse func(*Instance) error, passing, fin
 	}
 	var changes []types.InstanceStateChange
 	for _, in := range found {
-		change := types.InstanceStateChange{InstanceId: new(in.ID), PreviousState: sdkState(in.State), CurrentState: sdkState(in.State)}
+		change := types.InstanceStateChange{
+			InstanceId: new(in.ID), PreviousState: sdkState(in.State), CurrentState: sdkState(in.State),
+		}
 		if in.State != passing && in.State != final {
 			m.begin(in, passing, final, takes)
 			change.CurrentState = sdkState(passing)
@@ -80,7 +88,8 @@ func refuseStop(in *Instance) error {
 		return wire.Errorf("UnsupportedOperation",
 			"You can't stop the Spot Instance '%s' because it is associated with a one-time Spot Instance request.", in.ID)
 	case in.State == Pending || in.State == ShuttingDown || in.State == Terminated:
-		return wire.Errorf("IncorrectInstanceState", "This instance '%s' is not in a state from which it can be stopped.", in.ID)
+		return wire.Errorf("IncorrectInstanceState",
+			"This instance '%s' is not in a state from which it can be stopped.", in.ID)
 	case in.StopProtected:
 		return protected(in, "stopped", "disableApiStop")
 	}

@@ -9,7 +9,9 @@ import (
 )
 
 // DeleteAccessPoint removes an access point at once.
-func (m *Model) DeleteAccessPoint(_ context.Context, in *efs.DeleteAccessPointInput, _ ...func(*efs.Options)) (*efs.DeleteAccessPointOutput, error) {
+func (m *Model) DeleteAccessPoint(
+	_ context.Context, in *efs.DeleteAccessPointInput, _ ...func(*efs.Options),
+) (*efs.DeleteAccessPointOutput, error) {
 	defer m.lock()()
 	ap, err := m.findAccessPoint(in.AccessPointId)
 	if err != nil {
@@ -20,7 +22,9 @@ func (m *Model) DeleteAccessPoint(_ context.Context, in *efs.DeleteAccessPointIn
 }
 
 // DeleteMountTarget starts to delete a mount target.
-func (m *Model) DeleteMountTarget(_ context.Context, in *efs.DeleteMountTargetInput, _ ...func(*efs.Options)) (*efs.DeleteMountTargetOutput, error) {
+func (m *Model) DeleteMountTarget(
+	_ context.Context, in *efs.DeleteMountTargetInput, _ ...func(*efs.Options),
+) (*efs.DeleteMountTargetOutput, error) {
 	defer m.lock()()
 	mt, err := m.findMountTarget(in.MountTargetId)
 	if err != nil {
@@ -32,7 +36,9 @@ func (m *Model) DeleteMountTarget(_ context.Context, in *efs.DeleteMountTargetIn
 
 // DeleteFileSystem starts to delete a file system that has no mount target and
 // no replication. Its access points go with it.
-func (m *Model) DeleteFileSystem(_ context.Context, in *efs.DeleteFileSystemInput, _ ...func(*efs.Options)) (*efs.DeleteFileSystemOutput, error) {
+func (m *Model) DeleteFileSystem(
+	_ context.Context, in *efs.DeleteFileSystemInput, _ ...func(*efs.Options),
+) (*efs.DeleteFileSystemOutput, error) {
 	defer m.lock()()
 	fs, err := m.findFileSystem(in.FileSystemId)
 	if err != nil {

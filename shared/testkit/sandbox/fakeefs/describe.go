@@ -14,7 +14,9 @@ import (
 )
 
 // DescribeFileSystems lists every file system, or one.
-func (m *Model) DescribeFileSystems(_ context.Context, in *efs.DescribeFileSystemsInput, _ ...func(*efs.Options)) (*efs.DescribeFileSystemsOutput, error) {
+func (m *Model) DescribeFileSystems(
+	_ context.Context, in *efs.DescribeFileSystemsInput, _ ...func(*efs.Options),
+) (*efs.DescribeFileSystemsOutput, error) {
 	if err := wire.Only(in, "FileSystemId", "Marker", "MaxItems"); err != nil {
 		return nil, err
 	}
@@ -60,7 +62,9 @@ func (m *Model) sdkFileSystem(fs *fileSystem) types.FileSystemDescription {
 }
 
 // DescribeAccessPoints lists the account's access points, a file system's, or one.
-func (m *Model) DescribeAccessPoints(_ context.Context, in *efs.DescribeAccessPointsInput, _ ...func(*efs.Options)) (*efs.DescribeAccessPointsOutput, error) {
+func (m *Model) DescribeAccessPoints(
+	_ context.Context, in *efs.DescribeAccessPointsInput, _ ...func(*efs.Options),
+) (*efs.DescribeAccessPointsOutput, error) {
 	defer m.lock()()
 	source := &m.accessPoints
 	switch {
@@ -101,7 +105,9 @@ func (m *Model) DescribeAccessPoints(_ context.Context, in *efs.DescribeAccessPo
 }
 
 // DescribeMountTargets lists a file system's mount targets, or one.
-func (m *Model) DescribeMountTargets(_ context.Context, in *efs.DescribeMountTargetsInput, _ ...func(*efs.Options)) (*efs.DescribeMountTargetsOutput, error) {
+func (m *Model) DescribeMountTargets(
+	_ context.Context, in *efs.DescribeMountTargetsInput, _ ...func(*efs.Options),
+) (*efs.DescribeMountTargetsOutput, error) {
 	if err := wire.Only(in, "FileSystemId", "MountTargetId", "Marker", "MaxItems"); err != nil {
 		return nil, err
 	}
@@ -151,7 +157,9 @@ func (m *Model) mountTargetsFor(in *efs.DescribeMountTargetsInput) (*ordered.Map
 }
 
 // DescribeMountTargetSecurityGroups lists the groups of a mount target that is not being deleted.
-func (m *Model) DescribeMountTargetSecurityGroups(_ context.Context, in *efs.DescribeMountTargetSecurityGroupsInput, _ ...func(*efs.Options)) (*efs.DescribeMountTargetSecurityGroupsOutput, error) {
+func (m *Model) DescribeMountTargetSecurityGroups(
+	_ context.Context, in *efs.DescribeMountTargetSecurityGroupsInput, _ ...func(*efs.Options),
+) (*efs.DescribeMountTargetSecurityGroupsOutput, error) {
 	defer m.lock()()
 	mt, err := m.findMountTarget(in.MountTargetId)
 	if err != nil {
@@ -165,7 +173,9 @@ func (m *Model) DescribeMountTargetSecurityGroups(_ context.Context, in *efs.Des
 
 // DescribeReplicationConfigurations lists every replication, or the one that a
 // file system is at either end of. For one with none, the answer is an error.
-func (m *Model) DescribeReplicationConfigurations(_ context.Context, in *efs.DescribeReplicationConfigurationsInput, _ ...func(*efs.Options)) (*efs.DescribeReplicationConfigurationsOutput, error) {
+func (m *Model) DescribeReplicationConfigurations(
+	_ context.Context, in *efs.DescribeReplicationConfigurationsInput, _ ...func(*efs.Options),
+) (*efs.DescribeReplicationConfigurationsOutput, error) {
 	defer m.lock()()
 	source := &m.replications
 	if in.FileSystemId != nil {

@@ -23,32 +23,35 @@ var statuses = map[string]int{
 
 // Handler serves the model over EFS's REST protocol, behind g.
 func (m *Model) Handler(g *gate.Gate) http.Handler {
-	return wire.Service{Name: gate.EFS, Protocol: wire.RESTJSON, Gate: g, Status: statuses, Operations: map[string]wire.Operation{
-		"DescribeFileSystems": wire.Op(m.DescribeFileSystems, func(in *efs.DescribeFileSystemsInput) gate.Call {
-			return m.callOn(in.FileSystemId)
-		}).Route("GET /2015-02-01/file-systems"),
-		"DescribeAccessPoints": wire.Op(m.DescribeAccessPoints, func(in *efs.DescribeAccessPointsInput) gate.Call {
-			return m.callOn(in.AccessPointId, in.FileSystemId)
-		}).Route("GET /2015-02-01/access-points"),
-		"DescribeMountTargets": wire.Op(m.DescribeMountTargets, func(in *efs.DescribeMountTargetsInput) gate.Call {
-			return m.callOn(in.FileSystemId, in.MountTargetId)
-		}).Route("GET /2015-02-01/mount-targets"),
-		"DescribeMountTargetSecurityGroups": wire.Op(m.DescribeMountTargetSecurityGroups, func(in *efs.DescribeMountTargetSecurityGroupsInput) gate.Call {
-			return m.callOn(in.MountTargetId)
-		}).Route("GET /2015-02-01/mount-targets/{MountTargetId}/security-groups"),
-		"DescribeReplicationConfigurations": wire.Op(m.DescribeReplicationConfigurations, func(in *efs.DescribeReplicationConfigurationsInput) gate.Call {
-			return m.callOn(in.FileSystemId)
-		}).Route("GET /2015-02-01/file-systems/replication-configurations"),
-		"DeleteAccessPoint": wire.Op(m.DeleteAccessPoint, func(in *efs.DeleteAccessPointInput) gate.Call {
-			return m.callOn(in.AccessPointId)
-		}).Route("DELETE /2015-02-01/access-points/{AccessPointId}"),
-		"DeleteMountTarget": wire.Op(m.DeleteMountTarget, func(in *efs.DeleteMountTargetInput) gate.Call {
-			return m.callOn(in.MountTargetId)
-		}).Route("DELETE /2015-02-01/mount-targets/{MountTargetId}"),
-		"DeleteFileSystem": wire.Op(m.DeleteFileSystem, func(in *efs.DeleteFileSystemInput) gate.Call {
-			return m.callOn(in.FileSystemId)
-		}).Route("DELETE /2015-02-01/file-systems/{FileSystemId}"),
-	}}
+	return wire.Service{Name: gate.EFS, Protocol: wire.RESTJSON, Gate: g, Status: statuses,
+		Operations: map[string]wire.Operation{
+			"DescribeFileSystems": wire.Op(m.DescribeFileSystems, func(in *efs.DescribeFileSystemsInput) gate.Call {
+				return m.callOn(in.FileSystemId)
+			}).Route("GET /2015-02-01/file-systems"),
+			"DescribeAccessPoints": wire.Op(m.DescribeAccessPoints, func(in *efs.DescribeAccessPointsInput) gate.Call {
+				return m.callOn(in.AccessPointId, in.FileSystemId)
+			}).Route("GET /2015-02-01/access-points"),
+			"DescribeMountTargets": wire.Op(m.DescribeMountTargets, func(in *efs.DescribeMountTargetsInput) gate.Call {
+				return m.callOn(in.FileSystemId, in.MountTargetId)
+			}).Route("GET /2015-02-01/mount-targets"),
+			"DescribeMountTargetSecurityGroups": wire.Op(m.DescribeMountTargetSecurityGroups,
+				func(in *efs.DescribeMountTargetSecurityGroupsInput) gate.Call {
+					return m.callOn(in.MountTargetId)
+				}).Route("GET /2015-02-01/mount-targets/{MountTargetId}/security-groups"),
+			"DescribeReplicationConfigurations": wire.Op(m.DescribeReplicationConfigurations,
+				func(in *efs.DescribeReplicationConfigurationsInput) gate.Call {
+					return m.callOn(in.FileSystemId)
+				}).Route("GET /2015-02-01/file-systems/replication-configurations"),
+			"DeleteAccessPoint": wire.Op(m.DeleteAccessPoint, func(in *efs.DeleteAccessPointInput) gate.Call {
+				return m.callOn(in.AccessPointId)
+			}).Route("DELETE /2015-02-01/access-points/{AccessPointId}"),
+			"DeleteMountTarget": wire.Op(m.DeleteMountTarget, func(in *efs.DeleteMountTargetInput) gate.Call {
+				return m.callOn(in.MountTargetId)
+			}).Route("DELETE /2015-02-01/mount-targets/{MountTargetId}"),
+			"DeleteFileSystem": wire.Op(m.DeleteFileSystem, func(in *efs.DeleteFileSystemInput) gate.Call {
+				return m.callOn(in.FileSystemId)
+			}).Route("DELETE /2015-02-01/file-systems/{FileSystemId}"),
+		}}
 }
 
 // callOn describes a call on the first ID given. IAM knows a mount target only

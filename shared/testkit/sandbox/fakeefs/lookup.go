@@ -16,12 +16,16 @@ import (
 const maxPageSize = 100
 
 var (
-	fileSystemID  = regexp.MustCompile(`^(?:arn:aws[-a-z]*:elasticfilesystem:[0-9a-z-:]+:file-system/)?(fs-[0-9a-f]{8,40})$`)
-	accessPointID = regexp.MustCompile(`^(?:arn:aws[-a-z]*:elasticfilesystem:[0-9a-z-:]+:access-point/)?(fsap-[0-9a-f]{8,40})$`)
+	fileSystemID = regexp.MustCompile(
+		`^(?:arn:aws[-a-z]*:elasticfilesystem:[0-9a-z-:]+:file-system/)?(fs-[0-9a-f]{8,40})$`)
+	accessPointID = regexp.MustCompile(
+		`^(?:arn:aws[-a-z]*:elasticfilesystem:[0-9a-z-:]+:access-point/)?(fsap-[0-9a-f]{8,40})$`)
 	mountTargetID = regexp.MustCompile(`^(fsmt-[0-9a-f]{8,40})$`)
 )
 
-func find[T any](source *ordered.Map[T], shape *regexp.Regexp, given *string, notFound func(id string) error) (found T, err error) {
+func find[T any](
+	source *ordered.Map[T], shape *regexp.Regexp, given *string, notFound func(id string) error,
+) (found T, err error) {
 	match := shape.FindStringSubmatch(aws.ToString(given))
 	if match == nil {
 		return found, badRequest("Invalid ID: " + aws.ToString(given))

@@ -61,7 +61,9 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 }
 
 // PutEvents records the entries. A bad one fails alone, in a successful reply.
-func (m *Model) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _ ...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error) {
+func (m *Model) PutEvents(
+	_ context.Context, in *eventbridge.PutEventsInput, _ ...func(*eventbridge.Options),
+) (*eventbridge.PutEventsOutput, error) {
 	if len(in.Entries) == 0 || len(in.Entries) > maxEntries {
 		return nil, wire.Errorf("ValidationException", "Value at 'entries' must have length from 1 to %d", maxEntries)
 	}

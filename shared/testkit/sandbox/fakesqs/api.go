@@ -43,17 +43,21 @@ func withQueue[T any](m *Model, url *string, f func(*queue) (*T, error)) (*T, er
 }
 
 // SendMessage queues one message.
-func (m *Model) SendMessage(_ context.Context, in *sqs.SendMessageInput, _ ...func(*sqs.Options)) (*sqs.SendMessageOutput, error) {
+func (m *Model) SendMessage(
+	_ context.Context, in *sqs.SendMessageInput, _ ...func(*sqs.Options),
+) (*sqs.SendMessageOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.SendMessageOutput, error) { return m.send(q, in) })
 }
 
 func (m *Model) send(q *queue, in *sqs.SendMessageInput) (*sqs.SendMessageOutput, error) {
-	if err := wire.Only(in, "QueueUrl", "MessageBody", "DelaySeconds", "MessageAttributes", "MessageSystemAttributes"); err != nil {
+	if err := wire.Only(in, "QueueUrl", "MessageBody", "DelaySeconds", "MessageAttributes",
+		"MessageSystemAttributes"); err != nil {
 		return nil, err
 	}
 	body, delay := aws.ToString(in.MessageBody), seconds(in.DelaySeconds)
 	if delay < 0 || delay > maxDelay {
-		return nil, invalid("Value %d for parameter DelaySeconds is invalid. Reason: must be between 0 and 900.", in.DelaySeconds)
+		return nil, invalid("Value %d for parameter DelaySeconds is invalid. Reason: must be between 0 and 900.",
+			in.DelaySeconds)
 	}
 	if err := checkContent(body, in.MessageAttributes); err != nil {
 		return nil, err
@@ -72,14 +76,19 @@ func (m *Model) send(q *queue, in *sqs.SendMessageInput) (*sqs.SendMessageOutput
 }
 
 // ReceiveMessage returns what is visible now. It never waits.
-func (m *Model) ReceiveMessage(_ context.Context, in *sqs.ReceiveMessageInput, _ ...func(*sqs.Options)) (*sqs.ReceiveMessageOutput, error) {
+func (m *Model) ReceiveMessage(
+	_ context.Context, in *sqs.ReceiveMessageInput, _ ...func(*sqs.Options),
+) (*sqs.ReceiveMessageOutput, error) {
 	switch {
 	case in.MaxNumberOfMessages < 0 || in.MaxNumberOfMessages > maxEntries:
-		return nil, invalid("Value %d for parameter MaxNumberOfMessages is invalid. Reason: Must be between 1 and 10.", in.MaxNumberOfMessages)
+		return nil, invalid("Value %d for parameter MaxNumberOfMessages is invalid. Reason: Must be between 1 and 10.",
+			in.MaxNumberOfMessages)
 	case in.WaitTimeSeconds < 0 || seconds(in.WaitTimeSeconds) > maxWait:
-		return nil, invalid("Value %d for parameter WaitTimeSeconds is invalid. Reason: Must be between 0 and 20.", in.WaitTimeSeconds)
+		return nil, invalid("Value %d for parameter WaitTimeSeconds is invalid. Reason: Must be between 0 and 20.",
+			in.WaitTimeSeconds)
 	case in.VisibilityTimeout < 0 || seconds(in.VisibilityTimeout) > maxVisibility:
-		return nil, invalid("Value %d for parameter VisibilityTimeout is invalid. Reason: Must be between 0 and 43200.", in.VisibilityTimeout)
+		return nil, invalid("Value %d for parameter VisibilityTimeout is invalid. Reason: Must be between 0 and 43200.",
+			in.VisibilityTimeout)
 	}
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.ReceiveMessageOutput, error) {
 		out := &sqs.ReceiveMessageOutput{}
@@ -118,7 +127,9 @@ func selected[V any, Name ~string](all map[string]V, names []Name) map[string]V 
 
 // DeleteMessage removes a message. With the handle of an earlier receive it
 // succeeds and removes nothing, which SQS is free to do.
-func (m *Model) DeleteMessage(_ context.Context, in *sqs.DeleteMessageInput, _ ...func(*sqs.Options)) (*sqs.DeleteMessageOutput, error) {
+func (m *Model) DeleteMessage(
+	_ context.Context, in *sqs.DeleteMessageInput, _ ...func(*sqs.Options),
+) (*sqs.DeleteMessageOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.DeleteMessageOutput, error) {
 		if err := q.delete(aws.ToString(in.ReceiptHandle)); err != nil {
 			return nil, err
@@ -149,7 +160,9 @@ func (q *queue) byHandle(handle string) (*message, error) {
 }
 
 // ChangeMessageVisibility hides a message in flight for a time counted from now.
-func (m *Model) ChangeMessageVisibility(_ context.Context, in *sqs.ChangeMessageVisibilityInput, _ ...func(*sqs.Options)) (*sqs.ChangeMessageVisibilityOutput, error) {
+func (m *Model) ChangeMessageVisibility(
+	_ context.Context, in *sqs.ChangeMessageVisibilityInput, _ ...func(*sqs.Options),
+) (*sqs.ChangeMessageVisibilityOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.ChangeMessageVisibilityOutput, error) {
 		if err := m.changeVisibility(q, aws.ToString(in.ReceiptHandle), seconds(in.VisibilityTimeout)); err != nil {
 			return nil, err
@@ -165,21 +178,27 @@ func (m *Model) changeVisibility(q *queue, handle string, d time.Duration) error
 	case err != nil:
 		return err
 	case msg == nil:
-		return invalid("Value %s for parameter ReceiptHandle is invalid. Reason: Message does not exist or is not available for visibility timeout change.", handle)
+		return invalid(
+			"Value %s for parameter ReceiptHandle is invalid. Reason: Message does not exist or is not available for "+
+				"visibility timeout change.", handle)
 	case !msg.visibleAt.After(now):
 		return &types.MessageNotInflight{
 			Message:           new("The message referred to isn't in flight."),
 			ErrorCodeOverride: new("AWS.SimpleQueueService.MessageNotInflight"),
 		}
 	case d < 0 || now.Add(d).Sub(msg.received) > maxVisibility:
-		return invalid("Value %.0f for parameter VisibilityTimeout is invalid. Reason: Total VisibilityTimeout for the message is beyond the limit [43200 seconds].", d.Seconds())
+		return invalid(
+			"Value %.0f for parameter VisibilityTimeout is invalid. Reason: Total VisibilityTimeout for the message is "+
+				"beyond the limit [43200 seconds].", d.Seconds())
 	}
 	q.hideUntil(msg, now.Add(d))
 	return nil
 }
 
 // GetQueueAttributes gives a queue's settings and its exact depth.
-func (m *Model) GetQueueAttributes(_ context.Context, in *sqs.GetQueueAttributesInput, _ ...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error) {
+func (m *Model) GetQueueAttributes(
+	_ context.Context, in *sqs.GetQueueAttributesInput, _ ...func(*sqs.Options),
+) (*sqs.GetQueueAttributesOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.GetQueueAttributesOutput, error) {
 		for _, name := range in.AttributeNames {
 			if !slices.Contains(name.Values(), name) {
@@ -216,7 +235,8 @@ func (q *queue) attributes(now time.Time) map[string]string {
 		"SqsManagedSseEnabled":                  "true",
 	}
 	if q.deadLetter != nil {
-		all["RedrivePolicy"] = fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":%d}`, ARN(q.deadLetter.Name), q.MaxReceives)
+		all["RedrivePolicy"] = fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":%d}`,
+			ARN(q.deadLetter.Name), q.MaxReceives)
 	}
 	return all
 }

@@ -22,7 +22,9 @@ type step struct {
 }
 
 // SendMessageBatch queues up to ten messages, each of which can fail alone.
-func (m *Model) SendMessageBatch(_ context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error) {
+func (m *Model) SendMessageBatch(
+	_ context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options),
+) (*sqs.SendMessageBatchOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.SendMessageBatchOutput, error) {
 		out := &sqs.SendMessageBatchOutput{}
 		var steps []step
@@ -46,7 +48,8 @@ func (m *Model) SendMessageBatch(_ context.Context, in *sqs.SendMessageBatchInpu
 		}
 		if size > maxMessageBytes {
 			return nil, &types.BatchRequestTooLong{
-				Message: new("Batch requests cannot be longer than 1048576 bytes."), ErrorCodeOverride: legacy("BatchRequestTooLong"),
+				Message:           new("Batch requests cannot be longer than 1048576 bytes."),
+				ErrorCodeOverride: legacy("BatchRequestTooLong"),
 			}
 		}
 		return out, m.runBatch("SendMessageBatch", q, steps, &out.Failed)
@@ -54,7 +57,9 @@ func (m *Model) SendMessageBatch(_ context.Context, in *sqs.SendMessageBatchInpu
 }
 
 // DeleteMessageBatch removes up to ten messages, each of which can fail alone.
-func (m *Model) DeleteMessageBatch(_ context.Context, in *sqs.DeleteMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.DeleteMessageBatchOutput, error) {
+func (m *Model) DeleteMessageBatch(
+	_ context.Context, in *sqs.DeleteMessageBatchInput, _ ...func(*sqs.Options),
+) (*sqs.DeleteMessageBatchOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.DeleteMessageBatchOutput, error) {
 		out := &sqs.DeleteMessageBatchOutput{}
 		var steps []step
@@ -73,7 +78,9 @@ func (m *Model) DeleteMessageBatch(_ context.Context, in *sqs.DeleteMessageBatch
 }
 
 // ChangeMessageVisibilityBatch hides up to ten messages, each of which can fail alone.
-func (m *Model) ChangeMessageVisibilityBatch(_ context.Context, in *sqs.ChangeMessageVisibilityBatchInput, _ ...func(*sqs.Options)) (*sqs.ChangeMessageVisibilityBatchOutput, error) {
+func (m *Model) ChangeMessageVisibilityBatch(
+	_ context.Context, in *sqs.ChangeMessageVisibilityBatchInput, _ ...func(*sqs.Options),
+) (*sqs.ChangeMessageVisibilityBatchOutput, error) {
 	return withQueue(m, in.QueueUrl, func(q *queue) (*sqs.ChangeMessageVisibilityBatchOutput, error) {
 		out := &sqs.ChangeMessageVisibilityBatchOutput{}
 		var steps []step
@@ -106,9 +113,13 @@ func (m *Model) runBatch(action string, q *queue, steps []step, failed *[]types.
 	}
 	for _, s := range steps {
 		if m.failEntry != nil && m.failEntry(Entry{action, q.Name, *s.id, s.body}) {
-			*failed = append(*failed, types.BatchResultErrorEntry{Id: s.id, Code: new("InternalError"), Message: new("An internal error has occurred")})
+			*failed = append(*failed, types.BatchResultErrorEntry{
+				Id: s.id, Code: new("InternalError"), Message: new("An internal error has occurred"),
+			})
 		} else if api, ok := errors.AsType[smithy.APIError](s.run()); ok {
-			*failed = append(*failed, types.BatchResultErrorEntry{Id: s.id, Code: new(api.ErrorCode()), Message: new(api.ErrorMessage()), SenderFault: true})
+			*failed = append(*failed, types.BatchResultErrorEntry{
+				Id: s.id, Code: new(api.ErrorCode()), Message: new(api.ErrorMessage()), SenderFault: true,
+			})
 		}
 	}
 	return nil
@@ -116,19 +127,28 @@ func (m *Model) runBatch(action string, q *queue, steps []step, failed *[]types.
 
 func checkBatch(steps []step) error {
 	if len(steps) == 0 {
-		return &types.EmptyBatchRequest{Message: new("There should be at least one entry in the request."), ErrorCodeOverride: legacy("EmptyBatchRequest")}
+		return &types.EmptyBatchRequest{
+			Message: new("There should be at least one entry in the request."), ErrorCodeOverride: legacy("EmptyBatchRequest"),
+		}
 	}
 	if len(steps) > maxEntries {
-		return &types.TooManyEntriesInBatchRequest{Message: new("Maximum number of entries per request are 10."), ErrorCodeOverride: legacy("TooManyEntriesInBatchRequest")}
+		return &types.TooManyEntriesInBatchRequest{
+			Message:           new("Maximum number of entries per request are 10."),
+			ErrorCodeOverride: legacy("TooManyEntriesInBatchRequest"),
+		}
 	}
 	seen := map[string]bool{}
 	for _, s := range steps {
 		id := aws.ToString(s.id)
 		if !entryID.MatchString(id) {
-			return &types.InvalidBatchEntryId{Message: new("Id " + id + " is not valid."), ErrorCodeOverride: legacy("InvalidBatchEntryId")}
+			return &types.InvalidBatchEntryId{
+				Message: new("Id " + id + " is not valid."), ErrorCodeOverride: legacy("InvalidBatchEntryId"),
+			}
 		}
 		if seen[id] {
-			return &types.BatchEntryIdsNotDistinct{Message: new("Id " + id + " repeated."), ErrorCodeOverride: legacy("BatchEntryIdsNotDistinct")}
+			return &types.BatchEntryIdsNotDistinct{
+				Message: new("Id " + id + " repeated."), ErrorCodeOverride: legacy("BatchEntryIdsNotDistinct"),
+			}
 		}
 		seen[id] = true
 	}

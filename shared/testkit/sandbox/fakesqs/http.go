@@ -20,12 +20,20 @@ const longPoll = 20 * time.Millisecond
 func (m *Model) Handler(g *gate.Gate) http.Handler {
 	on := func(url *string) gate.Call { return gate.Call{Resource: ARN(aws.ToString(url))} }
 	return wire.Service{Name: gate.SQS, Protocol: wire.JSON, Gate: g, Operations: map[string]wire.Operation{
-		"SendMessage":        wire.Op(m.SendMessage, func(in *sqs.SendMessageInput) gate.Call { return on(in.QueueUrl) }),
-		"SendMessageBatch":   wire.Op(m.SendMessageBatch, func(in *sqs.SendMessageBatchInput) gate.Call { return on(in.QueueUrl) }),
-		"ReceiveMessage":     wire.Op(m.receiveOrWait, func(in *sqs.ReceiveMessageInput) gate.Call { return on(in.QueueUrl) }),
-		"DeleteMessage":      wire.Op(m.DeleteMessage, func(in *sqs.DeleteMessageInput) gate.Call { return on(in.QueueUrl) }),
-		"DeleteMessageBatch": wire.Op(m.DeleteMessageBatch, func(in *sqs.DeleteMessageBatchInput) gate.Call { return on(in.QueueUrl) }),
-		"GetQueueAttributes": wire.Op(m.GetQueueAttributes, func(in *sqs.GetQueueAttributesInput) gate.Call { return on(in.QueueUrl) }),
+		"SendMessage": wire.Op(m.SendMessage, func(in *sqs.SendMessageInput) gate.Call { return on(in.QueueUrl) }),
+		"SendMessageBatch": wire.Op(m.SendMessageBatch, func(in *sqs.SendMessageBatchInput) gate.Call {
+			return on(in.QueueUrl)
+		}),
+		"ReceiveMessage": wire.Op(m.receiveOrWait, func(in *sqs.ReceiveMessageInput) gate.Call {
+			return on(in.QueueUrl)
+		}),
+		"DeleteMessage": wire.Op(m.DeleteMessage, func(in *sqs.DeleteMessageInput) gate.Call { return on(in.QueueUrl) }),
+		"DeleteMessageBatch": wire.Op(m.DeleteMessageBatch, func(in *sqs.DeleteMessageBatchInput) gate.Call {
+			return on(in.QueueUrl)
+		}),
+		"GetQueueAttributes": wire.Op(m.GetQueueAttributes, func(in *sqs.GetQueueAttributesInput) gate.Call {
+			return on(in.QueueUrl)
+		}),
 		"ChangeMessageVisibility": wire.Op(m.ChangeMessageVisibility,
 			func(in *sqs.ChangeMessageVisibilityInput) gate.Call { return on(in.QueueUrl) }),
 		"ChangeMessageVisibilityBatch": wire.Op(m.ChangeMessageVisibilityBatch,
@@ -33,7 +41,9 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 	}}
 }
 
-func (m *Model) receiveOrWait(ctx context.Context, in *sqs.ReceiveMessageInput, _ ...func(*sqs.Options)) (*sqs.ReceiveMessageOutput, error) {
+func (m *Model) receiveOrWait(
+	ctx context.Context, in *sqs.ReceiveMessageInput, _ ...func(*sqs.Options),
+) (*sqs.ReceiveMessageOutput, error) {
 	out, err := m.ReceiveMessage(ctx, in)
 	if err != nil || len(out.Messages) > 0 || in.WaitTimeSeconds == 0 {
 		return out, err

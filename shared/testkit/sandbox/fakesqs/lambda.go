@@ -26,7 +26,9 @@ type Delivery struct {
 // Deliver does one round of an event source mapping with ReportBatchItemFailures:
 // it receives a batch, invokes the handler, and deletes what did not fail. An
 // error, the handler's own or a reply that Lambda would refuse, fails the whole batch.
-func (m *Model) Deliver(ctx context.Context, queue string, batchSize int, handler func(ctx context.Context, payload []byte) ([]byte, error)) (Delivery, error) {
+func (m *Model) Deliver(
+	ctx context.Context, queue string, batchSize int, handler func(ctx context.Context, payload []byte) ([]byte, error),
+) (Delivery, error) {
 	records := m.poll(queue, batchSize)
 	if len(records) == 0 {
 		return Delivery{}, nil
@@ -71,7 +73,9 @@ func (m *Model) poll(queue string, batchSize int) []events.SQSMessage {
 }
 
 // invoke returns the IDs of the messages that the handler reported as failed.
-func invoke(ctx context.Context, records []events.SQSMessage, handler func(context.Context, []byte) ([]byte, error)) (map[string]bool, error) {
+func invoke(
+	ctx context.Context, records []events.SQSMessage, handler func(context.Context, []byte) ([]byte, error),
+) (map[string]bool, error) {
 	payload, err := json.Marshal(events.SQSEvent{Records: records})
 	if err != nil {
 		return nil, fmt.Errorf("encode the event: %w", err)

@@ -98,7 +98,9 @@ func (m *Model) Messages(queue string) []Message {
 	q := m.mustQueue(queue)
 	q.expire(m.now())
 	var all []Message
-	for _, msg := range slices.SortedFunc(maps.Values(q.byID), func(a, b *message) int { return cmp.Compare(a.order, b.order) }) {
+	for _, msg := range slices.SortedFunc(maps.Values(q.byID), func(a, b *message) int {
+		return cmp.Compare(a.order, b.order)
+	}) {
 		texts := map[string]string{}
 		for name, value := range msg.attributes {
 			texts[name] = string(valueOf(value))

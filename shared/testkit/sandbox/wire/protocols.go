@@ -83,7 +83,9 @@ func (awsJSON) encode(w http.ResponseWriter, _ string, _ Operation, out any) {
 
 func (awsJSON) fail(w http.ResponseWriter, f failure) {
 	setQueryError(w, f)
-	writeAs(w, f.status, "application/x-amz-json-1.0", json.Marshal, map[string]string{"__type": f.shape, "message": f.message})
+	writeAs(w, f.status, "application/x-amz-json-1.0", json.Marshal, map[string]string{
+		"__type": f.shape, "message": f.message,
+	})
 }
 
 type restJSON struct{}

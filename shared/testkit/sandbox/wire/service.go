@@ -38,7 +38,9 @@ type Operation struct {
 }
 
 // Op wraps a method. Describe names the resource that an input acts on; nil means "*".
-func Op[I, O, Option any](method func(context.Context, *I, ...Option) (*O, error), describe func(*I) gate.Call) Operation {
+func Op[I, O, Option any](
+	method func(context.Context, *I, ...Option) (*O, error), describe func(*I) gate.Call,
+) Operation {
 	return Operation{
 		newInput: func() any { return new(I) },
 		invoke:   func(ctx context.Context, in any) (any, error) { return method(ctx, in.(*I)) },
@@ -95,7 +97,9 @@ func (s Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Guard takes a request through the gate, and answers it with reply or with a
 // fault in the service's own shape. The request's body must have been read, or
 // the server would not notice a client that gives up.
-func (s Service) Guard(w http.ResponseWriter, r *http.Request, describe func() gate.Call, reply func(http.ResponseWriter)) {
+func (s Service) Guard(
+	w http.ResponseWriter, r *http.Request, describe func() gate.Call, reply func(http.ResponseWriter),
+) {
 	caller, _ := Signer(r)
 	var call gate.Call
 	fault := s.Gate.Enter(r.Context(), func() gate.Call {

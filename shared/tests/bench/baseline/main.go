@@ -38,7 +38,9 @@ func main() {
 }
 
 func (h *handler) connect(ctx context.Context) error {
-	out, err := h.secrets.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: aws.String(os.Getenv("SEXTON_CHEF_SECRET"))})
+	out, err := h.secrets.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{
+		SecretId: aws.String(os.Getenv("SEXTON_CHEF_SECRET")),
+	})
 	if err != nil || h.chef != nil {
 		return err
 	}
@@ -58,7 +60,8 @@ func (h *handler) handle(ctx context.Context, event termination) error {
 	if err := h.connect(ctx); err != nil {
 		return err
 	}
-	found, err := h.chef.Search.PartialExecJSON("node", "ec2_instance_id:"+event.Detail.InstanceID, map[string]any{"name": []string{"name"}})
+	found, err := h.chef.Search.PartialExecJSON("node",
+		"ec2_instance_id:"+event.Detail.InstanceID, map[string]any{"name": []string{"name"}})
 	if err != nil || len(found.Rows) == 0 {
 		return err
 	}

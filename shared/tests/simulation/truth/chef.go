@@ -84,7 +84,8 @@ func (w *World) againstDeregistration(r *Registration) objections {
 	o.add(r.Node != nil && r.Node.Keep, "it is tagged to keep")
 	o.add(r.Client != nil && r.Client.Reserved, "it is a validator or Sexton's own client")
 	o.add(user != nil && !r.bakedIn(user), "a live machine uses it")
-	o.add(r.Client != nil && len(r.Snapshots) > 0 && !slices.Contains(r.Snapshots, r.Client.Key), "no snapshot has its key")
+	o.add(r.Client != nil && len(r.Snapshots) > 0 && !slices.Contains(r.Snapshots, r.Client.Key),
+		"no snapshot has its key")
 	return o
 }
 
@@ -131,7 +132,9 @@ type debt struct {
 }
 
 func (w *World) collect(inv *Invocation, d debt) {
-	admitted := slices.ContainsFunc(inv.Decisions, func(x Decision) bool { return x.Target == d.Name && x.Reason == "put-back-failed" })
+	admitted := slices.ContainsFunc(inv.Decisions, func(x Decision) bool {
+		return x.Target == d.Name && x.Reason == "put-back-failed"
+	})
 	switch {
 	case inv.Restored[d.id()+" node"] && (inv.Restored[d.id()+" client"] || !d.withClient):
 		w.Excused["race put back"]++
@@ -156,7 +159,8 @@ func (w *World) leftoverRegistrations() []string {
 	var left []string
 	for _, r := range w.Registrations {
 		claimed := slices.ContainsFunc(w.Machines, func(m *Machine) bool { return m.Alive() && m.Goes == r.Name })
-		if (r.Node != nil || r.Client != nil) && !claimed && w.user(r) == nil && len(w.againstDeregistration(r)) == 0 && r.provable() {
+		if (r.Node != nil || r.Client != nil) && !claimed && w.user(r) == nil &&
+			len(w.againstDeregistration(r)) == 0 && r.provable() {
 			left = append(left, r.id())
 		}
 	}

@@ -78,7 +78,8 @@ func (w *World) againstTouching(m *Machine) objections {
 	o.add(m.Keep, "it is tagged to keep")
 	o.add(m.Protected, "it is protected")
 	o.add(m.Replaceable, "it would be replaced")
-	o.add(slices.ContainsFunc(m.Images, func(i *Image) bool { return i.Listed && i.Completed.IsZero() }), "an image of it is pending")
+	o.add(slices.ContainsFunc(m.Images, func(i *Image) bool { return i.Listed && i.Completed.IsZero() }),
+		"an image of it is pending")
 	o.add(build != nil && m.Started.After(build.Created), "it was started again after its image")
 	return o
 }
