@@ -29,8 +29,9 @@ type Fact struct {
 
 // Facts is a cleaner's view of the ledger. In a preview it forgets writes.
 type Facts interface {
-	// Get returns those of the facts that exist.
-	Get(ctx context.Context, keys []FactKey) (map[FactKey]Fact, error)
+	// Get returns those of the facts that exist. A cleaner that names the targets
+	// it is about to plan for saves the engine its own reads about them.
+	Get(ctx context.Context, keys []FactKey, targets ...Ref) (map[FactKey]Fact, error)
 	// All returns every fact about a subject.
 	All(ctx context.Context, subject string) ([]Fact, error)
 	// Put saves a fact unless one of equal or higher rank stands, and

@@ -33,6 +33,8 @@ type Decision struct {
 	Origin   Origin    `json:"origin"`
 	Target   Ref       `json:"target"`
 	Instance string    `json:"instance,omitempty"`
+	Owners   []string  `json:"owners,omitempty"`
+	Name     string    `json:"name,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
 	Outcome  Outcome   `json:"outcome"`
 	Reason   Reason    `json:"reason"`
@@ -40,8 +42,15 @@ type Decision struct {
 	Checks   []Check   `json:"checks,omitempty"`
 	// Steps are those taken, or for would-clean and for the reason "deleting",
 	// those planned.
-	Steps  []string  `json:"steps,omitempty"`
-	Again  time.Time `json:"again,omitzero"`
-	Caller string    `json:"caller,omitempty"`
-	Forced bool      `json:"forced,omitempty"`
+	Steps []string `json:"steps,omitempty"`
+	// Taken and Outlook are what has been done and what is still to do. Older records lack them.
+	Taken   []Change  `json:"taken,omitempty"`
+	Outlook []Change  `json:"outlook,omitempty"`
+	Again   time.Time `json:"again,omitzero"`
+	Caller  string    `json:"caller,omitempty"`
+	Forced  bool      `json:"forced,omitempty"`
 }
+
+// Forcible reports whether --force may be suggested: every guard that holds the
+// target back would be waived, and none of them saw a sign of life.
+func (d Decision) Forcible() bool { return forcible(d.Checks) }

@@ -2,6 +2,7 @@ package cleanup
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -11,6 +12,10 @@ type Plan struct {
 	Target Ref
 	// Instance is the instance that the target belonged to, if one is known.
 	Instance string
+	// Owners are further instances whose history should show this target.
+	Owners []string
+	// Name is what people call a target that has an ID, such as its Name tag.
+	Name string
 	// Since is when the target was last seen in use, if that is known.
 	Since time.Time
 
@@ -26,6 +31,9 @@ type Plan struct {
 	// Backup is saved before the first step. If that fails, no step is taken.
 	Backup *Fact
 	Steps  []Step
+	// Outlook is all that will be done if nothing changes: the steps, those that
+	// follow in a later look, and those of a plan that is only waiting.
+	Outlook []Change
 	// Capped plans count against the hourly cap.
 	Capped bool
 	// Confirm means that the steps only begin the deletion, and the target is
@@ -42,45 +50,29 @@ type Plan struct {
 	SweepFinishes bool
 }
 
-// Step is one change to one resource.
-type Step struct {
-	Action   Action
-	Resource Ref
-	// Settings describes the resource well enough to make it again. It is
-	// logged before the step is taken.
-	Settings string
-	// Seen is the cleaner's own note of what it observed, for a step that must
-	// notice a change. It is never logged.
-	Seen []byte
-}
-
-func (s Step) String() string {
-	return fmt.Sprintf("%s %s %s", s.Action, s.Resource.Kind, s.Resource.ID)
-}
-
-// Action is what a step does.
-type Action string
-
-// The actions.
-const (
-	Stop      Action = "stop"
-	Terminate Action = "terminate"
-	Delete    Action = "delete"
-)
-
 // Check records what one guard saw.
 type Check struct {
 	Guard  string `json:"guard"`
 	Passed bool   `json:"passed"`
 	Saw    string `json:"saw"`
+	// Forcible is set on a failed guard that saw no sign of life, and that --force would waive.
+	Forcible bool `json:"forcible,omitempty"`
 }
 
 // Verdict is a guard's answer.
 type Verdict struct {
-	outcome Outcome
-	reason  Reason
-	saw     string
-	again   time.Time
+	outcome  Outcome
+	reason   Reason
+	saw      string
+	again    time.Time
+	forcible bool
+}
+
+// Forcible marks a verdict that rests only on missing evidence or on a wait, so
+// that --force may be suggested. One that saw any sign of life must not have it.
+func (v Verdict) Forcible() Verdict {
+	v.forcible = true
+	return v
 }
 
 // Pass lets a plan go on.
@@ -106,7 +98,7 @@ func Wait(again time.Time, reason Reason, format string, args ...any) Verdict {
 // Guard records a verdict under the name that the safety doc gives it. The
 // first final verdict decides the outcome; failing that, the first wait.
 func (p *Plan) Guard(name string, v Verdict) {
-	p.Checks = append(p.Checks, Check{Guard: name, Passed: v.outcome == "", Saw: v.saw})
+	p.Checks = append(p.Checks, Check{Guard: name, Passed: v.outcome == "", Saw: v.saw, Forcible: v.forcible})
 	if v.outcome == "" || p.Refused() || p.Outcome == v.outcome {
 		return
 	}
@@ -115,7 +107,7 @@ func (p *Plan) Guard(name string, v Verdict) {
 
 // Verdict is the plan's outcome so far, as a guard of a larger plan would give it.
 func (p *Plan) Verdict() Verdict {
-	return Verdict{outcome: p.Outcome, reason: p.Reason, saw: p.Detail, again: p.Again}
+	return Verdict{outcome: p.Outcome, reason: p.Reason, saw: p.Detail, again: p.Again, forcible: forcible(p.Checks)}
 }
 
 // Blocked reports whether any guard has refused or asked to wait.
@@ -129,6 +121,21 @@ func (p *Plan) Propose(reason Reason, proof string, steps ...Step) {
 	if !p.Blocked() {
 		p.Outcome, p.Reason, p.Detail, p.Steps = WouldClean, reason, proof, steps
 	}
+	p.Foresee(steps...)
+}
+
+// Foresee adds steps to the outlook of a plan that no guard has refused.
+func (p *Plan) Foresee(steps ...Step) {
+	for _, step := range steps {
+		if p.Outcome == WouldClean || p.Outcome == Waiting {
+			p.Outlook = append(p.Outlook, step.Change())
+		}
+	}
+}
+
+func forcible(checks []Check) bool {
+	failed := slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.Passed })
+	return len(failed) > 0 && !slices.ContainsFunc(failed, func(c Check) bool { return !c.Forcible })
 }
 
 // Conclude is the plan for a target that one guard settles.

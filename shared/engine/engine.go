@@ -102,11 +102,11 @@ type run struct {
 
 	mu sync.Mutex
 	// taken gathers each target's steps across the looks of this invocation.
-	taken map[cleanup.Ref][]string
+	taken map[cleanup.Ref][]cleanup.Change
 }
 
 func (e *Engine) newRun(ctx context.Context) *run {
-	r := &run{Engine: e, limits: e.Cleaner.Limits(), preview: e.PreviewOnly, taken: map[cleanup.Ref][]string{}}
+	r := &run{Engine: e, limits: e.Cleaner.Limits(), preview: e.PreviewOnly, taken: map[cleanup.Ref][]cleanup.Change{}}
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
 		settle, step := min(settleTime, left/6), min(stepTime, left/6)
@@ -136,10 +136,10 @@ func (r *run) facts() cleanup.Facts {
 func (r *run) took(target cleanup.Ref, step cleanup.Step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.taken[target] = append(r.taken[target], step.String())
+	r.taken[target] = append(r.taken[target], step.Change())
 }
 
-func (r *run) stepsTaken(target cleanup.Ref) []string {
+func (r *run) stepsTaken(target cleanup.Ref) []cleanup.Change {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.taken[target])

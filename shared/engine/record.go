@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -50,10 +51,16 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 		Origin: work.Origin, Caller: work.Caller, Forced: work.Force,
 		Target: plan.Target, Instance: plan.Instance, Since: plan.Since,
 		Outcome: plan.Outcome, Reason: plan.Reason, Detail: plan.Detail, Checks: plan.Checks,
-		Steps: r.stepsTaken(plan.Target),
+		Owners: plan.Owners, Name: plan.Name, Taken: r.stepsTaken(plan.Target),
 	}
 	if plan.Outcome == cleanup.Waiting {
 		d.Again = plan.Again.UTC()
+	}
+	if plan.Outcome == cleanup.WouldClean || plan.Outcome == cleanup.Waiting {
+		d.Outlook = without(plan.Outlook, d.Taken)
+	}
+	for _, change := range d.Taken {
+		d.Steps = append(d.Steps, change.String())
 	}
 	if plan.Outcome == cleanup.WouldClean {
 		d.Steps = make([]string, len(plan.Steps))
@@ -62,6 +69,14 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 		}
 	}
 	return d
+}
+
+func without(changes, taken []cleanup.Change) []cleanup.Change {
+	done := make(map[cleanup.Change]bool, len(taken))
+	for _, change := range taken {
+		done[change] = true
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(c cleanup.Change) bool { return done[c] })
 }
 
 // recordIntent says what is about to be deleted and on what proof, so that a

@@ -66,6 +66,7 @@ func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecisio
 	if extra := len(d.Steps) - maxSteps; extra > 0 {
 		d.Steps = append(slices.Clone(d.Steps[:maxSteps]), fmt.Sprintf("and %d more, listed in the function's log", extra))
 	}
+	d.Taken, d.Outlook = ends(d.Taken), ends(d.Outlook)
 	partitions := []string{s.partition("history", d.Target.ID), s.dayPartition(d.Time)}
 	if d.Instance != "" && d.Instance != d.Target.ID {
 		partitions = append(partitions, s.partition("history", d.Instance))
@@ -79,6 +80,14 @@ func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecisio
 	}
 	items = append(items, s.item(s.lastDecisionKey(d.Function, d.Target), cleanup.Retention, marshal(last)))
 	return s.table.Put(ctx, items)
+}
+
+// ends keeps the first changes and the last, which is the gravest.
+func ends(changes []cleanup.Change) []cleanup.Change {
+	if len(changes) <= maxSteps {
+		return changes
+	}
+	return append(slices.Clone(changes[:maxSteps-1]), changes[len(changes)-1])
 }
 
 func (s *Store) dayPartition(t time.Time) string {

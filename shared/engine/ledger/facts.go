@@ -18,7 +18,9 @@ func fact(subject string, item Item) cleanup.Fact {
 }
 
 // Get implements cleanup.Facts.
-func (s *Store) Get(ctx context.Context, keys []cleanup.FactKey) (map[cleanup.FactKey]cleanup.Fact, error) {
+func (s *Store) Get(
+	ctx context.Context, keys []cleanup.FactKey, _ ...cleanup.Ref,
+) (map[cleanup.FactKey]cleanup.Fact, error) {
 	rows := make([]Key, len(keys))
 	for i, key := range keys {
 		rows[i] = s.factKey(key)
