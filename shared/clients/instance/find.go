@@ -2,7 +2,9 @@ package instance
 
 import (
 	"context"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -18,6 +20,7 @@ const (
 	// MaxFilterValues stays under EC2's limit of 200 for all of a request's filters.
 	MaxFilterValues = 190
 	pageSize        = 1000
+	smallPage       = 50
 )
 
 // Filter makes an EC2 filter.
@@ -41,28 +44,68 @@ func ByID(ctx context.Context, api API, ids []string) (map[string]Instance, erro
 // match any of the values. With no values it returns none, where EC2 would
 // return all.
 func Unterminated(ctx context.Context, api API, filter string, values ...string) ([]Instance, error) {
-	return matching(ctx, api, filter, values,
-		Filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down"))
+	return matching(ctx, api, filter, values, unterminated())
+}
+
+// FirstUnterminated returns one instance that matches the value, and reads no
+// more of a large fleet than it must. It is alive if any is. It is Absent if all are terminated.
+func FirstUnterminated(ctx context.Context, api API, filter, value string) (Instance, error) {
+	var first Instance
+	filters := []types.Filter{Filter(filter, value), unterminated()}
+	err := each(ctx, api, filters, smallPage, func(inst Instance) bool {
+		first = inst
+		return !inst.State.Alive()
+	})
+	return first, err
+}
+
+// FilterChunks splits the distinct values into lists that each fit one request.
+func FilterChunks(values []string) iter.Seq[[]string] {
+	return slices.Chunk(slices.Compact(slices.Sorted(slices.Values(values))), MaxFilterValues)
+}
+
+// Literal makes a filter value that matches only the text itself.
+func Literal(text string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`).Replace(text)
+}
+
+func unterminated() types.Filter {
+	return Filter("instance-state-name", "pending", "running", "stopping", "stopped", "shutting-down")
 }
 
 func matching(ctx context.Context, api API, filter string, values []string, also ...types.Filter) ([]Instance, error) {
 	var found []Instance
-	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(values))), MaxFilterValues) {
-		pages := ec2.NewDescribeInstancesPaginator(api, &ec2.DescribeInstancesInput{
-			Filters:    append([]types.Filter{Filter(filter, chunk...)}, also...),
-			MaxResults: aws.Int32(pageSize),
+	for chunk := range FilterChunks(values) {
+		err := each(ctx, api, append([]types.Filter{Filter(filter, chunk...)}, also...), pageSize, func(inst Instance) bool {
+			found = append(found, inst)
+			return true
 		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, awsapi.Wrap(err, "describe instances by %s", filter)
-			}
-			for _, reservation := range page.Reservations {
-				for i := range reservation.Instances {
-					found = append(found, fromEC2(&reservation.Instances[i]))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// each visits instances until visit returns false. A page may be empty and still have a next.
+func each(ctx context.Context, api API, filters []types.Filter, size int32, visit func(Instance) bool) error {
+	pages := ec2.NewDescribeInstancesPaginator(api, &ec2.DescribeInstancesInput{
+		Filters: filters, MaxResults: &size,
+		// EC2 can hide the instances of EKS Auto Mode and the like, which are no less alive.
+		IncludeManagedResources: aws.Bool(true),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return awsapi.Wrap(err, "describe instances by %s", aws.ToString(filters[0].Name))
+		}
+		for _, reservation := range page.Reservations {
+			for i := range reservation.Instances {
+				if !visit(fromEC2(&reservation.Instances[i])) {
+					return nil
 				}
 			}
 		}
 	}
-	return found, nil
+	return nil
 }

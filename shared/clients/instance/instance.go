@@ -37,6 +37,8 @@ type Instance struct {
 	Tags       cleanup.Tags
 	PrivateDNS string
 	KeyName    string
+	// ImageID is the image that it was launched from, which may since be deregistered.
+	ImageID string
 	// Launched is the time of the latest start, not of the first.
 	Launched time.Time
 	// Changed is when it stopped or was terminated, if EC2 says.
@@ -55,6 +57,7 @@ func fromEC2(in *types.Instance) Instance {
 		Tags:        Tags(in.Tags),
 		PrivateDNS:  aws.ToString(in.PrivateDnsName),
 		KeyName:     aws.ToString(in.KeyName),
+		ImageID:     aws.ToString(in.ImageId),
 		Launched:    aws.ToTime(in.LaunchTime),
 		Spot:        in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
 		SpotRequest: aws.ToString(in.SpotInstanceRequestId),

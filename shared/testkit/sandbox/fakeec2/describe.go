@@ -19,6 +19,7 @@ var instanceFields = fields[*Instance]{
 	"instance-id":         func(in *Instance) []string { return []string{in.ID} },
 	"instance-state-name": func(in *Instance) []string { return []string{string(in.State)} },
 	"private-dns-name":    func(in *Instance) []string { return []string{in.PrivateDNSName} },
+	"image-id":            func(in *Instance) []string { return []string{in.ImageID} },
 	"key-name":            func(in *Instance) []string { return []string{in.KeyName} },
 }
 
@@ -26,7 +27,7 @@ var instanceFields = fields[*Instance]{
 func (m *Model) DescribeInstances(
 	_ context.Context, in *ec2.DescribeInstancesInput, _ ...func(*ec2.Options),
 ) (*ec2.DescribeInstancesOutput, error) {
-	if err := wire.Only(in, "Filters", "InstanceIds", "MaxResults", "NextToken"); err != nil {
+	if err := wire.Only(in, "Filters", "InstanceIds", "MaxResults", "NextToken", "IncludeManagedResources"); err != nil {
 		return nil, err
 	}
 	wanted, err := compile(in.Filters, instanceFields, func(in *Instance) map[string]string { return in.Tags })
@@ -45,9 +46,10 @@ func (m *Model) DescribeInstances(
 		}
 		source = m.instances.Subset(in.InstanceIds)
 	}
+	withManaged := aws.ToBool(in.IncludeManagedResources) || len(in.InstanceIds) > 0
 	found, next, err := page(source, in.NextToken, in.MaxResults, func(in *Instance) bool {
 		seen := m.visible(in)
-		return seen != nil && wanted.match(seen)
+		return seen != nil && (withManaged || !seen.Managed) && wanted.match(seen)
 	})
 	if err != nil {
 		return nil, err
@@ -93,6 +95,7 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 		LaunchTime:            new(in.Launched.Truncate(time.Second)),
 		PrivateDnsName:        new(in.PrivateDNSName),
 		KeyName:               optional(in.KeyName),
+		ImageId:               optional(in.ImageID),
 		Placement:             &types.Placement{AvailabilityZone: new(ids.Region + "a")},
 		StateTransitionReason: new(""),
 		SecurityGroups:        m.groupIdentifiers(in.SecurityGroups),

@@ -33,7 +33,7 @@ type filter[T any] struct {
 
 type filters[T any] []filter[T]
 
-// compile checks a request's filters. Tags is nil for a resource that has none.
+// compile checks a request's filters, which match by letter case. Tags is nil for a resource that has none.
 func compile[T any](given []types.Filter, known fields[T], tags func(T) map[string]string) (filters[T], error) {
 	var all filters[T]
 	total := 0
@@ -71,6 +71,8 @@ func valuesUnder[T any](name string, known fields[T], tags func(T) map[string]st
 	switch {
 	case tags != nil && name == "tag-key":
 		return func(r T) []string { return slices.Collect(maps.Keys(tags(r))) }
+	case tags != nil && name == "tag-value":
+		return func(r T) []string { return slices.Collect(maps.Values(tags(r))) }
 	case tags != nil && isTag:
 		return func(r T) []string {
 			if value, ok := tags(r)[key]; ok {
@@ -111,6 +113,7 @@ func (x index) add(name, value, id string) {
 func (x index) addTags(tags map[string]string, id string) {
 	for key, value := range tags {
 		x.add("tag-key", key, id)
+		x.add("tag-value", value, id)
 		x.add("tag:"+key, value, id)
 	}
 }

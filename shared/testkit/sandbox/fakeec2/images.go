@@ -33,7 +33,9 @@ type Image struct {
 	Created time.Time
 	// SourceInstanceID is empty for a copied or registered image.
 	SourceInstanceID string
-	Tags             map[string]string
+	// SourceImageID is the original of a copy, or the image that the source instance was launched from.
+	SourceImageID string
+	Tags          map[string]string
 	// Hidden keeps the image from API calls, as a stale read would.
 	Hidden bool
 }
@@ -49,10 +51,16 @@ func (m *Model) AddImage(image Image) string {
 	image.Owner = cmp.Or(image.Owner, ids.Account)
 	image.Created = cmp.Or(image.Created, m.now())
 	image.Tags = cloneTags(image.Tags)
+	if source, ok := m.instances.Get(image.SourceInstanceID); ok {
+		image.SourceImageID = cmp.Or(image.SourceImageID, source.ImageID)
+	}
 	m.images.Put(image.ID, &image)
 	m.registerImage(&image)
 	return image.ID
 }
+
+// CopyImage adds a copy of an image, without its tags, and returns its ID.
+func (m *Model) CopyImage(id string) string { return m.AddImage(Image{SourceImageID: id}) }
 
 // UpdateImage lets change edit an image. Change must not call the model.
 func (m *Model) UpdateImage(id string, change func(*Image)) {
@@ -73,6 +81,7 @@ func (m *Model) SetImageState(id string, state types.ImageState) {
 func (m *Model) registerImage(image *Image) {
 	m.imageIndex.addTags(image.Tags, image.ID)
 	m.imageIndex.add("source-instance-id", image.SourceInstanceID, image.ID)
+	m.imageIndex.add("source-image-id", image.SourceImageID, image.ID)
 }
 
 var imageID = regexp.MustCompile(`^ami-([0-9a-f]{8}|[0-9a-f]{17})$`)
@@ -81,6 +90,7 @@ var imageFields = fields[*Image]{
 	"image-id":           func(i *Image) []string { return []string{i.ID} },
 	"name":               func(i *Image) []string { return []string{i.Name} },
 	"state":              func(i *Image) []string { return []string{string(i.State)} },
+	"source-image-id":    func(i *Image) []string { return []string{i.SourceImageID} },
 	"source-instance-id": func(i *Image) []string { return []string{i.SourceInstanceID} },
 }
 
@@ -119,6 +129,7 @@ func (m *Model) DescribeImages(
 			OwnerId:          new(image.Owner),
 			CreationDate:     new(image.Created.UTC().Truncate(time.Second).Format("2006-01-02T15:04:05.000Z")),
 			SourceInstanceId: optional(image.SourceInstanceID),
+			SourceImageId:    optional(image.SourceImageID),
 			Tags:             sdkTags(image.Tags),
 		})
 	}

@@ -41,6 +41,10 @@ type Instance struct {
 	Changed time.Time
 	Tags    map[string]string
 	KeyName string
+	// ImageID is the image that it was launched from.
+	ImageID string
+	// Managed hides it from listings that do not ask for managed resources, as EKS Auto Mode's are.
+	Managed bool
 	// SecurityGroups holds group IDs.
 	SecurityGroups                      []string
 	TerminationProtected, StopProtected bool
@@ -90,6 +94,7 @@ func (m *Model) register(in *Instance) {
 	m.instanceIndex.addTags(in.Tags, in.ID)
 	m.instanceIndex.add("private-dns-name", in.PrivateDNSName, in.ID)
 	m.instanceIndex.add("key-name", in.KeyName, in.ID)
+	m.instanceIndex.add("image-id", in.ImageID, in.ID)
 	if in.Spot != "" {
 		m.spot.Put(in.spotRequestID(), in)
 	}
