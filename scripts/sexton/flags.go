@@ -61,11 +61,9 @@ func (v sinceValue) Set(text string) error {
 		*v.at = v.now().Add(-ago)
 		return nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly} {
-		if at, err := time.Parse(layout, strings.TrimSpace(text)); err == nil {
-			*v.at = at
-			return nil
-		}
+	if at, err := cleanup.ParseTimeOrDate(text); err == nil {
+		*v.at = at
+		return nil
 	}
 	return errors.New("want an age such as 90m or 3d, or a time in UTC such as 2026-01-31 or 2026-01-31T12:00:00Z")
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 )
@@ -46,7 +45,7 @@ type envelope struct {
 	Account    string          `json:"account"`
 	Region     string          `json:"region"`
 	Resources  json.RawMessage `json:"resources"`
-	Time       string          `json:"time"`
+	Time       json.RawMessage `json:"time"`
 	Detail     json.RawMessage `json:"detail"`
 }
 
@@ -116,9 +115,12 @@ func (a Address) parseChange(env envelope) (Event, error) {
 	if err := a.owns(env.Account, env.Region); err != nil {
 		return e, err
 	}
-	if e.Work.EventTime, err = time.Parse(time.RFC3339, env.Time); err != nil || e.Work.EventTime.IsZero() {
-		return e, cleanup.Permanent(cleanup.UnreadableEvent,
-			"the event's time %.40q is not like 2026-01-31T12:00:00Z", env.Time)
+	var at cleanup.Time
+	if err := at.UnmarshalJSON(env.Time); err != nil {
+		return e, cleanup.Permanent(cleanup.UnreadableEvent, "the event's time is unreadable: %w", err)
+	}
+	if e.Work.EventTime = at.Time; at.IsZero() {
+		return e, cleanup.Permanent(cleanup.UnreadableEvent, "the event has no time")
 	}
 	if !slices.Contains(trigger.Known, state) {
 		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", state, ref.Kind)

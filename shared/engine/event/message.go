@@ -28,13 +28,29 @@ func (m message) encode() string {
 	return string(body)
 }
 
+// decode also reads the times of a message that was saved to a file and rewritten there.
+func decode(body []byte) (message, error) {
+	var m struct {
+		message
+		Work struct {
+			cleanup.Work
+			EventTime cleanup.Time `json:"eventTime"`
+			Received  cleanup.Time `json:"received"`
+		} `json:"work"`
+	}
+	err := json.Unmarshal(body, &m)
+	m.message.Work = m.Work.Work
+	m.message.Work.EventTime, m.message.Work.Received = m.Work.EventTime.Time, m.Work.Received.Time
+	return m.message, err
+}
+
 func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {
 	if version != messageVersion {
 		return cleanup.Work{}, cleanup.Permanent(cleanup.UnreadableEvent,
 			"the message has format %d, and this release reads %d: upgrade, then replay it", version, messageVersion)
 	}
-	var m message
-	if err := json.Unmarshal(body, &m); err != nil {
+	m, err := decode(body)
+	if err != nil {
 		return cleanup.Work{}, cleanup.Permanent(cleanup.UnreadableEvent, "the message is unreadable: %w", err)
 	}
 	work := m.Work
@@ -58,8 +74,8 @@ func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {
 // Renew gives a dead-lettered body a new deadline and keeps its evidence. Any
 // body but a work message of a known format is returned as it is.
 func Renew(body string) string {
-	var m message
-	if json.Unmarshal([]byte(body), &m) != nil || m.Version != messageVersion {
+	m, err := decode([]byte(body))
+	if err != nil || m.Version != messageVersion {
 		return body
 	}
 	m.Work.Received = time.Time{}
