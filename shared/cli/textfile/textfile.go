@@ -3,99 +3,68 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the largest file that is read.
 const MaxSize = 64 << 20
 
-// Read returns a file's text as UTF-8. The path "-" is standard input.
-func Read(path string, stdin io.Reader) ([]byte, error) {
-	source := stdin
-	if path != "-" {
-		file, err := os.Open(path) //nolint:gosec // the operator chooses the file
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		source = file
+// Open returns a file's text as UTF-8. The path "-" is standard input.
+func Open(path string, stdin io.Reader) (io.ReadCloser, error) {
+	if path == "-" {
+		return newReader(io.NopCloser(stdin)), nil
 	}
-	raw, err := io.ReadAll(io.LimitReader(source, MaxSize+1))
+	file, err := os.Open(path) //nolint:gosec // the operator chooses the file
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+		return nil, err
 	}
-	if len(raw) > MaxSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+	return newReader(file), nil
+}
+
+// Read returns all that Open would give.
+func Read(path string, stdin io.Reader) ([]byte, error) {
+	file, err := Open(path, stdin)
+	if err != nil {
+		return nil, err
 	}
-	text, err := Decode(raw)
+	defer file.Close()
+	text, err := io.ReadAll(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
 }
 
-// Decode turns UTF-8 or UTF-16, with or without a byte order mark, into plain
-// UTF-8 with Unix line ends.
+// Decode is Read for bytes that are already in memory.
 func Decode(raw []byte) ([]byte, error) {
-	if order, wide := byteOrder(raw); wide {
-		var err error
-		if raw, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(raw); err != nil {
-			return nil, fmt.Errorf("broken UTF-16: %w", err)
-		}
-	}
-	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
-	if !utf8.Valid(raw) || bytes.IndexByte(raw, 0) >= 0 {
-		return nil, errors.New("not UTF-8 or UTF-16 text; save it as UTF-8")
-	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), nil
+	return io.ReadAll(newReader(io.NopCloser(bytes.NewReader(raw))))
 }
 
-// byteOrder spots UTF-16 by its mark, or by the zero half of a first ASCII character.
-func byteOrder(raw []byte) (order unicode.Endianness, wide bool) {
+type reader struct {
+	io.Closer
+	raw  *io.LimitedReader
+	text io.Reader
+}
+
+func newReader(source io.ReadCloser) reader {
+	raw := &io.LimitedReader{R: source, N: MaxSize + 1}
+	return reader{Closer: source, raw: raw, text: transform.NewReader(raw, unicode.BOMOverride(encoding.UTF8Validator))}
+}
+
+func (r reader) Read(p []byte) (int, error) {
+	n, err := r.text.Read(p)
 	switch {
-	case len(raw) < 2:
-		return unicode.LittleEndian, false
-	case raw[0] == 0xfe && raw[1] == 0xff, raw[0] == 0:
-		return unicode.BigEndian, true
+	case r.raw.N == 0:
+		err = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
+	case errors.Is(err, encoding.ErrInvalidUTF8):
+		err = errors.New("not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8")
 	}
-	return unicode.LittleEndian, raw[0] == 0xff && raw[1] == 0xfe || raw[1] == 0
-}
-
-// Values splits JSON text into its items, whether it holds one value, an array
-// or a sequence such as JSON Lines.
-func Values(text []byte) ([]json.RawMessage, error) {
-	var values []json.RawMessage
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for {
-		var value json.RawMessage
-		err := decoder.Decode(&value)
-		if errors.Is(err, io.EOF) {
-			return values, nil
-		}
-		if err != nil {
-			return nil, notJSON(text, err)
-		}
-		var items []json.RawMessage
-		if value[0] != '[' || json.Unmarshal(value, &items) != nil {
-			items = []json.RawMessage{value}
-		}
-		values = append(values, items...)
-	}
-}
-
-// notJSON gives the place of a syntax error but none of the text, which may be a key.
-func notJSON(text []byte, err error) error {
-	syntax, ok := errors.AsType[*json.SyntaxError](err)
-	if !ok {
-		return errors.New("not valid JSON: it ends too soon")
-	}
-	before := text[:min(int(syntax.Offset), len(text))]
-	return fmt.Errorf("not valid JSON near line %d", 1+bytes.Count(bytes.TrimSuffix(before, []byte("\n")), []byte("\n")))
+	return n, err
 }

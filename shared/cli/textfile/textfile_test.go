@@ -13,9 +13,7 @@ import (
 func TestEveryEncodingAndLayoutGivesTheSameValues(t *testing.T) {
 	for name, enc := range map[string]encoding.Encoding{
 		"UTF-8": unicode.UTF8, "UTF-8 with a mark": unicode.UTF8BOM,
-		"UTF-16LE":             unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"UTF-16LE with a mark": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":             unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-16BE with a mark": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		for _, layout := range []string{`[{"a":"é"},{"b":2}]`, "{\"a\":\"é\"}\r\n{\"b\":2}\r\n",
@@ -34,9 +32,14 @@ func TestEveryEncodingAndLayoutGivesTheSameValues(t *testing.T) {
 
 func TestErrorsNameTheCauseAndQuoteNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"{}\n{}\n{\"key\": secret}\n": "line 3",
-		`{"key": "secret`:             "ends too soon",
-		"{\"secret\":\"\xe9\"}":       "save it as UTF-8",
+		"{}\n{}\n{\"key\": secret}\n":    "line 3",
+		"[\n{},\n{\n\"key\": secret}\n]": "line 4",
+		"[{}\n{}]":                       "line 2",
+		"{}\n]":                          "line 2",
+		`["secret",`:                     "ends too soon",
+		`["secret"`:                      "ends too soon",
+		`{"key": "secret`:                "ends too soon",
+		"{\"secret\":\"\xe9\"}":          "save it as UTF-8",
 	} {
 		decoded, err := Decode([]byte(text))
 		if err == nil {
