@@ -10,6 +10,10 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Escape spells out control codes, line breaks, direction overrides and broken
@@ -72,12 +76,15 @@ func Span(d time.Duration) string {
 	return d.String()
 }
 
-// Count writes a number with a noun that takes a plain s.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+// Number writes a count with its thousands apart.
+func Number(n int) string { return humanize.Comma(int64(n)) }
+
+// Count writes a number with its noun: "1 node", "2,000 nodes".
+func Count(n int, noun string) string { return Number(n) + " " + english.PluralWord(n, noun, "") }
+
+// Resembles reports whether text is word in any case, or two slips of the finger from it.
+func Resembles(text, word string) bool {
+	return levenshtein.ComputeDistance(strings.ToLower(text), strings.ToLower(word)) <= 2
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@+,-]+$`)
