@@ -121,7 +121,8 @@ func (a *app) readHistory(
 }
 
 func (a *app) ledger(f stack.Function) *ledger.Store {
-	return ledger.New(ledger.Dynamo(a.connection.aws, f.Settings.Table), f.Settings.Account, f.Settings.Region, a.now)
+	s := f.Settings
+	return ledger.New(ledger.Dynamo(a.connection.aws, s.Table), s.Account, s.Region, a.now).Keeping(s.Retention)
 }
 
 // actor says who or what asked for a decision.

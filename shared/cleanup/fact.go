@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Retention is how long the ledger keeps decisions and facts.
+// Retention is how long the ledger keeps decisions by default, and facts at the least.
 const Retention = 90 * 24 * time.Hour
 
 // FactKey names a fact. Subject is the ID of the resource it is about.

@@ -62,7 +62,7 @@ func New(c Config) (*Function, error) {
 		Mode:        s.Mode,
 		PreviewOnly: s.PreviewOnly,
 		Cleaner:     cleaner,
-		Ledger:      ledger.New(table, s.Account, s.Region, c.Now),
+		Ledger:      ledger.New(table, s.Account, s.Region, c.Now).Keeping(s.Retention),
 		Queue: queue.Pair{
 			API: sqs.NewFromConfig(cfg), WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL,
 			Parallel: cleaner.Limits().Parallel,

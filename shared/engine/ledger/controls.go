@@ -29,10 +29,14 @@ func (s *Store) Pause(ctx context.Context, function cleanup.Function) (Pause, er
 	return read[Pause](ctx, s, s.controlKey(function, "pause"))
 }
 
-// SetPause pauses or resumes the function.
+// SetPause pauses or resumes the function, and records who did.
 func (s *Store) SetPause(ctx context.Context, function cleanup.Function, paused bool, by string) error {
 	pause := Pause{Paused: paused, By: by, At: s.now().UTC()}
-	return s.table.Put(ctx, []Item{s.item(s.controlKey(function, "pause"), 0, marshal(pause))})
+	act := Act{Function: function, Verb: Resumed, Caller: by, Detail: "let deletes go on"}
+	if paused {
+		act.Verb, act.Detail = Paused, "stopped all deletes"
+	}
+	return s.table.Put(ctx, append(s.actItems(act), s.item(s.controlKey(function, "pause"), 0, marshal(pause))))
 }
 
 func (s *Store) hourKey(function cleanup.Function) Key {

@@ -4,18 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
-const (
-	// maxSteps keeps a file system's thousands of steps out of an item. The log has them all.
-	maxSteps = 50
-	// sortableTime has a fixed width, so that sort keys are in order of time.
-	sortableTime = "2006-01-02T15:04:05.000000000Z"
-	day          = 24 * time.Hour
-)
+// maxSteps keeps a file system's thousands of steps out of an item. The log has them all.
+const maxSteps = 50
 
 // LastDecision sums up what was last recorded about a target, so that a decision
 // is written only when it differs.
@@ -61,24 +55,24 @@ func (s *Store) LastDecisions(
 	return lasts, nil
 }
 
-// Record files a decision under its target, its instance and its day.
+// Record files a decision under its day, its target, its instance and its owners.
 func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecision) error {
 	if extra := len(d.Steps) - maxSteps; extra > 0 {
 		d.Steps = append(slices.Clone(d.Steps[:maxSteps]), fmt.Sprintf("and %d more, listed in the function's log", extra))
 	}
 	d.Taken, d.Outlook = ends(d.Taken), ends(d.Outlook)
-	partitions := []string{s.partition("history", d.Target.ID), s.dayPartition(d.Time)}
-	if d.Instance != "" && d.Instance != d.Target.ID {
-		partitions = append(partitions, s.partition("history", d.Instance))
-	}
 	sort := fmt.Sprintf("%s %06d %s %s %s",
 		d.Time.UTC().Format(sortableTime), last.Serial, d.Function, d.Target.ID, d.Target.Organization)
-	data := marshal(d)
-	var items []Item
-	for _, partition := range partitions {
-		items = append(items, s.item(Key{Partition: partition, Sort: sort}, cleanup.Retention, data))
+	ids := append([]string{d.Target.ID, d.Instance}, d.Owners...)
+	// Each owner gets a copy, so a copy that listed a whole fleet would cost the square of its size.
+	d.Owners = d.Owners[:min(len(d.Owners), maxSteps)]
+	items := s.file(decisionIndex, d.Time, ids, sort, marshal(d))
+	// A verdict that still holds is recorded again once its row has expired. An intent is evidence.
+	lasts := s.retention
+	if last.Intent != "" {
+		lasts = s.factLifetime()
 	}
-	items = append(items, s.item(s.lastDecisionKey(d.Function, d.Target), cleanup.Retention, marshal(last)))
+	items = append(items, s.item(s.lastDecisionKey(d.Function, d.Target), lasts, marshal(last)))
 	return s.table.Put(ctx, items)
 }
 
@@ -88,38 +82,4 @@ func ends(changes []cleanup.Change) []cleanup.Change {
 		return changes
 	}
 	return append(slices.Clone(changes[:maxSteps-1]), changes[len(changes)-1])
-}
-
-func (s *Store) dayPartition(t time.Time) string {
-	return s.partition("day", t.UTC().Format(time.DateOnly))
-}
-
-// History returns the decisions since a time, oldest first: those about one
-// target or instance, or with an empty id, all of them.
-func (s *Store) History(ctx context.Context, id string, since time.Time) ([]cleanup.Decision, error) {
-	if oldest := s.now().Add(-cleanup.Retention); since.Before(oldest) {
-		since = oldest
-	}
-	partitions := []string{s.partition("history", id)}
-	if id == "" {
-		partitions = nil
-		for t := since.Truncate(day); !t.After(s.now()); t = t.Add(day) {
-			partitions = append(partitions, s.dayPartition(t))
-		}
-	}
-	var decisions []cleanup.Decision
-	for _, partition := range partitions {
-		items, err := s.current(s.table.Query(ctx, partition, since.UTC().Format(sortableTime)))
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			d, err := unmarshal[cleanup.Decision](item)
-			if err != nil {
-				return nil, err
-			}
-			decisions = append(decisions, d)
-		}
-	}
-	return decisions, nil
 }

@@ -47,7 +47,7 @@ func (s *Store) All(ctx context.Context, subject string) ([]cleanup.Fact, error)
 
 // Put implements cleanup.Facts.
 func (s *Store) Put(ctx context.Context, f cleanup.Fact) (bool, error) {
-	item := s.item(s.factKey(f.FactKey), cleanup.Retention, f.Value)
+	item := s.item(s.factKey(f.FactKey), s.factLifetime(), f.Value)
 	item.Rank = f.Rank
 	return s.table.Raise(ctx, s.now(), item)
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -19,6 +20,8 @@ type Store struct {
 	table Table
 	scope string
 	now   func() time.Time
+	// retention is how long decisions and acts are kept.
+	retention time.Duration
 	// spending keeps this process's own targets from fighting over a count.
 	spending sync.Mutex
 }
@@ -29,8 +32,17 @@ func New(table Table, account, region string, now func() time.Time) *Store {
 	if table == nil {
 		table = noTable{}
 	}
-	return &Store{table: table, scope: account + "/" + region, now: now}
+	return &Store{table: table, scope: account + "/" + region, now: now, retention: cleanup.Retention}
 }
+
+// Keeping sets how long the ledger keeps what it writes. Zero leaves the default.
+func (s *Store) Keeping(retention time.Duration) *Store {
+	s.retention = cmp.Or(retention, cleanup.Retention)
+	return s
+}
+
+// factLifetime follows the retention upwards only, since the cleaners' proofs rest on facts.
+func (s *Store) factLifetime() time.Duration { return max(s.retention, cleanup.Retention) }
 
 func (s *Store) partition(parts ...string) string {
 	return s.scope + "/" + strings.Join(parts, "/")

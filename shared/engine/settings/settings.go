@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 )
@@ -17,6 +18,8 @@ type Settings struct {
 	QueueURL      string
 	DeadLetterURL string
 	Table         string
+	// Retention is how long the ledger keeps its history.
+	Retention time.Duration
 	// PreviewOnly is set under `sam local invoke` with no endpoint, where the
 	// credentials are real and the caller expects a test.
 	PreviewOnly bool
@@ -43,10 +46,18 @@ var (
 		Variable: "SEXTON_TABLE", Format: cleanup.Matching(`^[A-Za-z0-9_.-]{3,}$`, "a table's name"),
 		Help: "The ledger.",
 	}
+	retention = cleanup.Setting{
+		Variable: "SEXTON_LEDGER_RETENTION_DAYS", Parameter: "LedgerRetentionDays", Default: "90",
+		Format: cleanup.Matching(`^[1-9][0-9]{0,3}$`, "a whole number of days from 1 to 9999"),
+		Help: "Days that the ledger keeps its history. Snapshots and the cleaners' evidence last as long, " +
+			"and never less than 90 days.",
+	}
 )
 
 // Common lists the settings that every function has, besides its mode.
-func Common() []cleanup.Setting { return []cleanup.Setting{account, queue, deadLetters, table} }
+func Common() []cleanup.Setting {
+	return []cleanup.Setting{account, queue, deadLetters, table, retention}
+}
 
 // Parse reads a function's settings, and names every one that is bad. An empty
 // value means the default.
@@ -66,6 +77,7 @@ func Parse(spec cleanup.Spec, getenv func(string) string) (Settings, error) {
 		QueueURL:      values.Text(queue),
 		DeadLetterURL: values.Text(deadLetters),
 		Table:         values.Text(table),
+		Retention:     time.Duration(values.Count(retention)) * 24 * time.Hour,
 		PreviewOnly:   previewOnly,
 		Values:        values,
 	}, err

@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+const (
+	// sortableTime has a fixed width, so that sort keys are in order of time.
+	sortableTime = "2006-01-02T15:04:05.000000000Z"
+	day          = 24 * time.Hour
+)
+
+// index names the partitions that hold one type of record.
+type index struct{ byID, byDay string }
+
+// Acts have partitions of their own, so that a CLI that knows only decisions cannot take one for a decision.
+var (
+	decisionIndex = index{byID: "history", byDay: "day"}
+	actIndex      = index{byID: "acts", byDay: "acts-day"}
+)
+
+// file makes a record's items: one under its day, and one under each ID.
+func (s *Store) file(in index, at time.Time, ids []string, sort string, data []byte) []Item {
+	items := []Item{s.item(Key{Partition: s.dayPartition(in, at), Sort: sort}, s.retention, data)}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		if id != "" {
+			items = append(items, s.item(Key{Partition: s.partition(in.byID, id), Sort: sort}, s.retention, data))
+		}
+	}
+	return items
+}
+
+func (s *Store) dayPartition(in index, t time.Time) string {
+	return s.partition(in.byDay, t.UTC().Format(time.DateOnly))
+}
+
+// Query selects records.
+type Query struct {
+	// ID is that of a target or an instance. Empty means all.
+	ID string
+	// Since and Until are both included. A zero Until sets no bound.
+	Since, Until time.Time
+}
+
+// Records are in order of time.
+type Records[T any] struct {
+	Found []T
+	// Unreadable says what is wrong with each row that was left out.
+	Unreadable []error
+}
+
+// Decisions returns what was decided.
+func (s *Store) Decisions(ctx context.Context, q Query) (Records[cleanup.Decision], error) {
+	return find[cleanup.Decision](ctx, s, decisionIndex, q)
+}
+
+// Acts returns what people did.
+func (s *Store) Acts(ctx context.Context, q Query) (Records[Act], error) {
+	return find[Act](ctx, s, actIndex, q)
+}
+
+// History is Decisions for a caller that must not miss one: an unreadable row is an error.
+func (s *Store) History(ctx context.Context, id string, since time.Time) ([]cleanup.Decision, error) {
+	records, err := s.Decisions(ctx, Query{ID: id, Since: since})
+	return records.Found, errors.Join(append(records.Unreadable, err)...)
+}
+
+func find[T any](ctx context.Context, s *Store, in index, q Query) (Records[T], error) {
+	var records Records[T]
+	for _, partition := range s.partitions(in, q) {
+		items, err := s.table.Query(ctx, partition, q.Since.UTC().Format(sortableTime))
+		if err != nil {
+			return Records[T]{}, err
+		}
+		for _, item := range items {
+			if !q.Until.IsZero() && item.Sort >= q.Until.Add(time.Nanosecond).UTC().Format(sortableTime) {
+				break
+			}
+			switch live, err := s.current([]Item{item}, nil); {
+			case err != nil:
+				records.Unreadable = append(records.Unreadable, err)
+			case len(live) > 0:
+				records.add(item)
+			}
+		}
+	}
+	return records, nil
+}
+
+func (r *Records[T]) add(item Item) {
+	if record, err := unmarshal[T](item); err != nil {
+		r.Unreadable = append(r.Unreadable, err)
+	} else {
+		r.Found = append(r.Found, record)
+	}
+}
+
+func (s *Store) partitions(in index, q Query) []string {
+	if q.ID != "" {
+		return []string{s.partition(in.byID, q.ID)}
+	}
+	// Rows keep the expiry that they were written with, so some outlive a retention that was shortened.
+	first, last := s.now().Add(-s.factLifetime()), s.now()
+	if q.Since.After(first) {
+		first = q.Since
+	}
+	if !q.Until.IsZero() && q.Until.Before(last) {
+		last = q.Until
+	}
+	var partitions []string
+	for t := first.Truncate(day); !t.After(last); t = t.Add(day) {
+		partitions = append(partitions, s.dayPartition(in, t))
+	}
+	return partitions
+}
