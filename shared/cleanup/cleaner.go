@@ -21,6 +21,11 @@ type Cleaner interface {
 	Limits() Limits
 }
 
+// Divided is a Cleaner whose targets lie in organizations, where one name can stand for several things.
+type Divided interface {
+	OrganizationURLs(ctx context.Context) ([]string, error)
+}
+
 // An Observation turns what was read for one item of work into a plan for each
 // of its targets. It is a pure function of the time.
 type Observation func(now time.Time) []Plan

@@ -15,6 +15,7 @@ const (
 	TagSpelling          Reason = "tag-spelling"
 	NoEvidence           Reason = "no-evidence"
 	InstanceAlive        Reason = "instance-alive"
+	SeveralOrganizations Reason = "several-organizations"
 	Grace                Reason = "grace"
 	ShuttingDown         Reason = "shutting-down"
 	SecondLook           Reason = "second-look"
@@ -54,6 +55,10 @@ func CommonReasons() []ReasonHelp {
 		{Code: TagSpelling, Outcome: Kept, Meaning: "A tag has stray spaces that IAM would refuse."},
 		{Code: NoEvidence, Outcome: Kept, Meaning: "Nothing proves that it is dead."},
 		{Code: InstanceAlive, Outcome: Kept, Meaning: "Its instance is running or stopped."},
+		{
+			Code: SeveralOrganizations, Outcome: Kept,
+			Meaning: "`--force` was given for a name that several organizations hold. Add `--organization`.",
+		},
 		{Code: Grace, Outcome: Waiting, Meaning: "Its grace has not passed."},
 		{Code: ShuttingDown, Outcome: Waiting, Meaning: "An instance is still shutting down."},
 		{Code: SecondLook, Outcome: Waiting, Meaning: "A service may be behind, so it is asked again."},

@@ -2,8 +2,10 @@ package cleanup
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Kind is a type of resource, as the ledger and messages store it.
@@ -95,5 +97,18 @@ func ParseRef(text string, types ...ResourceType) (Ref, error) {
 				id, t.Kind, types[bare].Noun, types[bare].Kind)
 		}
 	}
+	if otherAWSID().MatchString(id) {
+		return Ref{}, fmt.Errorf("%q is the ID of an AWS resource that Sexton does not work on; "+
+			"for a %s of that name, write %s:NAME", id, types[bare].Noun, types[bare].Kind)
+	}
 	return types[bare].Ref(text)
 }
+
+// otherAWSID lists its prefixes, because machines are named like IDs too: worker-0123456789abcdef0.
+var otherAWSID = sync.OnceValue(func() *regexp.Regexp {
+	const prefixes = "acl aclassoc aki ari cgw cr cvpn-endpoint dopt eice eigw eipalloc eipassoc eni eni-attach " +
+		"export-ami fl fleet fsmt fsvol h iip-assoc igw import-ami import-snap ipam key lgw lt mi nat pcx pg pl r " +
+		"rtb rtbassoc sfr sg sgr sir snap subnet svm tgw tgw-attach tgw-rtb vgw vol vpc vpce vpce-svc vpn"
+	const digits = `[0-9a-f]{8}([0-9a-f]{9}|(-[0-9a-f]{4}){3}-[0-9a-f]{12})?`
+	return regexp.MustCompile(`(?i)^(` + strings.ReplaceAll(prefixes, " ", "|") + `)-` + digits + `$`)
+})

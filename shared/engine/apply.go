@@ -68,7 +68,7 @@ func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
 		func() error { return r.recordIntent(ctx, t) },
 	)
 	if err == nil && !backedUp {
-		r.hold(t, "own-backup", cleanup.Wait(r.Now().Add(shortWait), cleanup.Deferred,
+		r.hold(&t.plan, "own-backup", cleanup.Wait(r.Now().Add(shortWait), cleanup.Deferred,
 			"another invocation saved its snapshot first, and it may show another key"))
 		t.lookAgain = true
 	}
@@ -76,11 +76,11 @@ func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
 }
 
 // hold puts a plan that its cleaner proposed before one of the engine's own guards.
-func (r *run) hold(t *task, guard string, verdict cleanup.Verdict) {
-	proposed := t.plan.Outcome
-	t.plan.Outcome = ""
-	if t.plan.Guard(guard, verdict); !t.plan.Blocked() {
-		t.plan.Outcome = proposed
+func (*run) hold(plan *cleanup.Plan, guard string, verdict cleanup.Verdict) {
+	proposed := plan.Outcome
+	plan.Outcome = ""
+	if plan.Guard(guard, verdict); !plan.Blocked() {
+		plan.Outcome = proposed
 	}
 }
 
@@ -89,7 +89,7 @@ func (r *run) fresh(ctx context.Context, t *task) bool {
 	if r.outOfTime(ctx) {
 		r.postpone(t, now, "the invocation ran out of time")
 	} else if age := now.Sub(t.observed); age > t.maxAge {
-		r.hold(t, "plan-age",
+		r.hold(&t.plan, "plan-age",
 			cleanup.Wait(now, cleanup.Deferred, "the plan is %s old, too old to act on", age.Round(time.Second)))
 		t.lookAgain = t.plan.Outcome == cleanup.Waiting
 	}
@@ -104,7 +104,7 @@ func (r *run) postpone(t *task, until time.Time, why string) {
 func (r *run) checkPause(ctx context.Context, t *task) error {
 	pause, err := r.Ledger.Pause(ctx, r.Address.Function)
 	if pause.Paused {
-		r.hold(t, "pause", cleanup.Wait(t.work.Poll(r.Now()), cleanup.Paused,
+		r.hold(&t.plan, "pause", cleanup.Wait(t.work.Poll(r.Now()), cleanup.Paused,
 			"paused by %s at %s; `sexton resume` lets it go on", pause.By, cleanup.Stamp(pause.At)))
 	}
 	return err
@@ -118,7 +118,7 @@ func (r *run) checkCap(ctx context.Context, t *task) error {
 	// A sweep queues no more than the cap, so none of its targets would ever report meeting it.
 	t.filledCap = room == ledger.LastRoom && t.work.Origin == cleanup.FromSweep
 	if err == nil && room == ledger.NoRoom {
-		r.hold(t, "cap", cleanup.Wait(r.Now().Truncate(time.Hour).Add(time.Hour), cleanup.CapReached,
+		r.hold(&t.plan, "cap", cleanup.Wait(r.Now().Truncate(time.Hour).Add(time.Hour), cleanup.CapReached,
 			"this hour's cap of %d is used up", r.limits.PerHour))
 	}
 	return err

@@ -33,7 +33,9 @@ type Engine struct {
 	Queue       queue.Pair
 	Log         *slog.Logger
 	Listeners   []Listener
-	Now         func() time.Time
+	// Flush, if set, sends on what the listeners have gathered.
+	Flush func(context.Context)
+	Now   func() time.Time
 }
 
 // A Listener hears every decision, from any goroutine.
@@ -66,6 +68,7 @@ type Wait struct {
 	Work cleanup.Work
 	At   time.Time
 
+	target        cleanup.Ref
 	sweepFinishes bool
 }
 
@@ -82,6 +85,9 @@ func (e *Engine) Run(ctx context.Context, work []cleanup.Work) []Result {
 	r := e.newRun(ctx)
 	results := r.process(ctx, work)
 	r.recordFailures(ctx, results)
+	if e.Flush != nil {
+		e.Flush(ctx)
+	}
 	return results
 }
 

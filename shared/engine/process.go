@@ -158,7 +158,7 @@ func (r *run) plan(looks []look, observations []cleanup.Observation) []*task {
 		if err != nil {
 			plans = []cleanup.Plan{cleanup.Fail(l.work.Ref, err)}
 		}
-		for _, p := range plans {
+		for _, p := range r.confine(l.work, plans) {
 			id := identity{target: p.Target, instance: p.Instance, outcome: p.Outcome, reason: p.Reason, origin: l.work.Origin}
 			if !p.Follow {
 				id.via = l.work.Ref
@@ -205,7 +205,9 @@ func (it *item) result() Result {
 				result.Err = t.plan.Err
 			}
 		case t.plan.Outcome == cleanup.Waiting:
-			result.Waits = append(result.Waits, Wait{Work: t.next(), At: t.plan.Again, sweepFinishes: t.plan.SweepFinishes})
+			result.Waits = append(result.Waits, Wait{
+				Work: t.next(), At: t.plan.Again, target: t.plan.Target, sweepFinishes: t.plan.SweepFinishes,
+			})
 		}
 	}
 	return result

@@ -69,6 +69,7 @@ func New(c Config) (*Function, error) {
 		},
 		Log:       telemetry.NewLogger(c.Log, c.Spec.Function),
 		Listeners: []engine.Listener{f.count, f.publisher.Hear},
+		Flush:     f.publish,
 		Now:       c.Now,
 	}
 	return f, nil
@@ -97,12 +98,15 @@ func (f *Function) count(r engine.Report) {
 	}
 }
 
-// Flush publishes the outcome events and metrics gathered so far. Invoke does
-// so itself; a caller that drives the Engine directly must.
-func (f *Function) Flush(ctx context.Context) {
+func (f *Function) publish(ctx context.Context) {
 	if lost, err := f.publisher.Flush(ctx); err != nil {
 		f.Engine.Log.WarnContext(ctx, "outcome events were not published", "events", lost, "error", err.Error())
 		f.metrics.Add(telemetry.PublishFailed, lost)
 	}
+}
+
+// finish ends an invocation: nothing may be left over, since Lambda then freezes the process.
+func (f *Function) finish(ctx context.Context) {
+	f.publish(ctx)
 	f.metrics.Flush(ctx, f.Engine.Log, f.lambdaName, f.Engine.Now())
 }

@@ -33,7 +33,7 @@ type CheckReply struct {
 
 // Invoke takes an SQS batch or one bare event. It implements lambda.Handler.
 func (f *Function) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
-	defer f.Flush(ctx)
+	defer f.finish(ctx)
 
 	var batch events.SQSEvent
 	if json.Unmarshal(payload, &batch) == nil && batch.Records != nil {
