@@ -9,19 +9,20 @@ import (
 )
 
 // withoutOvertaken drops the verdict that an instance is alive, where the same
-// run went on to terminate it as a builder.
+// run went on to terminate it.
 func (a *app) withoutOvertaken(decisions []cleanup.Decision) []cleanup.Decision {
 	terminated := map[cleanup.Ref]bool{}
 	for _, d := range decisions {
-		step := cleanup.Step{Action: cleanup.Terminate, Resource: d.Target}
-		if d.Outcome == cleanup.Cleaned && slices.Contains(d.Steps, step.String()) {
+		ends := func(c cleanup.Change) bool { return c.Action == cleanup.Terminate && c.ID == d.Target.ID }
+		if d.Outcome == cleanup.Cleaned && slices.ContainsFunc(d.Taken, ends) {
 			terminated[d.Target] = true
 		}
 	}
 	return slices.DeleteFunc(decisions, func(d cleanup.Decision) bool {
 		overtaken := d.Reason == cleanup.InstanceAlive && terminated[d.Target]
 		if overtaken {
-			a.log.Line("If %s has a Chef node, that is left to its termination event, or to another run.", d.Target.ID)
+			a.log.Line("What %s would clean after %s is left to its termination event, or to another run.",
+				d.Function, d.Target.ID)
 		}
 		return overtaken
 	})
@@ -36,11 +37,14 @@ func (a *app) printOutcomes(decisions []cleanup.Decision) {
 }
 
 // unfinished fails a run that has left any target behind.
-func unfinished(decisions []cleanup.Decision) error {
+func (a *app) unfinished(decisions []cleanup.Decision) error {
 	left, hint := 0, ""
 	for _, d := range decisions {
 		if d.Outcome != cleanup.Cleaned && d.Outcome != cleanup.Nothing {
 			left++
+		}
+		if force := a.forceHint(d); force != "" {
+			hint = "\n" + force
 		}
 		if d.Outcome == cleanup.Waiting && !d.Again.IsZero() && d.Reason != cleanup.Paused {
 			hint = fmt.Sprintf("\n%s waits until %s: run again then, or raise --timeout",

@@ -11,11 +11,11 @@ import (
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
-// defaultTimeout outlasts the default Chef run interval and EFS grace.
+// defaultTimeout outlasts the default waits, but for those that last for days.
 const defaultTimeout = 45 * time.Minute
 
 type runOptions struct {
-	only    cleanup.Function
+	narrowing
 	force   bool
 	timeout time.Duration
 	plan    string
@@ -29,9 +29,11 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run does what plan shows, with your credentials, even if the stack is in dry-run.
 It follows waits, and exits 0 only when every target is clean or was never there.
 
---force waives a grace, a cap, missing evidence or a mere name claim, and is
-recorded with your identity. It never waives a live instance, a live owner,
-sexton:keep or a pause.`,
+--force skips a grace and the hourly cap, and deletes without evidence of death,
+even if a running instance has the same name. It is recorded with your identity.
+It never deletes what a live instance or owner is known to hold, or what has
+sexton:keep, and it heeds a pause. A name that several organizations hold needs
+--organization.`,
 		Example: `  sexton run i-0123456789abcdef0
   sexton run web-1 --force --yes --timeout 5m
   sexton run --plan plan.jsonl`,
@@ -46,8 +48,9 @@ sexton:keep or a pause.`,
 			return a.run(cmd.Context(), args, options)
 		},
 	}
-	a.functionFlag(cmd, &options.only)
-	cmd.Flags().BoolVar(&options.force, "force", false, "waive a grace, a cap, missing evidence or a name claim")
+	a.narrowingFlags(cmd, &options.narrowing)
+	cmd.Flags().BoolVar(&options.force, "force", false,
+		"skip a grace, the cap, missing evidence or a running instance of that name")
 	cmd.Flags().Var((*durationValue)(&options.timeout), "timeout", "give up on a wait that would end later than this")
 	cmd.Flags().StringVar(&options.plan, "plan", "", "take the targets from this `file`, which plan --out wrote")
 	return cmd
@@ -58,13 +61,9 @@ func (a *app) run(ctx context.Context, args []string, options runOptions) error 
 	if err != nil {
 		return err
 	}
-	jobs, err := a.assign(ctx, refs, options.only, options.force)
+	jobs, err := a.assign(ctx, args, options.narrowing, options.force)
 	if err != nil {
 		return err
-	}
-	if a.interactive && !a.flags.yes {
-		explainAll(a.log, preview(ctx, jobs))
-		a.log.Line("")
 	}
 	return a.runJobs(ctx, jobs, options, terminal.Count(len(refs), "target"))
 }
@@ -78,7 +77,13 @@ func (a *app) runJobs(ctx context.Context, jobs []job, options runOptions, what 
 	if slices.ContainsFunc(jobs, func(j job) bool { return j.function.Engine.Mode != cleanup.Enforce }) {
 		question += ", and really delete although the stack is in dry-run"
 	}
-	if err := a.confirm(ctx, "%s?", question); err != nil {
+	question += "?"
+	if !a.flags.yes {
+		if n := a.foretell(ctx, jobs); n > 0 {
+			question += " " + terminal.Count(n, "step") + " cannot be undone."
+		}
+	}
+	if err := a.confirm(ctx, "%s", question); err != nil {
 		return err
 	}
 	for _, j := range jobs {
@@ -88,5 +93,5 @@ func (a *app) runJobs(ctx context.Context, jobs []job, options runOptions, what 
 	if err := a.print(listOf(decisions), func() { a.printOutcomes(decisions) }); err != nil {
 		return err
 	}
-	return unfinished(decisions)
+	return a.unfinished(decisions)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
@@ -49,7 +50,7 @@ func TestPlanShowsGuardsAndStepsAndOnlyReads(t *testing.T) {
 	c := newCLI(t, nil)
 	id := c.deadMachine("web-1")
 
-	c.run("plan", id).want(t, 0, "node web-1 in acme: would-clean", "pass  keep-tag", id+" is terminated",
+	c.run("plan", id, "--verbose").want(t, 0, "node web-1 in acme: would-clean", "met  keep-tag", id+" is terminated",
 		"1. delete client web-1", "2. delete node web-1")
 
 	c.wantRegistered("web-1", true)
@@ -200,16 +201,16 @@ func TestRunOfABuildersIDSucceedsAndDeletesNoMoreThanItsPlanShowed(t *testing.T)
 	}
 }
 
-func TestRunRetriesARetryableFailureAndReportsALastingOne(t *testing.T) {
+func TestRunRetriesARetryableFailureAndReportsAPermanentOne(t *testing.T) {
 	c := newCLI(t, nil)
 	id := c.deadMachine("web-1")
 	c.Org.Deny(fakechef.DeleteClients)
 	c.run("run", id, "--yes").want(t, exitFailure, "forbidden")
 
 	c.Org.Deny()
-	mended := c.Clock.Now().Add(time.Second)
+	fixed := c.Clock.Now().Add(time.Second)
 	c.Gate.SetFaults(func(call gate.Call) gate.Fault {
-		if call.Service == gate.Chef && c.Clock.Now().Before(mended) {
+		if call.Service == gate.Chef && c.Clock.Now().Before(fixed) {
 			return gate.FailBefore
 		}
 		return gate.None
@@ -221,7 +222,7 @@ func TestRunRetriesARetryableFailureAndReportsALastingOne(t *testing.T) {
 func TestAnInterruptedRunFinishesTheTargetsBegunAndAccountsForTheRest(t *testing.T) {
 	c := newCLI(t, nil)
 	args := []string{"run", "--yes", "--json"}
-	for i := range runBatch + 5 {
+	for i := range engine.FollowBatch + 5 {
 		node := "web-" + numberedID(i)[15:]
 		c.deadMachine(node)
 		args = append(args, node)
@@ -237,7 +238,7 @@ func TestAnInterruptedRunFinishesTheTargetsBegunAndAccountsForTheRest(t *testing
 	decisions := decode[decisionList](t,
 		c.runContext(ctx, args...).want(t, exitFailure, "5 targets not cleaned")).Decisions
 
-	if len(decisions) != runBatch+5 {
+	if len(decisions) != engine.FollowBatch+5 {
 		t.Errorf("%d targets are reported", len(decisions))
 	}
 	for _, d := range decisions {
