@@ -11,6 +11,9 @@ type Failure struct {
 	Reason Reason
 	// Permanent failures need a person, so they are not retried.
 	Permanent bool
+	// Retries is how often a permanent failure is tried again all the same, in
+	// case a person has just fixed it.
+	Retries int
 	// Status is the server's HTTP status, if one answered.
 	Status int
 	Err    error
@@ -27,7 +30,7 @@ func Permanent(reason Reason, format string, args ...any) error {
 // Classify classifies any error. One that nobody classified is worth a retry.
 func Classify(err error) Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
-		return Failure{Reason: f.Reason, Permanent: f.Permanent, Status: f.Status, Err: err}
+		return Failure{Reason: f.Reason, Permanent: f.Permanent, Retries: f.Retries, Status: f.Status, Err: err}
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return Failure{Reason: Timeout, Err: err}

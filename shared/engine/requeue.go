@@ -30,10 +30,11 @@ func backoff(m queue.Message) time.Duration {
 
 // givenUp reports whether the delivery failed and will not be tried again.
 func (r *run) givenUp(d *delivery) bool {
-	switch {
-	case d.Err == nil:
+	if d.Err == nil {
 		return false
-	case cleanup.Classify(d.Err).Permanent:
+	}
+	switch failure := cleanup.Classify(d.Err); {
+	case failure.Permanent && (failure.Retries == 0 || d.Receives > failure.Retries):
 		return true
 	case d.Work.Origin == cleanup.FromSweep:
 		return d.Receives >= lastSweepTry || r.Now().Add(backoff(d.Message)).After(d.Work.Deadline())

@@ -26,9 +26,10 @@ const (
 	idleConnections = 64
 )
 
-// Tune returns cfg with a deadline on every call and short retries.
+// Tune returns cfg with a deadline on every call, short retries, and a check
+// that a success came from the service.
 func Tune(cfg aws.Config) aws.Config {
-	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), withDeadline)
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), withDeadline, withReplyCheck)
 	if cfg.Retryer == nil {
 		cfg.Retryer = func() aws.Retryer { return Retryer(attempts) }
 	}

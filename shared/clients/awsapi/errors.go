@@ -14,6 +14,9 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
+// deniedRetries ride out the minute or two for which IAM lags a change of mode.
+const deniedRetries = 3
+
 var (
 	deniedCodes = []string{"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"}
 	// These name a table, queue or secret that the settings get wrong.
@@ -43,13 +46,17 @@ func Wrap(err error, format string, args ...any) error {
 		failure.Status = response.HTTPStatusCode()
 	}
 	_, throttled := retry.DefaultThrottleErrorCodes[code(err)]
+	_, foreign := errors.AsType[*foreignReply](err)
+	_, undecodable := errors.AsType[*smithy.DeserializationError](err)
 	switch {
 	case throttled, failure.Status == http.StatusTooManyRequests:
 		failure.Reason = cleanup.Throttled
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		failure.Reason = cleanup.Timeout
 	case Is(err, deniedCodes...), failure.Status == http.StatusForbidden:
-		failure.Reason, failure.Permanent = cleanup.Forbidden, true
+		failure.Reason, failure.Permanent, failure.Retries = cleanup.Forbidden, true, deniedRetries
+	case foreign, undecodable && failure.Status/100 == 2:
+		failure.Reason = cleanup.BadReply
 	case Is(err, missingCodes...):
 		failure.Reason, failure.Permanent = cleanup.Rejected, true
 	case failure.Status >= http.StatusBadRequest && failure.Status < http.StatusInternalServerError:

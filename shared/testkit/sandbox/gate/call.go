@@ -59,4 +59,7 @@ const (
 	Throttle   Fault = "throttle"
 	Deny       Fault = "deny"
 	Hang       Fault = "hang"
+	// Blank and LoginPage are a proxy's 200 in place of an AWS service's answer.
+	Blank     Fault = "blank"
+	LoginPage Fault = "login-page"
 )

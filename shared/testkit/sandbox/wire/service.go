@@ -117,6 +117,14 @@ func (s Service) Guard(
 		reply(w)
 		return
 	}
+	if fault == gate.Blank {
+		Write(w, http.StatusOK, r.Header.Get("Content-Type"), nil)
+		return
+	}
+	if fault == gate.LoginPage {
+		Write(w, http.StatusOK, "text/html", []byte("<html><body>Sign in to use this network.</body></html>"))
+		return
+	}
 	if fault == gate.FailAfter {
 		reply(httptest.NewRecorder())
 	}
