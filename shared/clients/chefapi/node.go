@@ -1,11 +1,14 @@
 package chefapi
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,14 +24,21 @@ type Node struct {
 	InstanceID string
 	Account    string
 	Region     string
-	// Hostnames are its short and full host names.
-	Hostnames []string
+	// Provisioned is the instance that chef-provisioning made for it, from its normal attributes.
+	Provisioned string
+	// Hostnames are its short and full host names, and LocalHostname is the one that EC2 gave it.
+	Hostnames     []string
+	LocalHostname string
+	// Converged is set if it has attributes that only a run writes.
+	Converged bool
 	// CheckedIn is the start of its last saved run, by its own clock.
 	CheckedIn time.Time
 	// Keep is set by the tag sexton:keep.
 	Keep bool
 	// Saved is the node as JSON, less its automatic attributes.
 	Saved []byte
+	// Digest differs after any change to the node.
+	Digest string
 }
 
 // savedNode is every field of a node but the automatic attributes.
@@ -46,17 +56,38 @@ type savedNode struct {
 }
 
 // wireNode skips the bulk of the automatic attributes without keeping them.
-// Any of those it does read can be missing, null or of another type.
 type wireNode struct {
 	savedNode
-	Automatic struct {
-		EC2      json.RawMessage `json:"ec2"`
-		Hostname loose           `json:"hostname"`
-		FQDN     loose           `json:"fqdn"`
-		Machine  loose           `json:"machinename"`
-		OhaiTime loose           `json:"ohai_time"`
-		Tags     loose           `json:"tags"`
-	} `json:"automatic"`
+	Automatic attributes `json:"automatic"`
+}
+
+// attributes is one level of a node. It is not a struct, whose field for "tags"
+// would also match "Tags" and lose to whichever came last.
+type attributes map[string]view
+
+func attributesOf(value []byte) attributes {
+	var level attributes
+	_ = json.Unmarshal(value, &level) // anything but an object has none
+	return level
+}
+
+// view is a JSON value that shares the bytes it was decoded from, since a node can take megabytes.
+type view []byte
+
+func (v *view) UnmarshalJSON(data []byte) error {
+	*v = data
+	return nil
+}
+
+// text follows a path, any part of which can be missing, null or of another type.
+func (a attributes) text(path ...string) loose {
+	value := a[path[0]]
+	if len(path) > 1 {
+		return attributesOf(value).text(path[1:]...)
+	}
+	var text loose
+	_ = text.UnmarshalJSON(value) // it takes anything
+	return text
 }
 
 // loose is a string's value, the JSON text of any other value, or empty for null.
@@ -84,21 +115,24 @@ func (l loose) keep() bool {
 }
 
 func (w *wireNode) node() *Node {
-	var ec2 struct {
-		InstanceID loose `json:"instance_id"`
-		Account    loose `json:"account_id"`
-		Region     loose `json:"region"`
-	}
-	_ = json.Unmarshal(w.Automatic.EC2, &ec2) // anything but an object records nothing
+	automatic, normal := w.Automatic, attributesOf(w.Normal)
+	defaults, overrides := attributesOf(w.Default), attributesOf(w.Override)
+	ec2 := attributesOf(automatic["ec2"])
 	node := &Node{
-		Name: w.Name, InstanceID: string(ec2.InstanceID), Account: string(ec2.Account), Region: string(ec2.Region),
-		CheckedIn: w.Automatic.OhaiTime.time(),
-		Keep: w.Automatic.Tags.keep() || slices.ContainsFunc([]json.RawMessage{
-			w.Normal, w.Default, w.Override,
-		}, hasKeepTag),
+		Name:          w.Name,
+		InstanceID:    string(ec2.text("instance_id")),
+		Account:       accountOf(ec2.text("account_id"), ec2["network_interfaces_macs"]),
+		Region:        regionOf(ec2.text("region"), ec2.text("placement_availability_zone")),
+		Provisioned:   string(normal.text("chef_provisioning", "reference", "instance_id")),
+		LocalHostname: string(ec2.text("local_hostname")),
+		Converged:     len(automatic)+len(defaults)+len(overrides) > 0,
+		CheckedIn:     automatic.text("ohai_time").time(),
+		Keep: slices.ContainsFunc([]attributes{automatic, normal, defaults, overrides}, func(level attributes) bool {
+			return level.text("tags").keep()
+		}),
 	}
-	for _, name := range []loose{w.Automatic.Hostname, w.Automatic.FQDN, w.Automatic.Machine} {
-		if name != "" {
+	for _, key := range []string{"hostname", "fqdn", "machinename"} {
+		if name := automatic.text(key); name != "" {
 			node.Hostnames = append(node.Hostnames, string(name))
 		}
 	}
@@ -106,11 +140,28 @@ func (w *wireNode) node() *Node {
 	return node
 }
 
-func hasKeepTag(attributes json.RawMessage) bool {
-	// Not a struct, whose field would also match "Tags" and lose to whichever came last.
-	var level map[string]json.RawMessage
-	_ = json.Unmarshal(attributes, &level) // anything but an object has no tags
-	return loose(level["tags"]).keep()
+// accountOf falls back on the owner of the network interfaces, which is all that
+// ohai recorded before 2017. Interfaces of several owners prove nothing.
+func accountOf(account loose, interfaces view) string {
+	if account != "" {
+		return string(account)
+	}
+	for _, nic := range attributesOf(interfaces) {
+		owner := attributesOf(nic).text("owner_id")
+		if account != "" && owner != "" && owner != account {
+			return ""
+		}
+		account = cmp.Or(owner, account)
+	}
+	return string(account)
+}
+
+// A Local Zone, such as us-west-2-lax-1a, has more than a letter after its region.
+var regionInZone = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-[0-9]+`)
+
+// regionOf falls back on the zone, for the same old ohai.
+func regionOf(region, zone loose) string {
+	return cmp.Or(string(region), regionInZone.FindString(string(zone)))
 }
 
 // objectPath is the only way that a name enters a path.
@@ -148,7 +199,9 @@ func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node
 			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that node", o.describe(req)),
 		}
 	}
-	return wire.node(), body, nil
+	node := wire.node()
+	node.Digest = fmt.Sprintf("%x", sha256.Sum256(body))
+	return node, body, nil
 }
 
 // CreateNode makes a node from its JSON. It never overwrites one: see ErrExists.

@@ -28,6 +28,8 @@ type Hit struct {
 	Account    string
 	Region     string
 	CheckedIn  time.Time
+	// Provisioned is the instance that chef-provisioning made for the node.
+	Provisioned string
 }
 
 // Hits is the answer to a search.
@@ -39,14 +41,19 @@ type Hits struct {
 	Full bool
 }
 
-const hitFields = `{"name":["name"],"id":["ec2","instance_id"],"account":["ec2","account_id"],"region":["ec2",` +
-	`"region"],"time":["ohai_time"]}`
+const hitFields = `{"name":["name"],"time":["ohai_time"],"id":["ec2","instance_id"],` +
+	`"account":["ec2","account_id"],"interfaces":["ec2","network_interfaces_macs"],` +
+	`"region":["ec2","region"],"zone":["ec2","placement_availability_zone"],` +
+	`"provisioned":["chef_provisioning","reference","instance_id"]}`
 
 type wireHits struct {
 	Total *int `json:"total"`
 	Rows  []struct {
-		URL  string                                          `json:"url"`
-		Data struct{ Name, ID, Account, Region, Time loose } `json:"data"`
+		URL  string `json:"url"`
+		Data struct {
+			Name, Time, ID, Account, Region, Zone, Provisioned loose
+			Interfaces                                         view
+		} `json:"data"`
 	} `json:"rows"`
 }
 
@@ -91,8 +98,8 @@ func (o *Organization) searchRows(
 	for i, row := range wire.Rows {
 		d := row.Data
 		hits.Rows[i] = Hit{
-			Name: string(d.Name), InstanceID: string(d.ID), Account: string(d.Account), Region: string(d.Region),
-			CheckedIn: d.Time.time(),
+			Name: string(d.Name), InstanceID: string(d.ID), Provisioned: string(d.Provisioned), CheckedIn: d.Time.time(),
+			Account: accountOf(d.Account, d.Interfaces), Region: regionOf(d.Region, d.Zone),
 		}
 		// An attribute called "name" can shadow the object's own, which its URL still gives.
 		if row.URL != "" {

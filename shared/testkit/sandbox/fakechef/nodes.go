@@ -25,6 +25,9 @@ type Node struct {
 	// the other two default to the sandbox's own.
 	InstanceID, Account, Region string
 	Hostname, FQDN              string
+	// LocalHostname is the name that EC2 gave the instance. Empty means that the
+	// machine has kept that name as its own.
+	LocalHostname string
 	// CheckedIn is ohai_time.
 	CheckedIn time.Time
 	// Automatic and Normal are further attributes. Their top-level keys win.
@@ -76,6 +79,7 @@ func (n Node) document() object {
 	if n.InstanceID != "" {
 		automatic["ec2"] = object{
 			"instance_id": n.InstanceID, "account_id": cmp.Or(n.Account, ids.Account), "region": cmp.Or(n.Region, ids.Region),
+			"local_hostname": cmp.Or(n.LocalHostname, n.FQDN, n.Hostname),
 		}
 	}
 	if n.Hostname != "" {
