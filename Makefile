@@ -5,14 +5,17 @@ ARCH ?= arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SEXTON_TOOLS ?= $(HOME)/.cache/sexton/tools
-export ARCH SEXTON_TOOLS
+
+# It sets FUNCTIONS, and the FOLDER_ of each. `make generate` must work without it.
+-include functions/functions.mk
+export ARCH FUNCTIONS SEXTON_TOOLS
 
 TOOLS := $(SEXTON_TOOLS)/bin
 GOARCH_arm64 := arm64
 GOARCH_x86_64 := amd64
 LAMBDA_GOARCH = $(or $(GOARCH_$(ARCH)),$(error ARCH is '$(ARCH)', but must be arm64 or x86_64))
 
-.PHONY: help demo test lint e2e tools install build deploy dist soak guards
+.PHONY: help demo test lint e2e tools generate install build deploy dist soak guards
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,8 +43,11 @@ e2e: tools ## Run the built functions under the Lambda emulator, against moto an
 tools: ## Install the programs that lint and e2e run, outside the checkout
 	@.ci/tools
 
+generate: ## Write the template, the operator policy, the build list and the reference docs from the catalog
+	go run ./scripts/generate
+
 install: ## Install sexton and sexton-demo into Go's bin folder
-	go install -ldflags "-X main.version=$(VERSION)" ./scripts/...
+	go install -ldflags "-X main.version=$(VERSION)" ./scripts/sexton ./scripts/sexton-demo
 
 build: ## Build the functions with SAM; ARCH=x86_64 suits `sam local invoke` on an x86 host
 	@command -v sam >/dev/null || { \
@@ -62,28 +68,22 @@ dist: ## Build release archives, function zips and their template into dist/; PL
 
 # `sam build` calls these, one for each function's logical ID, and sets ARTIFACTS_DIR.
 # X-Ray links gRPC, whose tracing pages would keep every method of the EC2 client in the binary.
-.PHONY: build-TerminateBuilder build-DeregisterChef build-ClearEfs
-build-TerminateBuilder: FOLDER = terminate-builder
-build-DeregisterChef: FOLDER = deregister-chef
-build-ClearEfs: FOLDER = clear-efs
-build-TerminateBuilder build-DeregisterChef build-ClearEfs:
+.PHONY: $(FUNCTIONS:%=build-%)
+$(FUNCTIONS:%=build-%): build-%:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(LAMBDA_GOARCH) \
 	  go build -tags lambda.norpc,grpcnotrace -trimpath -buildvcs=false -ldflags "-s -w" \
-	  -o "$(or $(ARTIFACTS_DIR),build/$(FOLDER))/bootstrap" ./functions/$(FOLDER)
+	  -o "$(or $(ARTIFACTS_DIR),build/$(FOLDER_$*))/bootstrap" ./functions/$(FOLDER_$*)
 
 # `make invoke` needs `sexton-demo --serve` running, with DIR as its --dir.
 DIR ?= .sexton-demo
-EVENT_TerminateBuilder := terminate-builder
-EVENT_DeregisterChef := deregister-chef
-EVENT_ClearEfs := clear-efs
-EVENT ?= $(DIR)/events/$(EVENT_$(FUNCTION)).json
+EVENT ?= $(DIR)/events/$(FOLDER_$(FUNCTION)).json
 
 .PHONY: serve invoke
 serve: ## Leave a local sandbox running, for the CLI and for `make invoke`
 	go run ./scripts/sexton-demo --serve --dir "$(DIR)"
 
 invoke: ## Run one function under the Lambda emulator, against that sandbox: FUNCTION=ClearEfs [EVENT=file]
-	$(if $(EVENT_$(FUNCTION)),,$(error FUNCTION is '$(FUNCTION)', but must be TerminateBuilder, DeregisterChef or ClearEfs))
+	$(if $(FOLDER_$(FUNCTION)),,$(error FUNCTION is '$(FUNCTION)', but must be one of $(FUNCTIONS)))
 	@test -x "$(TOOLS)/aws-lambda-rie" || .ci/tools
 	@$(MAKE) -s build-$(FUNCTION) ARCH=$(subst amd64,x86_64,$(shell go env GOHOSTARCH)) ARTIFACTS_DIR=build/invoke/$(FUNCTION)
 	@go run ./scripts/sexton-demo invoke $(FUNCTION) "$(EVENT)" --dir "$(DIR)" \

@@ -25,6 +25,7 @@ require (
 	github.com/fxamacker/cbor/v2 v2.9.0
 	github.com/go-chef/chef v0.30.1
 	github.com/google/go-cmp v0.7.0
+	github.com/mitchellh/go-wordwrap v1.0.1
 	github.com/rivo/uniseg v0.4.7
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/sivchari/kumo v0.33.1

@@ -1,3 +1,4 @@
+# Written by `make generate` from the cleaners' specs and shared/engine/generate. Do not edit.
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Sexton cleans up AMI builders, Chef nodes and EFS dependents after EC2 instances.
@@ -83,8 +84,8 @@ Parameters:
     AllowedPattern: '^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$'
     ConstraintDescription: must be subnet IDs separated by commas
     Description: >-
-      Comma-separated subnets from which to reach a private Chef server. They need NAT, or VPC endpoints for ec2,
-      sqs, dynamodb, secretsmanager and events.
+      Comma-separated subnets from which to reach a private Chef server. They need NAT, or VPC endpoints for ec2, sqs,
+      dynamodb, secretsmanager and events.
   ChefSecurityGroups:
     Type: String
     Default: ""
@@ -148,26 +149,30 @@ Parameters:
     Description: What the functions were built for. Leave it as offered; make sets it from ARCH.
 
 Rules:
-  SubnetsNeedSecurityGroups:
+  ChefSubnetsNeedSecurityGroups:
     RuleCondition: !Not [!Equals [!Ref ChefSubnets, ""]]
     Assertions:
       - Assert: !Not [!Equals [!Ref ChefSecurityGroups, ""]]
         AssertDescription: ChefSubnets needs ChefSecurityGroups.
 
 Conditions:
-  BuilderOn: !Not [!Equals [!Ref BuilderMode, "off"]]
-  BuilderEnforces: !Equals [!Ref BuilderMode, enforce]
-  BuilderEnforcesByName: !And [!Condition BuilderEnforces, !Not [!Equals [!Ref BuilderNames, ""]]]
-  HasChef: !Not [!Equals [!Ref ChefSecret, ""]]
-  ChefOn: !Not [!Equals [!Ref ChefMode, "off"]]
-  ChefActsEarly: !Equals [!Ref ChefAt, shutting-down]
+  BuilderModeIsNotOff: !Not [!Equals [!Ref BuilderMode, "off"]]
+  BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
+  HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
+  HasChefSecret: !Not [!Equals [!Ref ChefSecret, ""]]
+  ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
   ChefSecretIsArn: !Equals [!Select [0, !Split [":", !Ref ChefSecret]], arn]
-  ChefSecretHasKey: !Not [!Equals [!Ref ChefSecretKey, ""]]
-  ChefInVpc: !And [!Not [!Equals [!Ref ChefSubnets, ""]], !Not [!Equals [!Ref ChefSecurityGroups, ""]]]
-  EfsOn: !Not [!Equals [!Ref EfsMode, "off"]]
-  EfsEnforces: !Equals [!Ref EfsMode, enforce]
-  EfsClearsClusters: !Not [!Equals [!Ref EfsClusters, "off"]]
-  EfsDeletesClusterData: !Equals [!Ref EfsClusters, all]
+  HasChefSecretKey: !Not [!Equals [!Ref ChefSecretKey, ""]]
+  HasChefSubnets: !Not [!Equals [!Ref ChefSubnets, ""]]
+  HasChefSecurityGroups: !Not [!Equals [!Ref ChefSecurityGroups, ""]]
+  DeregisterChefInVpc: !And [!Condition HasChefSubnets, !Condition HasChefSecurityGroups]
+  ChefAtIsShuttingDown: !Equals [!Ref ChefAt, shutting-down]
+  EfsModeIsNotOff: !Not [!Equals [!Ref EfsMode, "off"]]
+  EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
+  EfsClustersIsOff: !Equals [!Ref EfsClusters, "off"]
+  EfsClustersIsNotOff: !Not [!Equals [!Ref EfsClusters, "off"]]
+  EfsClustersIsDependents: !Equals [!Ref EfsClusters, dependents]
+  EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
 
 Globals:
@@ -223,9 +228,9 @@ Resources:
       DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt TerminateBuilderDeadLetters.Arn}
       Environment:
         Variables:
-          SEXTON_MODE: !Ref BuilderMode
           SEXTON_QUEUE_URL: !Ref TerminateBuilderQueue
           SEXTON_DLQ_URL: !Ref TerminateBuilderDeadLetters
+          SEXTON_MODE: !Ref BuilderMode
           SEXTON_BUILDER_NAMES: !Ref BuilderNames
           SEXTON_BUILDER_GRACE: !Ref BuilderGrace
           SEXTON_BUILDER_MAX_AGE: !Ref BuilderMaxAge
@@ -234,7 +239,7 @@ Resources:
         Work:
           Type: SQS
           Properties:
-            Enabled: !If [BuilderOn, true, false]
+            Enabled: !If [BuilderModeIsNotOff, true, false]
             Queue: !GetAtt TerminateBuilderQueue.Arn
             BatchSize: 10
             MaximumBatchingWindowInSeconds: 0
@@ -293,7 +298,7 @@ Resources:
                   - ec2:DescribeSpotInstanceRequests
                 Resource: "*"
         - !If
-          - BuilderEnforces
+          - BuilderModeIsEnforce
           - PolicyName: enforce
             PolicyDocument:
               Version: "2012-10-17"
@@ -305,7 +310,7 @@ Resources:
                     StringEqualsIgnoreCase:
                       aws:ResourceTag/sexton:builder: "true"
                 - !If
-                  - BuilderEnforcesByName
+                  - HasBuilderNames
                   - Effect: Allow
                     Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
                     Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
@@ -375,7 +380,7 @@ Resources:
   TerminateBuilderRule:
     Type: AWS::Events::Rule
     Properties:
-      State: !If [BuilderOn, ENABLED, DISABLED]
+      State: !If [BuilderModeIsNotOff, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 AMI State Change]
@@ -389,7 +394,7 @@ Resources:
   TerminateBuilderSweep:
     Type: AWS::Events::Rule
     Properties:
-      State: !If [BuilderOn, ENABLED, DISABLED]
+      State: !If [BuilderModeIsNotOff, ENABLED, DISABLED]
       ScheduleExpression: !Ref SweepSchedule
       Targets:
         - Id: work
@@ -475,27 +480,26 @@ Resources:
 
   DeregisterChef:
     Type: AWS::Serverless::Function
-    Condition: HasChef
+    Condition: HasChefSecret
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Deletes the Chef nodes and clients of terminated instances.
       CodeUri: .
       Role: !GetAtt DeregisterChefRole.Arn
-      # For the CPU that comes with it: each Chef request is signed with RSA. See docs/performance.md.
       MemorySize: 1024
       Timeout: 120
       LoggingConfig: {LogGroup: !Ref DeregisterChefLogs}
       DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeregisterChefDeadLetters.Arn}
       VpcConfig: !If
-        - ChefInVpc
+        - DeregisterChefInVpc
         - SubnetIds: !Split [",", !Ref ChefSubnets]
           SecurityGroupIds: !Split [",", !Ref ChefSecurityGroups]
         - !Ref AWS::NoValue
       Environment:
         Variables:
-          SEXTON_MODE: !Ref ChefMode
           SEXTON_QUEUE_URL: !Ref DeregisterChefQueue
           SEXTON_DLQ_URL: !Ref DeregisterChefDeadLetters
+          SEXTON_MODE: !Ref ChefMode
           SEXTON_CHEF_SECRET: !Ref ChefSecret
           SEXTON_CHEF_NAME_TAG: !Ref ChefNameTag
           SEXTON_CHEF_RUN_INTERVAL: !Ref ChefRunInterval
@@ -505,7 +509,7 @@ Resources:
         Work:
           Type: SQS
           Properties:
-            Enabled: !If [ChefOn, true, false]
+            Enabled: !If [ChefModeIsNotOff, true, false]
             Queue: !GetAtt DeregisterChefQueue.Arn
             BatchSize: 50
             MaximumBatchingWindowInSeconds: 2
@@ -514,7 +518,7 @@ Resources:
 
   DeregisterChefRole:
     Type: AWS::IAM::Role
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
@@ -568,7 +572,7 @@ Resources:
                   - [!Ref ChefSecret, !Sub "${ChefSecret}-??????"]
                   - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ChefSecret}-??????
               - !If
-                - ChefSecretHasKey
+                - HasChefSecretKey
                 - Effect: Allow
                   Action: kms:Decrypt
                   Resource: !Ref ChefSecretKey
@@ -578,7 +582,7 @@ Resources:
                 - !Ref AWS::NoValue
         # Lambda itself makes these calls, to attach the function to the subnets.
         - !If
-          - ChefInVpc
+          - DeregisterChefInVpc
           - PolicyName: vpc
             PolicyDocument:
               Version: "2012-10-17"
@@ -596,13 +600,13 @@ Resources:
 
   DeregisterChefLogs:
     Type: AWS::Logs::LogGroup
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       RetentionInDays: !Ref LogRetentionDays
 
   DeregisterChefQueue:
     Type: AWS::SQS::Queue
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       SqsManagedSseEnabled: true
       VisibilityTimeout: 722
@@ -611,7 +615,7 @@ Resources:
 
   DeregisterChefDeadLetters:
     Type: AWS::SQS::Queue
-    Condition: HasChef
+    Condition: HasChefSecret
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -620,7 +624,7 @@ Resources:
 
   DeregisterChefQueuePolicy:
     Type: AWS::SQS::QueuePolicy
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       Queues: [!Ref DeregisterChefQueue]
       PolicyDocument:
@@ -636,7 +640,7 @@ Resources:
 
   DeregisterChefDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       Queues: [!Ref DeregisterChefDeadLetters]
       PolicyDocument:
@@ -652,14 +656,14 @@ Resources:
 
   DeregisterChefRule:
     Type: AWS::Events::Rule
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
-      State: !If [ChefOn, ENABLED, DISABLED]
+      State: !If [ChefModeIsNotOff, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
         detail:
-          state: !If [ChefActsEarly, [shutting-down, terminated], [terminated]]
+          state: !If [ChefAtIsShuttingDown, [shutting-down, terminated], [terminated]]
       Targets:
         - Id: work
           Arn: !GetAtt DeregisterChefQueue.Arn
@@ -667,9 +671,9 @@ Resources:
 
   DeregisterChefSweep:
     Type: AWS::Events::Rule
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
-      State: !If [ChefOn, ENABLED, DISABLED]
+      State: !If [ChefModeIsNotOff, ENABLED, DISABLED]
       ScheduleExpression: !Ref SweepSchedule
       Targets:
         - Id: work
@@ -678,7 +682,7 @@ Resources:
 
   DeregisterChefDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       AlarmDescription: DeregisterChef gave up on an event. Run `sexton dlq list`.
       Namespace: AWS/SQS
@@ -694,7 +698,7 @@ Resources:
 
   DeregisterChefExpiryAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       AlarmDescription: A dead letter of DeregisterChef expires within three days. Replay or drop it.
       Namespace: AWS/SQS
@@ -710,7 +714,7 @@ Resources:
 
   DeregisterChefStalledAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       AlarmDescription: Work for DeregisterChef is older than any retry explains. Run `sexton doctor`.
       Namespace: AWS/SQS
@@ -726,7 +730,7 @@ Resources:
 
   DeregisterChefCapAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       AlarmDescription: DeregisterChef reached its hourly cap. Read `sexton history` before raising it.
       Namespace: Sexton
@@ -742,7 +746,7 @@ Resources:
 
   DeregisterChefSweepAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasChef
+    Condition: HasChefSecret
     Properties:
       AlarmDescription: A sweep by DeregisterChef failed. Run `sexton doctor`.
       Namespace: Sexton
@@ -771,9 +775,9 @@ Resources:
       DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt ClearEfsDeadLetters.Arn}
       Environment:
         Variables:
-          SEXTON_MODE: !Ref EfsMode
           SEXTON_QUEUE_URL: !Ref ClearEfsQueue
           SEXTON_DLQ_URL: !Ref ClearEfsDeadLetters
+          SEXTON_MODE: !Ref EfsMode
           SEXTON_EFS_GRACE: !Ref EfsGrace
           SEXTON_EFS_FLEET_GRACE: !Ref EfsFleetGrace
           SEXTON_EFS_CLUSTERS: !Ref EfsClusters
@@ -782,7 +786,7 @@ Resources:
         Work:
           Type: SQS
           Properties:
-            Enabled: !If [EfsOn, true, false]
+            Enabled: !If [EfsModeIsNotOff, true, false]
             Queue: !GetAtt ClearEfsQueue.Arn
             BatchSize: 500
             MaximumBatchingWindowInSeconds: 20
@@ -837,7 +841,7 @@ Resources:
                 Action:
                   - cloudwatch:GetMetricStatistics
                   - ec2:DescribeInstances
-                  - ec2:DescribeNetworkInterfaceAttribute # EFS asks for it with DescribeMountTargetSecurityGroups.
+                  - ec2:DescribeNetworkInterfaceAttribute
                   - elasticfilesystem:DescribeAccessPoints
                   - elasticfilesystem:DescribeFileSystems
                   - elasticfilesystem:DescribeMountTargetSecurityGroups
@@ -845,7 +849,7 @@ Resources:
                   - elasticfilesystem:DescribeReplicationConfigurations
                 Resource: "*"
         - !If
-          - EfsEnforces
+          - EfsModeIsEnforce
           - PolicyName: enforce
             PolicyDocument:
               Version: "2012-10-17"
@@ -854,30 +858,51 @@ Resources:
                 - Effect: Allow
                   Action: elasticfilesystem:DeleteAccessPoint
                   Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:access-point/*
-                - Effect: Allow
-                  Action: elasticfilesystem:DeleteMountTarget
-                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
-                  Condition: !If
-                    - EfsClearsClusters
-                    - !Ref AWS::NoValue
-                    - "Null":
+                - !If
+                  - EfsClustersIsOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteMountTarget
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Condition:
+                      "Null":
                         aws:ResourceTag/sexton:owned-by: "false"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsNotOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteMountTarget
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                  - !Ref AWS::NoValue
                 # EFS asks for it with DeleteMountTarget.
                 - Effect: Allow
                   Action: ec2:DeleteNetworkInterface
                   Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
-                - Effect: Allow
-                  Action: elasticfilesystem:DeleteFileSystem
-                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
-                  Condition: !If
-                    - EfsDeletesClusterData
-                    - !Ref AWS::NoValue
-                    - StringEqualsIgnoreCase:
+                - !If
+                  - EfsClustersIsOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Condition:
+                      StringEqualsIgnoreCase:
                         aws:ResourceTag/sexton:delete-data: "true"
-                      "Null": !If
-                        - EfsClearsClusters
-                        - !Ref AWS::NoValue
-                        - aws:ResourceTag/sexton:owned-by: "false"
+                      "Null":
+                        aws:ResourceTag/sexton:owned-by: "false"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsDependents
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:delete-data: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsAll
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                  - !Ref AWS::NoValue
                 - Effect: Deny
                   Action: ["elasticfilesystem:DeleteFileSystem", "elasticfilesystem:DeleteMountTarget"]
                   Resource: "*"
@@ -940,7 +965,7 @@ Resources:
   ClearEfsRule:
     Type: AWS::Events::Rule
     Properties:
-      State: !If [EfsOn, ENABLED, DISABLED]
+      State: !If [EfsModeIsNotOff, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -954,7 +979,7 @@ Resources:
   ClearEfsSweep:
     Type: AWS::Events::Rule
     Properties:
-      State: !If [EfsOn, ENABLED, DISABLED]
+      State: !If [EfsModeIsNotOff, ENABLED, DISABLED]
       ScheduleExpression: !Ref SweepSchedule
       Targets:
         - Id: work
@@ -1047,11 +1072,11 @@ Outputs:
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref TerminateBuilderDeadLetters
   DeregisterChef:
-    Condition: HasChef
+    Condition: HasChefSecret
     Description: The function's name.
     Value: !Ref DeregisterChef
   DeregisterChefDeadLetters:
-    Condition: HasChef
+    Condition: HasChefSecret
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref DeregisterChefDeadLetters
   ClearEfs:

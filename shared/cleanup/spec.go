@@ -30,6 +30,7 @@ type Spec struct {
 	Guards   []Guard
 	Reasons  []ReasonHelp
 	Lambda   Sizing
+	Rights   Rights
 	New      func(Env) (Cleaner, error)
 }
 

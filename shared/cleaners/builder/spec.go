@@ -32,6 +32,7 @@ var Spec = cleanup.Spec{
 	Settings: []cleanup.Setting{namesSetting, graceSetting, maxAgeSetting, perHourSetting},
 	Guards:   rules,
 	Reasons:  reasons,
+	Rights:   rights,
 	Lambda:   cleanup.Sizing{MemoryMB: 128, Timeout: time.Minute, Batch: 10},
 	New:      New,
 }

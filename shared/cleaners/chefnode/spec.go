@@ -26,6 +26,7 @@ var Spec = cleanup.Spec{
 	},
 	Guards:  rules,
 	Reasons: reasons,
+	Rights:  rights,
 	Lambda: cleanup.Sizing{
 		// The memory is for the CPU that comes with it: each Chef request is signed with RSA.
 		MemoryMB: 1024, Timeout: 2 * time.Minute, Batch: 50, Window: 2 * time.Second,

@@ -34,6 +34,7 @@ var Spec = cleanup.Spec{
 	Settings: []cleanup.Setting{graceSetting, fleetGraceSetting, clustersSetting, perHourSetting},
 	Guards:   rules,
 	Reasons:  reasons,
+	Rights:   rights,
 	Lambda:   cleanup.Sizing{MemoryMB: 256, Timeout: 5 * time.Minute, Batch: 500, Window: 20 * time.Second},
 	New:      New,
 }

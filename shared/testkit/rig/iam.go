@@ -8,7 +8,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine/generate"
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
@@ -32,19 +35,36 @@ func Unused(caller string, policy samtemplate.Policy) []string {
 	return slices.Sorted(maps.Keys(unused))
 }
 
-// Template resolves template.yaml with the parameters that give the rig's settings.
+// Template resolves the template of the rig's catalog, with the parameters that give the rig's rights.
 func (r *Rig) Template() (*samtemplate.Stack, error) {
-	env := r.Functions[chefnode.Function].Env
+	text, err := generate.Template(r.Catalog)
+	if err != nil {
+		return nil, err
+	}
 	parameters := map[string]string{}
-	for parameter, setting := range map[string]string{ //nolint:gosec // names of settings
-		"BuilderMode": "SEXTON_MODE", "ChefMode": "SEXTON_MODE", "EfsMode": "SEXTON_MODE",
-		"BuilderNames": "SEXTON_BUILDER_NAMES", "ChefSecret": "SEXTON_CHEF_SECRET", "EfsClusters": "SEXTON_EFS_CLUSTERS",
-	} {
-		if env[setting] != "" {
-			parameters[parameter] = env[setting]
+	for _, d := range r.Functions {
+		// The others stay at their defaults, since tests give them spellings that only a function takes.
+		deciding := append(d.Spec.Missing(nil), d.Spec.Mode)
+		for _, statement := range slices.Concat(d.Spec.Rights.Read, d.Spec.Rights.Enforce) {
+			deciding = append(deciding, statement.When.Setting)
+		}
+		for _, setting := range deciding {
+			if value := d.Env[setting.Variable]; value != "" {
+				parameters[setting.Parameter] = value
+			}
 		}
 	}
-	return samtemplate.Load(parameters)
+	return samtemplate.Resolve(text, parameters)
+}
+
+// OperatorPolicy is the operator's policy for a catalog.
+func OperatorPolicy(catalog cleanup.Catalog) (samtemplate.Policy, error) {
+	var policy samtemplate.Policy
+	text, err := generate.OperatorPolicy(catalog)
+	if err == nil {
+		err = yaml.Unmarshal(text, &policy)
+	}
+	return policy, err
 }
 
 // enforceIAM fails the test on any AWS call that the caller's real policy would deny.
@@ -53,7 +73,7 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 	if err != nil {
 		return err
 	}
-	operator, err := samtemplate.OperatorPolicy()
+	operator, err := OperatorPolicy(r.Catalog)
 	if err != nil {
 		return err
 	}

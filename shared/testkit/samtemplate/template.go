@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -25,6 +27,8 @@ const (
 // Stack holds the resources that the template makes from one set of parameters, by logical ID.
 type Stack struct {
 	Parameters    map[string]Parameter
+	Outputs       map[string]string
+	Resources     map[string]Resource
 	Functions     map[string]Function
 	Roles         map[string]Role
 	Rules         map[string]Rule
@@ -35,8 +39,18 @@ type Stack struct {
 	Retained []string
 }
 
+// Resource is a resource of any type, whole. A function's properties include the template's Globals.
+type Resource struct {
+	Type, DeletionPolicy, UpdateReplacePolicy string
+	DependsOn                                 Strings
+	Metadata                                  map[string]string
+	// Properties holds each value by its path, such as Environment.Variables.SEXTON_MODE or Queues.0.
+	Properties map[string]string
+}
+
 // Parameter is a template parameter's declaration.
 type Parameter struct {
+	Type           string   `yaml:"Type"`
 	Default        string   `yaml:"Default"`
 	AllowedPattern string   `yaml:"AllowedPattern"`
 	AllowedValues  []string `yaml:"AllowedValues"`
@@ -47,14 +61,22 @@ type document struct {
 	Conditions map[string]yaml.Node `yaml:"Conditions"`
 	Globals    map[string]yaml.Node `yaml:"Globals"`
 	Resources  map[string]resource  `yaml:"Resources"`
+	Outputs    map[string]output    `yaml:"Outputs"`
+}
+
+type output struct {
+	Condition string    `yaml:"Condition"`
+	Value     yaml.Node `yaml:"Value"`
 }
 
 type resource struct {
-	Type                string    `yaml:"Type"`
-	Condition           string    `yaml:"Condition"`
-	DeletionPolicy      string    `yaml:"DeletionPolicy"`
-	UpdateReplacePolicy string    `yaml:"UpdateReplacePolicy"`
-	Properties          yaml.Node `yaml:"Properties"`
+	Type                string            `yaml:"Type"`
+	Condition           string            `yaml:"Condition"`
+	DeletionPolicy      string            `yaml:"DeletionPolicy"`
+	UpdateReplacePolicy string            `yaml:"UpdateReplacePolicy"`
+	DependsOn           Strings           `yaml:"DependsOn"`
+	Metadata            map[string]string `yaml:"Metadata"`
+	Properties          yaml.Node         `yaml:"Properties"`
 }
 
 // Root returns the folder that holds template.yaml: the working directory or one above it.
@@ -71,28 +93,8 @@ func Root() (string, error) {
 	return "", errors.New("no template.yaml in or above the working directory")
 }
 
-// Load resolves the template with the given parameters and the defaults of the others.
-// Like CloudFormation, it refuses an unknown parameter and a value that its parameter does not allow.
+// Load resolves the committed template.yaml.
 func Load(parameters map[string]string) (*Stack, error) {
-	doc, err := read()
-	if err != nil {
-		return nil, err
-	}
-	values, err := doc.values(parameters)
-	if err != nil {
-		return nil, err
-	}
-	r := &resolver{doc: doc, values: values}
-	stack := &Stack{Parameters: doc.Parameters}
-	for _, id := range slices.Sorted(maps.Keys(doc.Resources)) {
-		if err := stack.add(r, id); err != nil {
-			return nil, fmt.Errorf("template.yaml: %s: %w", id, err)
-		}
-	}
-	return stack, nil
-}
-
-func read() (*document, error) {
 	root, err := Root()
 	if err != nil {
 		return nil, err
@@ -101,11 +103,33 @@ func read() (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	var doc document
-	if err := yaml.Unmarshal(text, &doc); err != nil {
+	return Resolve(text, parameters)
+}
+
+// Resolve resolves a template with the given parameters and the defaults of the others.
+// Like CloudFormation, it refuses an unknown parameter and a value that its parameter does not allow.
+func Resolve(template []byte, parameters map[string]string) (*Stack, error) {
+	doc := &document{}
+	if err := yaml.Unmarshal(template, doc); err != nil {
 		return nil, fmt.Errorf("template.yaml: %w", err)
 	}
-	return &doc, nil
+	values, err := doc.values(parameters)
+	if err != nil {
+		return nil, err
+	}
+	r := &resolver{doc: doc, values: values}
+	stack := &Stack{Parameters: doc.Parameters, Outputs: map[string]string{}, Resources: map[string]Resource{}}
+	for _, id := range slices.Sorted(maps.Keys(doc.Resources)) {
+		if err := stack.add(r, id); err != nil {
+			return nil, fmt.Errorf("template.yaml: %s: %w", id, err)
+		}
+	}
+	for name, out := range doc.Outputs {
+		if out.Condition == "" || r.condition(out.Condition) {
+			stack.Outputs[name] = r.resolve(&out.Value).Value
+		}
+	}
+	return stack, r.err
 }
 
 func (d *document) values(given map[string]string) (map[string]string, error) {
@@ -150,6 +174,12 @@ func (s *Stack) add(r *resolver, id string) error {
 	if r.err != nil {
 		return r.err
 	}
+	flat := map[string]string{}
+	if res.Type == "AWS::Serverless::Function" {
+		flatten(flat, "", defaults)
+	}
+	flatten(flat, "", properties)
+	s.Resources[id] = Resource{res.Type, res.DeletionPolicy, res.UpdateReplacePolicy, res.DependsOn, res.Metadata, flat}
 	switch res.Type {
 	case "AWS::Serverless::Function":
 		return decodeInto(&s.Functions, id, defaults, properties)
@@ -165,6 +195,20 @@ func (s *Stack) add(r *resolver, id string) error {
 		return decodeInto(&s.Alarms, id, properties)
 	}
 	return nil
+}
+
+func flatten(into map[string]string, path string, n *yaml.Node) {
+	if len(n.Content) == 0 {
+		into[strings.TrimPrefix(path, ".")] = n.Value
+	}
+	for i, child := range n.Content {
+		switch {
+		case n.Kind == yaml.SequenceNode:
+			flatten(into, path+"."+strconv.Itoa(i), child)
+		case i%2 == 1:
+			flatten(into, path+"."+n.Content[i-1].Value, child)
+		}
+	}
 }
 
 // decodeInto lays each layer over the ones before it, merging maps as SAM merges Globals.

@@ -1,0 +1,34 @@
+package builder
+
+import "github.com/sexton/sexton/shared/cleanup"
+
+var (
+	endActions  = []string{"ec2:StopInstances", "ec2:TerminateInstances"}
+	anyInstance = cleanup.ARN{Service: "ec2", Resource: "instance/*"}
+)
+
+var rights = cleanup.Rights{
+	Read: []cleanup.Statement{cleanup.Allow(
+		"ec2:DescribeImages",
+		"ec2:DescribeInstanceAttribute",
+		"ec2:DescribeInstances",
+		"ec2:DescribeSpotInstanceRequests",
+	)},
+	Enforce: []cleanup.Statement{
+		{
+			Sid: "RunEndsMarkedBuilders", Actions: endActions, On: anyInstance,
+			If: []cleanup.Condition{cleanup.OptedIn(Tag)},
+		},
+		{
+			When: cleanup.IsSet(namesSetting), Actions: endActions, On: anyInstance,
+			If: []cleanup.Condition{cleanup.TagLike("Name", namesSetting)},
+		},
+		cleanup.DenyKept("KeptInstancesStay", endActions...),
+	},
+	// The survey looks for what killed Packer builds left.
+	Operator: []cleanup.Statement{cleanup.Allow(
+		"ec2:DescribeKeyPairs",
+		"ec2:DescribeNetworkInterfaces",
+		"ec2:DescribeSecurityGroups",
+	)},
+}

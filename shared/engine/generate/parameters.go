@@ -1,0 +1,55 @@
+package generate
+
+import (
+	"slices"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+// parameter is a setting that the template takes.
+type parameter struct {
+	cleanup.Setting
+	Number bool
+}
+
+// stackParameters are those of no one function.
+func stackParameters() []parameter {
+	return append(parametersOf(nil), []parameter{
+		{Setting: cleanup.Setting{
+			Parameter: "SweepSchedule", Default: "rate(1 hour)",
+			Format: cleanup.Matching(
+				`^(rate\((1 (hour|day)|([2-9]|[1-9][0-9]+) (hours|days))\)|cron\([0-5]?[0-9]( \S+){5}\))$`,
+				"a rate in hours or days, or a cron expression with a single minute"),
+			Help: "When each function looks for what no event announced. Hourly at most.",
+		}},
+		{Setting: cleanup.Setting{
+			Parameter: "AlarmTopic",
+			Format:    cleanup.Matching(`^$|^arn:aws[a-z-]*:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$`, "an SNS topic's ARN"),
+			Help:      "ARN of an SNS topic to notify. Without one the alarms show only in CloudWatch.",
+		}},
+		{Number: true, Setting: cleanup.Setting{
+			Parameter: "LogRetentionDays", Default: "90",
+			Format: cleanup.OneOf("7", "14", "30", "60", "90", "180", "365", "731"),
+			Help:   "Days to keep the functions' logs.",
+		}},
+		{Setting: cleanup.Setting{
+			Parameter: "Architecture", Default: "arm64", Format: cleanup.OneOf("arm64", "x86_64"),
+			Help: "What the functions were built for. Leave it as offered; make sets it from ARCH.",
+		}},
+	}...)
+}
+
+func functionParameters(spec cleanup.Spec) []parameter {
+	network := []cleanup.Setting{spec.Lambda.Subnets, spec.Lambda.SecurityGroups}
+	return parametersOf(slices.Concat([]cleanup.Setting{spec.Mode}, spec.Settings, network))
+}
+
+func parametersOf(all []cleanup.Setting) []parameter {
+	var parameters []parameter
+	for _, s := range all {
+		if s.Parameter != "" {
+			parameters = append(parameters, parameter{Setting: s})
+		}
+	}
+	return parameters
+}

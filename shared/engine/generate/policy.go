@@ -1,0 +1,108 @@
+package generate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+// statementColumn is where the deepest statement of a role begins.
+const statementColumn = 20
+
+// statements writes the items of a role's Statement list, for the scope that the template is deployed in.
+func (c *conditions) statements(all []cleanup.Statement) []string {
+	var items []string
+	for _, s := range all {
+		text := statement(s)
+		if !s.When.Always() {
+			text = only(c.of(s.When), text)
+		}
+		items = append(items, noted(s.Note, item(text)))
+	}
+	return items
+}
+
+func noted(note, text string) string {
+	if note == "" {
+		return text
+	}
+	return "# " + note + "\n" + text
+}
+
+func statement(s cleanup.Statement) string {
+	resource := `"*"`
+	if s.On != (cleanup.ARN{}) {
+		resource = inScope(s.On)
+	}
+	lines := []string{"Effect: " + effect(s), actions(s.Actions), "Resource: " + resource}
+	if len(s.If) > 0 {
+		lines = append(lines, "Condition:")
+	}
+	written := map[string]bool{}
+	for _, first := range s.If {
+		if written[first.Operator] {
+			continue
+		}
+		written[first.Operator] = true
+		lines = append(lines, "  "+scalar(first.Operator)+":")
+		for _, c := range s.If {
+			if c.Operator == first.Operator {
+				lines = append(lines, "    "+scalar(c.Key)+": "+wanted(c))
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func effect(s cleanup.Statement) string {
+	if s.Deny {
+		return "Deny"
+	}
+	return "Allow"
+}
+
+func actions(names []string) string {
+	if len(names) == 1 {
+		return "Action: " + names[0]
+	}
+	if line := `Action: ["` + strings.Join(names, `", "`) + `"]`; len(names) == 2 && statementColumn+len(line) <= width {
+		return line
+	}
+	return "Action:\n  - " + strings.Join(names, "\n  - ")
+}
+
+func inScope(arn cleanup.ARN) string {
+	return "!Sub arn:${AWS::Partition}:" + arn.Service + ":${AWS::Region}:${AWS::AccountId}:" + arn.Resource
+}
+
+func wanted(c cleanup.Condition) string {
+	if c.List.Parameter != "" {
+		return `!Split [",", !Ref ` + c.List.Parameter + "]"
+	}
+	return scalar(c.Value)
+}
+
+// secret writes the statements that let a function read a secret.
+func (c *conditions) secret(s cleanup.Secret) []string {
+	id := s.ID.Parameter
+	isARN := c.declare(id+"IsArn", `!Equals [!Select [0, !Split [":", !Ref `+id+`]], arn]`)
+	byName := inScope(cleanup.ARN{Service: "secretsmanager", Resource: "secret:${" + id + "}-??????"})
+	items := []string{noted(
+		"A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.",
+		item(fmt.Sprintf(`Effect: Allow
+Action: secretsmanager:GetSecretValue
+Resource: !If
+  - %[1]s
+  - [!Ref %[2]s, !Sub "${%[2]s}-??????"]
+  - %[3]s`, isARN, id, byName)))}
+	if s.Key.Parameter == "" {
+		return items
+	}
+	return append(items, item(only(c.of(cleanup.IsSet(s.Key)), `Effect: Allow
+Action: kms:Decrypt
+Resource: !Ref `+s.Key.Parameter+`
+Condition:
+  StringEquals:
+    kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com`)))
+}

@@ -1,0 +1,105 @@
+package generate
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+// stack is what the template is written from.
+type stack struct {
+	Parameters []parameter
+	Conditions *conditions
+	Functions  []function
+}
+
+// function is a cleaner with the names of the conditions that its resources depend on.
+type function struct {
+	cleanup.Spec
+	Parameters []parameter
+	// Deployed is empty for a function that every stack has, and InVPC for one that needs no VPC.
+	Deployed, On, Enforces, InVPC string
+	Observe, Enforce              []string
+	Rules                         []rule
+}
+
+type rule struct {
+	cleanup.Trigger
+	ID string
+	// Wanted is the YAML of the states that it passes on.
+	Wanted string
+}
+
+// Template returns the SAM template.
+func Template(catalog cleanup.Catalog) ([]byte, error) {
+	if err := check(catalog); err != nil {
+		return nil, err
+	}
+	s := stack{Parameters: stackParameters(), Conditions: &conditions{}}
+	for _, spec := range catalog {
+		s.Functions = append(s.Functions, newFunction(spec, s.Conditions))
+	}
+	return render("template.yaml.tmpl", s)
+}
+
+func newFunction(spec cleanup.Spec, c *conditions) function {
+	id := string(spec.Function)
+	f := function{
+		Spec: spec, Parameters: functionParameters(spec),
+		Deployed: c.all("Has"+id, deployedWhen(spec)...),
+		On:       c.of(cleanup.IsNot(spec.Mode, cleanup.Off)),
+		Observe:  c.statements(spec.Rights.Read),
+	}
+	for _, secret := range spec.Rights.Secrets {
+		f.Observe = append(f.Observe, c.secret(secret)...)
+	}
+	if len(spec.Rights.Enforce) > 0 {
+		f.Enforces = c.of(cleanup.Is(spec.Mode, cleanup.Enforce))
+		f.Enforce = c.statements(spec.Rights.Enforce)
+	}
+	if size := spec.Lambda; size.Subnets.Parameter != "" {
+		f.InVPC = c.all(id+"InVpc", cleanup.IsSet(size.Subnets), cleanup.IsSet(size.SecurityGroups))
+	}
+	for i, trigger := range spec.Triggers {
+		r := rule{Trigger: trigger, ID: id + "Rule", Wanted: c.states(trigger, trigger.States, 0)}
+		if i > 0 {
+			r.ID += strconv.Itoa(i + 1)
+		}
+		f.Rules = append(f.Rules, r)
+	}
+	return f
+}
+
+// deployedWhen returns what must be set before a stack has any of a function's resources.
+func deployedWhen(spec cleanup.Spec) []cleanup.When {
+	var tests []cleanup.When
+	if spec.Mode.Default == string(cleanup.Off) {
+		tests = append(tests, cleanup.IsNot(spec.Mode, cleanup.Off))
+	}
+	for _, required := range spec.Missing(nil) {
+		tests = append(tests, cleanup.IsSet(required))
+	}
+	return tests
+}
+
+// states writes a list of states, with a choice for each one from that index on which depends on a setting.
+func (c *conditions) states(t cleanup.Trigger, states []string, from int) string {
+	for i := from; i < len(states); i++ {
+		if setting, optional := t.OnlyWhen[states[i]]; optional {
+			return fmt.Sprintf("!If [%s, %s, %s]", c.of(cleanup.Is(setting, states[i])),
+				c.states(t, states, i+1), c.states(t, slices.Concat(states[:i], states[i+1:]), i))
+		}
+	}
+	return list(states)
+}
+
+// Timeout is in seconds, as are Window and Visibility.
+func (f function) Timeout() int { return int(f.Lambda.Timeout / time.Second) }
+
+func (f function) Window() int { return int(f.Lambda.Window / time.Second) }
+
+// Visibility is what AWS advises for a queue that Lambda reads.
+func (f function) Visibility() int { return 6*f.Timeout() + f.Window() }

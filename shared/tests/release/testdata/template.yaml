@@ -1,0 +1,1062 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Sexton cleans up AMI builders, Chef nodes and EFS dependents after EC2 instances.
+
+Parameters:
+  BuilderMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce stops and terminates builders.
+  BuilderNames:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^(\*[* ]*)?[^*,?\\\s]([^,?\\]*[^,?\\\s])?(,(\*[* ]*)?[^*,?\\\s]([^,?\\]*[^,?\\\s])?)*$'
+    ConstraintDescription: must be names with no ? or backslash and no space beside a comma, none of them only *
+    Description: >-
+      Comma-separated Name tags that mark a builder besides sexton:builder=true, such as Packer Builder. * matches
+      anything. The role may terminate every instance so named.
+  BuilderGrace:
+    Type: String
+    Default: 5m
+    AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+    ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
+    Description: Time from an image's completion to its builder's termination.
+  BuilderMaxAge:
+    Type: String
+    Default: 24h
+    AllowedPattern: '^([1-9][0-9]{0,3}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|[1-9][0-9]*(\.[0-9]+)?(ms|s|m|h)([0-9]+(\.[0-9]+)?(ms|s|m|h))*)$'
+    ConstraintDescription: must be a duration above zero, such as 90m or 1d12h
+    Description: Age at which a builder with no finished image counts as abandoned.
+  BuilderPerHour:
+    Type: String
+    Default: "100"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most builders to stop or terminate in an hour.
+
+  ChefMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce deletes nodes and clients.
+  ChefSecret:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^(arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:)?[A-Za-z0-9/_+=.@-]+$'
+    ConstraintDescription: must be a secret's name or ARN
+    Description: >-
+      Name or ARN of the Secrets Manager secret, in this region, that holds the Chef credentials. Leave it empty to
+      deploy without the Chef function.
+  ChefSecretKey:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:aws[a-z-]*:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+$'
+    ConstraintDescription: must be a KMS key's ARN, not an alias
+    Description: ARN of the KMS key that encrypts the secret, unless it is Secrets Manager's default key.
+  ChefNameTag:
+    Type: String
+    Default: sexton:chef-node
+    AllowedPattern: '^[A-Za-z0-9+=._:/@-]([A-Za-z0-9+=._:/@ -]{0,126}[A-Za-z0-9+=._:/@-])?$'
+    ConstraintDescription: must be a tag key
+    Description: Instance tag that gives a node's name.
+  ChefRunInterval:
+    Type: String
+    Default: 35m
+    AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+    ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
+    Description: Longest time that a live node takes to check in again.
+  ChefAt:
+    Type: String
+    Default: terminated
+    AllowedValues: [terminated, shutting-down]
+    Description: shutting-down frees a fixed node name before its replacement boots.
+  ChefSweepPerHour:
+    Type: String
+    Default: "2000"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most nodes to delete in an hour with no termination event.
+  ChefSubnets:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$'
+    ConstraintDescription: must be subnet IDs separated by commas
+    Description: >-
+      Comma-separated subnets from which to reach a private Chef server. They need NAT, or VPC endpoints for ec2,
+      sqs, dynamodb, secretsmanager and events.
+  ChefSecurityGroups:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^sg-[0-9a-f]+(,sg-[0-9a-f]+)*$'
+    ConstraintDescription: must be security group IDs separated by commas
+    Description: Comma-separated security groups for the Chef function. Required with ChefSubnets.
+
+  EfsMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce deletes EFS dependents.
+  EfsGrace:
+    Type: String
+    Default: 10m
+    AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+    ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
+    Description: Time from first seeing listed owners, or a cluster, gone to the first delete.
+  EfsFleetGrace:
+    Type: String
+    Default: 72h
+    AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+    ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
+    Description: The same for owners named by a tag, since a fleet can scale to zero and return.
+  EfsClusters:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dependents, all]
+    Description: >-
+      Read kubernetes.io/cluster/NAME=owned as ownership. Right for OpenShift, wrong for EKS. This widens the role,
+      because IAM cannot match a tag key by prefix. With dependents it may delete any mount target, and with all any
+      file system, that sexton:keep does not protect.
+  EfsPerHour:
+    Type: String
+    Default: "20"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most file systems to touch in an hour.
+
+  SweepSchedule:
+    Type: String
+    Default: rate(1 hour)
+    AllowedPattern: '^(rate\((1 (hour|day)|([2-9]|[1-9][0-9]+) (hours|days))\)|cron\([0-5]?[0-9]( \S+){5}\))$'
+    ConstraintDescription: must be a rate in hours or days, or a cron expression with a single minute
+    Description: When each function looks for what no event announced. Hourly at most.
+  AlarmTopic:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:aws[a-z-]*:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$'
+    ConstraintDescription: must be an SNS topic's ARN
+    Description: ARN of an SNS topic to notify. Without one the alarms show only in CloudWatch.
+  LogRetentionDays:
+    Type: Number
+    Default: 90
+    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731]
+    Description: Days to keep the functions' logs.
+  Architecture:
+    Type: String
+    Default: arm64
+    AllowedValues: [arm64, x86_64]
+    Description: What the functions were built for. Leave it as offered; make sets it from ARCH.
+
+Rules:
+  SubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref ChefSubnets, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref ChefSecurityGroups, ""]]
+        AssertDescription: ChefSubnets needs ChefSecurityGroups.
+
+Conditions:
+  BuilderOn: !Not [!Equals [!Ref BuilderMode, "off"]]
+  BuilderEnforces: !Equals [!Ref BuilderMode, enforce]
+  BuilderEnforcesByName: !And [!Condition BuilderEnforces, !Not [!Equals [!Ref BuilderNames, ""]]]
+  HasChef: !Not [!Equals [!Ref ChefSecret, ""]]
+  ChefOn: !Not [!Equals [!Ref ChefMode, "off"]]
+  ChefActsEarly: !Equals [!Ref ChefAt, shutting-down]
+  ChefSecretIsArn: !Equals [!Select [0, !Split [":", !Ref ChefSecret]], arn]
+  ChefSecretHasKey: !Not [!Equals [!Ref ChefSecretKey, ""]]
+  ChefInVpc: !And [!Not [!Equals [!Ref ChefSubnets, ""]], !Not [!Equals [!Ref ChefSecurityGroups, ""]]]
+  EfsOn: !Not [!Equals [!Ref EfsMode, "off"]]
+  EfsEnforces: !Equals [!Ref EfsMode, enforce]
+  EfsClearsClusters: !Not [!Equals [!Ref EfsClusters, "off"]]
+  EfsDeletesClusterData: !Equals [!Ref EfsClusters, all]
+  HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+    Tracing: Active
+    # Work waits by being sent to its own queue again, which Lambda would stop as a loop after 16 rounds.
+    RecursiveLoop: Allow
+    Environment:
+      Variables:
+        SEXTON_ACCOUNT: !Ref AWS::AccountId
+        SEXTON_TABLE: !Ref Ledger
+        # `sam local invoke` passes on only the variables that are declared here.
+        AWS_ENDPOINT_URL: ""
+
+# Each function has the same set: role, logs, work queue, dead-letter queue, rule, sweep and five alarms.
+#
+# - Queues use SQS's own encryption, because alias/aws/sqs silently blocks EventBridge.
+# - A work queue hides a message for six function timeouts and a batching window.
+# - A function gives up on the 13th receive and dead-letters the message itself, with the reason.
+#   The redrive policy is the backstop for crashes.
+# - Roles are written out, because SAM's own SQS policy covers every queue and cannot send.
+#   Deletes depend on the opt-in tags there too, so that IAM holds even if the code is wrong.
+Resources:
+  Ledger:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+
+  # ---- Builders ----
+
+  TerminateBuilder:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Terminates AMI builders whose image is finished.
+      CodeUri: .
+      Role: !GetAtt TerminateBuilderRole.Arn
+      MemorySize: 128
+      Timeout: 60
+      LoggingConfig: {LogGroup: !Ref TerminateBuilderLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt TerminateBuilderDeadLetters.Arn}
+      Environment:
+        Variables:
+          SEXTON_MODE: !Ref BuilderMode
+          SEXTON_QUEUE_URL: !Ref TerminateBuilderQueue
+          SEXTON_DLQ_URL: !Ref TerminateBuilderDeadLetters
+          SEXTON_BUILDER_NAMES: !Ref BuilderNames
+          SEXTON_BUILDER_GRACE: !Ref BuilderGrace
+          SEXTON_BUILDER_MAX_AGE: !Ref BuilderMaxAge
+          SEXTON_BUILDER_PER_HOUR: !Ref BuilderPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [BuilderOn, true, false]
+            Queue: !GetAtt TerminateBuilderQueue.Arn
+            BatchSize: 10
+            MaximumBatchingWindowInSeconds: 0
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  TerminateBuilderRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt TerminateBuilderQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt TerminateBuilderDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt TerminateBuilderLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - ec2:DescribeImages
+                  - ec2:DescribeInstanceAttribute
+                  - ec2:DescribeInstances
+                  - ec2:DescribeSpotInstanceRequests
+                Resource: "*"
+        - !If
+          - BuilderEnforces
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                  Condition:
+                    StringEqualsIgnoreCase:
+                      aws:ResourceTag/sexton:builder: "true"
+                - !If
+                  - BuilderEnforcesByName
+                  - Effect: Allow
+                    Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                    Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/Name: !Split [",", !Ref BuilderNames]
+                  - !Ref AWS::NoValue
+                - Effect: Deny
+                  Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
+  TerminateBuilderLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  TerminateBuilderQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt TerminateBuilderDeadLetters.Arn, maxReceiveCount: 16}
+
+  TerminateBuilderDeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  TerminateBuilderQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref TerminateBuilderQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt TerminateBuilderQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt TerminateBuilderRule.Arn, !GetAtt TerminateBuilderSweep.Arn]
+
+  TerminateBuilderDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref TerminateBuilderDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt TerminateBuilderDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt TerminateBuilderRule.Arn, !GetAtt TerminateBuilderSweep.Arn]
+
+  TerminateBuilderRule:
+    Type: AWS::Events::Rule
+    Properties:
+      State: !If [BuilderOn, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 AMI State Change]
+        detail:
+          State: [available, failed]
+      Targets:
+        - Id: work
+          Arn: !GetAtt TerminateBuilderQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt TerminateBuilderDeadLetters.Arn}
+
+  TerminateBuilderSweep:
+    Type: AWS::Events::Rule
+    Properties:
+      State: !If [BuilderOn, ENABLED, DISABLED]
+      ScheduleExpression: !Ref SweepSchedule
+      Targets:
+        - Id: work
+          Arn: !GetAtt TerminateBuilderQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt TerminateBuilderDeadLetters.Arn}
+
+  TerminateBuilderDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: TerminateBuilder gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt TerminateBuilderDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  TerminateBuilderExpiryAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A dead letter of TerminateBuilder expires within three days. Replay or drop it.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt TerminateBuilderDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 950400 # 11 days
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  TerminateBuilderStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Work for TerminateBuilder is older than any retry explains. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt TerminateBuilderQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  TerminateBuilderCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: TerminateBuilder reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref TerminateBuilder}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  TerminateBuilderSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A sweep by TerminateBuilder failed. Run `sexton doctor`.
+      Namespace: Sexton
+      MetricName: SweepFailed
+      Dimensions: [{Name: FunctionName, Value: !Ref TerminateBuilder}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # ---- Chef ----
+
+  DeregisterChef:
+    Type: AWS::Serverless::Function
+    Condition: HasChef
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Deletes the Chef nodes and clients of terminated instances.
+      CodeUri: .
+      Role: !GetAtt DeregisterChefRole.Arn
+      # For the CPU that comes with it: each Chef request is signed with RSA. See docs/performance.md.
+      MemorySize: 1024
+      Timeout: 120
+      LoggingConfig: {LogGroup: !Ref DeregisterChefLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeregisterChefDeadLetters.Arn}
+      VpcConfig: !If
+        - ChefInVpc
+        - SubnetIds: !Split [",", !Ref ChefSubnets]
+          SecurityGroupIds: !Split [",", !Ref ChefSecurityGroups]
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          SEXTON_MODE: !Ref ChefMode
+          SEXTON_QUEUE_URL: !Ref DeregisterChefQueue
+          SEXTON_DLQ_URL: !Ref DeregisterChefDeadLetters
+          SEXTON_CHEF_SECRET: !Ref ChefSecret
+          SEXTON_CHEF_NAME_TAG: !Ref ChefNameTag
+          SEXTON_CHEF_RUN_INTERVAL: !Ref ChefRunInterval
+          SEXTON_CHEF_AT: !Ref ChefAt
+          SEXTON_CHEF_SWEEP_PER_HOUR: !Ref ChefSweepPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [ChefOn, true, false]
+            Queue: !GetAtt DeregisterChefQueue.Arn
+            BatchSize: 50
+            MaximumBatchingWindowInSeconds: 2
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  DeregisterChefRole:
+    Type: AWS::IAM::Role
+    Condition: HasChef
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt DeregisterChefQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeregisterChefDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt DeregisterChefLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ec2:DescribeInstances
+                Resource: "*"
+              # A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !If
+                  - ChefSecretIsArn
+                  - [!Ref ChefSecret, !Sub "${ChefSecret}-??????"]
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ChefSecret}-??????
+              - !If
+                - ChefSecretHasKey
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Ref ChefSecretKey
+                  Condition:
+                    StringEquals:
+                      kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com
+                - !Ref AWS::NoValue
+        # Lambda itself makes these calls, to attach the function to the subnets.
+        - !If
+          - ChefInVpc
+          - PolicyName: vpc
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+          - !Ref AWS::NoValue
+
+  DeregisterChefLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasChef
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DeregisterChefQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasChef
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 722
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeregisterChefDeadLetters.Arn, maxReceiveCount: 16}
+
+  DeregisterChefDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasChef
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  DeregisterChefQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasChef
+    Properties:
+      Queues: [!Ref DeregisterChefQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeregisterChefQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt DeregisterChefRule.Arn, !GetAtt DeregisterChefSweep.Arn]
+
+  DeregisterChefDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasChef
+    Properties:
+      Queues: [!Ref DeregisterChefDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeregisterChefDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt DeregisterChefRule.Arn, !GetAtt DeregisterChefSweep.Arn]
+
+  DeregisterChefRule:
+    Type: AWS::Events::Rule
+    Condition: HasChef
+    Properties:
+      State: !If [ChefOn, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: !If [ChefActsEarly, [shutting-down, terminated], [terminated]]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterChefQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterChefDeadLetters.Arn}
+
+  DeregisterChefSweep:
+    Type: AWS::Events::Rule
+    Condition: HasChef
+    Properties:
+      State: !If [ChefOn, ENABLED, DISABLED]
+      ScheduleExpression: !Ref SweepSchedule
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterChefQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterChefDeadLetters.Arn}
+
+  DeregisterChefDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasChef
+    Properties:
+      AlarmDescription: DeregisterChef gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterChefDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterChefExpiryAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasChef
+    Properties:
+      AlarmDescription: A dead letter of DeregisterChef expires within three days. Replay or drop it.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterChefDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 950400 # 11 days
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterChefStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasChef
+    Properties:
+      AlarmDescription: Work for DeregisterChef is older than any retry explains. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterChefQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterChefCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasChef
+    Properties:
+      AlarmDescription: DeregisterChef reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref DeregisterChef}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterChefSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasChef
+    Properties:
+      AlarmDescription: A sweep by DeregisterChef failed. Run `sexton doctor`.
+      Namespace: Sexton
+      MetricName: SweepFailed
+      Dimensions: [{Name: FunctionName, Value: !Ref DeregisterChef}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # ---- EFS ----
+
+  ClearEfs:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Clears the EFS dependents of terminated instances.
+      CodeUri: .
+      Role: !GetAtt ClearEfsRole.Arn
+      MemorySize: 256
+      Timeout: 300
+      LoggingConfig: {LogGroup: !Ref ClearEfsLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt ClearEfsDeadLetters.Arn}
+      Environment:
+        Variables:
+          SEXTON_MODE: !Ref EfsMode
+          SEXTON_QUEUE_URL: !Ref ClearEfsQueue
+          SEXTON_DLQ_URL: !Ref ClearEfsDeadLetters
+          SEXTON_EFS_GRACE: !Ref EfsGrace
+          SEXTON_EFS_FLEET_GRACE: !Ref EfsFleetGrace
+          SEXTON_EFS_CLUSTERS: !Ref EfsClusters
+          SEXTON_EFS_PER_HOUR: !Ref EfsPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [EfsOn, true, false]
+            Queue: !GetAtt ClearEfsQueue.Arn
+            BatchSize: 500
+            MaximumBatchingWindowInSeconds: 20
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  ClearEfsRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt ClearEfsQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt ClearEfsDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt ClearEfsLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - cloudwatch:GetMetricStatistics
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaceAttribute # EFS asks for it with DescribeMountTargetSecurityGroups.
+                  - elasticfilesystem:DescribeAccessPoints
+                  - elasticfilesystem:DescribeFileSystems
+                  - elasticfilesystem:DescribeMountTargetSecurityGroups
+                  - elasticfilesystem:DescribeMountTargets
+                  - elasticfilesystem:DescribeReplicationConfigurations
+                Resource: "*"
+        - !If
+          - EfsEnforces
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A condition here would read the access point's own tags, and most have none.
+                - Effect: Allow
+                  Action: elasticfilesystem:DeleteAccessPoint
+                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:access-point/*
+                - Effect: Allow
+                  Action: elasticfilesystem:DeleteMountTarget
+                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                  Condition: !If
+                    - EfsClearsClusters
+                    - !Ref AWS::NoValue
+                    - "Null":
+                        aws:ResourceTag/sexton:owned-by: "false"
+                # EFS asks for it with DeleteMountTarget.
+                - Effect: Allow
+                  Action: ec2:DeleteNetworkInterface
+                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
+                - Effect: Allow
+                  Action: elasticfilesystem:DeleteFileSystem
+                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                  Condition: !If
+                    - EfsDeletesClusterData
+                    - !Ref AWS::NoValue
+                    - StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:delete-data: "true"
+                      "Null": !If
+                        - EfsClearsClusters
+                        - !Ref AWS::NoValue
+                        - aws:ResourceTag/sexton:owned-by: "false"
+                - Effect: Deny
+                  Action: ["elasticfilesystem:DeleteFileSystem", "elasticfilesystem:DeleteMountTarget"]
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
+  ClearEfsLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ClearEfsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 1820
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt ClearEfsDeadLetters.Arn, maxReceiveCount: 16}
+
+  ClearEfsDeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  ClearEfsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref ClearEfsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClearEfsQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt ClearEfsRule.Arn, !GetAtt ClearEfsSweep.Arn]
+
+  ClearEfsDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref ClearEfsDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClearEfsDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt ClearEfsRule.Arn, !GetAtt ClearEfsSweep.Arn]
+
+  ClearEfsRule:
+    Type: AWS::Events::Rule
+    Properties:
+      State: !If [EfsOn, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearEfsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearEfsDeadLetters.Arn}
+
+  ClearEfsSweep:
+    Type: AWS::Events::Rule
+    Properties:
+      State: !If [EfsOn, ENABLED, DISABLED]
+      ScheduleExpression: !Ref SweepSchedule
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearEfsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearEfsDeadLetters.Arn}
+
+  ClearEfsDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: ClearEfs gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearEfsDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearEfsExpiryAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A dead letter of ClearEfs expires within three days. Replay or drop it.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearEfsDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 950400 # 11 days
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearEfsStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Work for ClearEfs is older than any retry explains. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearEfsQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearEfsCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: ClearEfs reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref ClearEfs}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearEfsSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A sweep by ClearEfs failed. Run `sexton doctor`.
+      Namespace: Sexton
+      MetricName: SweepFailed
+      Dimensions: [{Name: FunctionName, Value: !Ref ClearEfs}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+Outputs:
+  Ledger:
+    Description: The table of decisions and Chef snapshots. It outlives the stack.
+    Value: !Ref Ledger
+  TerminateBuilder:
+    Description: The function's name.
+    Value: !Ref TerminateBuilder
+  TerminateBuilderDeadLetters:
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref TerminateBuilderDeadLetters
+  DeregisterChef:
+    Condition: HasChef
+    Description: The function's name.
+    Value: !Ref DeregisterChef
+  DeregisterChefDeadLetters:
+    Condition: HasChef
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref DeregisterChefDeadLetters
+  ClearEfs:
+    Description: The function's name.
+    Value: !Ref ClearEfs
+  ClearEfsDeadLetters:
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref ClearEfsDeadLetters
