@@ -125,6 +125,14 @@ Parameters:
     ConstraintDescription: must be a whole number from 1
     Description: Most file systems to touch in an hour.
 
+  LedgerRetentionDays:
+    Type: String
+    Default: "90"
+    AllowedPattern: '^[1-9][0-9]{0,3}$'
+    ConstraintDescription: must be a whole number of days from 1 to 9999
+    Description: >-
+      Days that the ledger keeps its history. Snapshots and the cleaners' evidence last as long, and never less than 90
+      days.
   SweepSchedule:
     Type: String
     Default: rate(1 hour)
@@ -187,6 +195,7 @@ Globals:
       Variables:
         SEXTON_ACCOUNT: !Ref AWS::AccountId
         SEXTON_TABLE: !Ref Ledger
+        SEXTON_LEDGER_RETENTION_DAYS: !Ref LedgerRetentionDays
         # `sam local invoke` passes on only the variables that are declared here.
         AWS_ENDPOINT_URL: ""
 

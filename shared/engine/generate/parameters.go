@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // parameter is a setting that the template takes.
@@ -14,7 +15,7 @@ type parameter struct {
 
 // stackParameters are those of no one function.
 func stackParameters() []parameter {
-	return append(parametersOf(nil), []parameter{
+	return append(parametersOf(settings.Common()), []parameter{
 		{Setting: cleanup.Setting{
 			Parameter: "SweepSchedule", Default: "rate(1 hour)",
 			Format: cleanup.Matching(

@@ -71,6 +71,7 @@ func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 		want := parameters{
 			"SEXTON_MODE": "dry-run", "SEXTON_ACCOUNT": samtemplate.Account, "SEXTON_TABLE": "Ledger",
 			"SEXTON_QUEUE_URL": queues + "Queue", "SEXTON_DLQ_URL": queues + "DeadLetters", "AWS_ENDPOINT_URL": "",
+			"SEXTON_LEDGER_RETENTION_DAYS": "90",
 		}
 		maps.Copy(want, own[id])
 		if got := function.Environment.Variables; !maps.Equal(got, want) {

@@ -1,11 +1,18 @@
 package release
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/engine/generate"
@@ -38,42 +45,113 @@ var spread = map[string]parameters{
 	},
 }
 
-// eachUpgrade resolves the released template and today's with the same parameters.
+type upgrade struct{ was, now *samtemplate.Stack }
+
+// upgrades resolves the released template and today's with the same parameters.
+var upgrades = sync.OnceValues(func() (map[string]upgrade, error) {
+	released, errRead := os.ReadFile("testdata/template.yaml")
+	generated, errGenerate := generate.Template(catalog.All)
+	errs := []error{errRead, errGenerate}
+	all := map[string]upgrade{}
+	for name, given := range spread {
+		was, errWas := samtemplate.Resolve(released, given)
+		now, errNow := samtemplate.Resolve(generated, given)
+		all[name], errs = upgrade{was, now}, append(errs, errWas, errNow)
+	}
+	return all, errors.Join(errs...)
+})
+
 func eachUpgrade(t *testing.T, check func(t *testing.T, was, now *samtemplate.Stack)) {
 	t.Helper()
-	released, err := os.ReadFile("testdata/template.yaml")
+	all, err := upgrades()
 	if err != nil {
 		t.Fatal(err)
 	}
-	generated, err := generate.Template(catalog.All)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, given := range spread {
-		t.Run(name, func(t *testing.T) {
-			was, err := samtemplate.Resolve(released, given)
-			if err != nil {
-				t.Fatal(err)
-			}
-			now, err := samtemplate.Resolve(generated, given)
-			if err != nil {
-				t.Fatal(err)
-			}
-			check(t, was, now)
-		})
+	for name, u := range all {
+		t.Run(name, func(t *testing.T) { check(t, u.was, u.now) })
 	}
 }
 
-func TestTheGeneratedTemplateMakesTheReleasedStack(t *testing.T) {
+// differences are all that may differ from the released stack, as patterns of LOGICAL-ID.PROPERTY.
+var differences = map[string]string{
+	"the ledger's retention is a setting": `\.Environment\.Variables\.SEXTON_LEDGER_RETENTION_DAYS$`,
+	"clusters can be named":               `^ClearEfs\.Environment\.Variables\.SEXTON_EFS_CLUSTER_NAMES$`,
+	// TestAnUpgradeGivesNoRoleANewWayToChangeAnything says which.
+	"a role may read more": `Role\.Policies\.1\.PolicyDocument\.Statement\.0\.Action(\.\d+)?$`,
+}
+
+func TestTheStackDiffersFromTheReleasedOneOnlyAsNamed(t *testing.T) {
+	named := regexp.MustCompile(strings.Join(slices.Collect(maps.Values(differences)), "|"))
+	unnamed := cmpopts.IgnoreMapEntries(func(path, _ string) bool { return named.MatchString(path) })
 	eachUpgrade(t, func(t *testing.T, was, now *samtemplate.Stack) {
-		if diff := cmp.Diff(was.Resources, now.Resources); diff != "" {
-			t.Errorf("resources (-released +now):\n%s", diff)
+		if diff := cmp.Diff(byPath(was), byPath(now), unnamed); diff != "" {
+			t.Errorf("differences that are not named (-released +now):\n%s", diff)
 		}
-		if diff := cmp.Diff(was.Parameters, now.Parameters); diff != "" {
-			t.Errorf("parameters (-released +now):\n%s", diff)
+	})
+}
+
+func byPath(stack *samtemplate.Stack) map[string]string {
+	all := map[string]string{}
+	for id, r := range stack.Resources {
+		all[id] = fmt.Sprint(r.Type, " ", r.DeletionPolicy, " ", r.UpdateReplacePolicy, " ", r.Metadata)
+		for i, other := range r.DependsOn {
+			all[fmt.Sprint(id, ".DependsOn.", i)] = other
 		}
-		if !maps.Equal(was.Outputs, now.Outputs) {
-			t.Errorf("outputs are %v, and were %v", now.Outputs, was.Outputs)
+		for path, value := range r.Properties {
+			all[id+"."+path] = value
+		}
+	}
+	return all
+}
+
+// The tests below hold whatever differences are named.
+
+func TestEveryReleasedParameterOutputAndLogicalIDStays(t *testing.T) {
+	eachUpgrade(t, func(t *testing.T, was, now *samtemplate.Stack) {
+		for name, parameter := range was.Parameters {
+			if diff := cmp.Diff(parameter, now.Parameters[name]); diff != "" {
+				t.Errorf("parameter %s (-released +now):\n%s", name, diff)
+			}
+		}
+		for name, value := range was.Outputs {
+			if now.Outputs[name] != value {
+				t.Errorf("output %s is %q, and was %q", name, now.Outputs[name], value)
+			}
+		}
+		for id, r := range was.Resources {
+			if _, alarm := was.Alarms[id]; !alarm && now.Resources[id].Type != r.Type {
+				t.Errorf("%s is no longer an %s", id, r.Type)
+			}
+		}
+	})
+}
+
+func TestAnUpgradeReplacesNoQueueOrTable(t *testing.T) {
+	// CloudFormation makes a new resource when one of these changes.
+	replacing := regexp.MustCompile(
+		`^(QueueName|FifoQueue|TableName|KeySchema|AttributeDefinitions|LocalSecondaryIndexes|ImportSourceSpecification)`)
+	only := cmpopts.IgnoreMapEntries(func(path, _ string) bool { return !replacing.MatchString(path) })
+	eachUpgrade(t, func(t *testing.T, was, now *samtemplate.Stack) {
+		for _, id := range append(slices.Collect(maps.Keys(was.Queues)), "Ledger") {
+			if diff := cmp.Diff(was.Resources[id], now.Resources[id], only); diff != "" {
+				t.Errorf("%s (-released +now):\n%s", id, diff)
+			}
+		}
+	})
+}
+
+func TestAnUpgradeGivesNoRoleANewWayToChangeAnything(t *testing.T) {
+	read := regexp.MustCompile(`:(Describe|Get|List)`)
+	changes := func(role samtemplate.Role) []samtemplate.Statement {
+		return slices.DeleteFunc(role.Policy().Statements, func(s samtemplate.Statement) bool {
+			return !slices.ContainsFunc(s.Actions, func(action string) bool { return !read.MatchString(action) })
+		})
+	}
+	eachUpgrade(t, func(t *testing.T, was, now *samtemplate.Stack) {
+		for id, role := range now.Roles {
+			if diff := cmp.Diff(changes(was.Roles[id]), changes(role)); diff != "" {
+				t.Errorf("%s (-released +now):\n%s", id, diff)
+			}
 		}
 	})
 }
