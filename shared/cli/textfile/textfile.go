@@ -13,8 +13,11 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize is the largest file that is read.
+// MaxSize is the most that is held at once: a file in Read, and an item in Stream.
 const MaxSize = 64 << 20
+
+// ErrTooLarge names MaxSize.
+var ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxSize>>20)
 
 // Open returns a file's text as UTF-8. The path "-" is standard input.
 func Open(path string, stdin io.Reader) (io.ReadCloser, error) {
@@ -35,7 +38,10 @@ func Read(path string, stdin io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(file)
+	text, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(text) > MaxSize {
+		err = fmt.Errorf("it is %w", ErrTooLarge)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -49,21 +55,16 @@ func Decode(raw []byte) ([]byte, error) {
 
 type reader struct {
 	io.Closer
-	raw  *io.LimitedReader
 	text io.Reader
 }
 
-func newReader(source io.ReadCloser) reader {
-	raw := &io.LimitedReader{R: source, N: MaxSize + 1}
-	return reader{Closer: source, raw: raw, text: transform.NewReader(raw, unicode.BOMOverride(encoding.UTF8Validator))}
+func newReader(raw io.ReadCloser) reader {
+	return reader{Closer: raw, text: transform.NewReader(raw, unicode.BOMOverride(encoding.UTF8Validator))}
 }
 
 func (r reader) Read(p []byte) (int, error) {
 	n, err := r.text.Read(p)
-	switch {
-	case r.raw.N == 0:
-		err = fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
-	case errors.Is(err, encoding.ErrInvalidUTF8):
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
 		err = errors.New("not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8")
 	}
 	return n, err

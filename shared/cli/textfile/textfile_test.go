@@ -60,3 +60,16 @@ func TestEndlessInputIsRefusedAtTheLimit(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEachItemKnowsItsLine(t *testing.T) {
+	var lines []int
+	for item, err := range Stream(strings.NewReader("{}\r\n\r\n[\n {\n},\n 1, 2]\n{}")) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, item.Line)
+	}
+	if fmt.Sprint(lines) != "[1 4 6 6 7]" {
+		t.Errorf("got %v", lines)
+	}
+}
