@@ -69,11 +69,18 @@ func (a *app) showAccount(ctx context.Context) error {
 	return nil
 }
 
-// sameTarget is a sexton command for the account and stack that this one used.
+// sameTarget is a sexton command for the account and stack that this one used, in whichever shell it is pasted.
 func (a *app) sameTarget(words ...string) string {
+	profile, region := a.flags.profile, a.flags.region
+	// Keys in the environment outrank AWS_PROFILE, but not --profile.
+	if profile == "" && a.getenv("AWS_ACCESS_KEY_ID") == "" {
+		profile = a.getenv("AWS_PROFILE")
+	}
+	if a.connection != nil && a.flags.envVars == "" {
+		region = a.connection.aws.Region
+	}
 	for _, flag := range [][2]string{
-		{"--stack", a.flags.stack}, {"--env-vars", a.flags.envVars}, {"--profile", a.flags.profile},
-		{"--region", a.flags.region},
+		{"--stack", a.flags.stack}, {"--env-vars", a.flags.envVars}, {"--profile", profile}, {"--region", region},
 	} {
 		if flag[1] != "" {
 			words = append(words, flag[:]...)

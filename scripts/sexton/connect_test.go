@@ -81,3 +81,16 @@ func TestAProfileThatAssumesARoleWithMFAWorksWithOnlyTheRegionFlag(t *testing.T)
 		}
 	}
 }
+
+func TestTheStackCanComeFromTheEnvironmentAndPrintedCommandsNameIt(t *testing.T) {
+	c := newCLI(t, nil)
+	c.deployStack("sexton-prod")
+	c.buryMany(1)
+	c.environ = map[string]string{"SEXTON_STACK": "sexton-prod", "AWS_PROFILE": "ops"}
+
+	c.bare("dlq", "list").want(t, 0, "--stack sexton-prod --profile ops --region us-east-1")
+	c.bare("status", "--stack", "other").want(t, exitFailure, "no such stack: other")
+	c.environ["SEXTON_STACK"] = "typo"
+	c.run("status").want(t, 0)
+	c.bare("plan", "web-1").want(t, exitFailure, "no such stack: typo")
+}

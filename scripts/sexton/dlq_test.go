@@ -192,10 +192,10 @@ func TestTenThousandLettersAreListedOnOneScreenAndReplayed(t *testing.T) {
 	c := newCLI(t, nil)
 	c.buryMany(10_000)
 
-	if list := c.run("dlq", "list").want(t, 0, "10000 letters", "and 9990 more"); strings.Count(list.stdout, "\n") > 24 {
+	if list := c.run("dlq", "list").want(t, 0, "10,000 letters", "and 9,990 more"); strings.Count(list.stdout, "\n") > 24 {
 		t.Errorf("the list is too long:\n%s", list.stdout)
 	}
-	c.run("dlq", "replay", "--all", "--yes").want(t, 0, "Replayed 10000 of 10000")
+	c.run("dlq", "replay", "--all", "--yes").want(t, 0, "Replayed 10,000 of 10,000")
 
 	c.wantQueues(10_000, 0)
 }

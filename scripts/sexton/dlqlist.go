@@ -132,7 +132,7 @@ func (a *app) printCauses(letters []deadletter.Letter, s selection) {
 		}
 		a.printRows(shown)
 		if more := len(group) - len(shown); more > 0 {
-			a.out.Line("  and %d more; --all lists them", more)
+			a.out.Line("  and %s more; --all lists them", terminal.Number(more))
 		}
 		a.printNextStep(latest)
 	}

@@ -83,7 +83,7 @@ func (a *app) replay(ctx context.Context, s selection, options replayOptions) er
 			return move(q, ctx, own)
 		})
 	return errors.Join(err, a.print(report, func() {
-		a.out.Line("Replayed %d of %s.", report.Done, count)
+		a.out.Line("Replayed %s of %s.", terminal.Number(report.Done), count)
 		a.log.Line("`sexton history` shows the outcomes, and `sexton dlq list` any that come back.")
 	}))
 }
@@ -185,7 +185,7 @@ func (a *app) drop(ctx context.Context, s selection, file string) error {
 	}
 	report.Done, err = a.moveLetters(ctx, "Dropping", letters, (*deadletter.Queue).Drop)
 	return errors.Join(err, a.print(report, func() {
-		a.out.Line("Dropped %d of %s.", report.Done, count)
+		a.out.Line("Dropped %s of %s.", terminal.Number(report.Done), count)
 		a.log.Line("To undo: sexton dlq replay --file %s", terminal.ShellWord(report.File))
 	}))
 }

@@ -39,9 +39,15 @@ deployed stack or from an env-vars file.`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		PersistentPreRun: func(*cobra.Command, []string) {
+			if a.flags.stack == "" && a.flags.envVars == "" {
+				a.flags.stack = strings.TrimSpace(a.getenv("SEXTON_STACK"))
+			}
+		},
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.flags.stack, "stack", "", "`name` of the CloudFormation stack (default \""+defaultStack+"\")")
+	flags.StringVar(&a.flags.stack, "stack", "",
+		"`name` of the CloudFormation stack (default $SEXTON_STACK, or \""+defaultStack+"\")")
 	flags.StringVar(&a.flags.envVars, "env-vars", "",
 		"read the settings from this `file`, as sam local invoke does, not from a stack")
 	flags.StringVar(&a.flags.profile, "profile", "", "`name` of the AWS profile")
