@@ -13,7 +13,7 @@ const (
 	Unknown HealthState = "unknown"
 )
 
-// Health is the result of one read-only check of the set-up.
+// Health is the result of one harmless check of the set-up.
 type Health struct {
 	Name   string      `json:"name"`
 	State  HealthState `json:"state"`
@@ -32,4 +32,29 @@ func Probe(name string, err error, detail, fix string) Health {
 		return Health{Name: name, State: Unhealthy, Detail: err.Error(), Fix: fix}
 	}
 	return Health{Name: name, State: Healthy, Detail: detail}
+}
+
+// Reach is the Probe of a call from a function to an AWS service.
+func Reach(name, service, action string, err error) Health {
+	fix := "Run doctor again. In a VPC, the function needs NAT or an endpoint for " + service + "."
+	if err != nil && Classify(err).Reason == Forbidden {
+		fix = service + " refused the function's role. Look at its policy, any permissions boundary, " +
+			"the organization's service control policies and any VPC endpoint's policy."
+	}
+	return Probe(name, err, service+" lets the function "+action, fix)
+}
+
+// Remedy is what an operator should do about a dead letter.
+type Remedy struct {
+	Advice string
+	// Command holds the arguments of a sexton command that follows the advice.
+	Command []string
+	// Drop means that a replay cannot help.
+	Drop bool
+}
+
+// An Adviser is a Cleaner that can say more about a failure than its reason's general advice.
+type Adviser interface {
+	// Advise returns the zero Remedy where it has nothing to add. It makes no call.
+	Advise(reason Reason, target Ref) Remedy
 }
