@@ -25,6 +25,8 @@ type Fact struct {
 	Rank int64
 	// Expires is set by the ledger.
 	Expires time.Time
+	// Err is set, and Value empty, for a fact in a format that this release cannot read.
+	Err error
 }
 
 // Facts is a cleaner's view of the ledger. In a preview it forgets writes.
@@ -51,6 +53,9 @@ func NewFact[T any](key FactKey, rank int64, value T) Fact {
 // ReadFact decodes the value of a fact made by NewFact.
 func ReadFact[T any](fact Fact) (T, error) {
 	var value T
+	if fact.Err != nil {
+		return value, fact.Err
+	}
 	if err := json.Unmarshal(fact.Value, &value); err != nil {
 		return value, Permanent(BadReply, "the ledger's %s of %s is unreadable: %w", fact.Name, fact.Subject, err)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,30 +14,32 @@ import (
 // shortWait separates looks at a target whose deletion is under way.
 const shortWait = 15 * time.Second
 
-// settle takes a plan to its decision, and records and reports that.
+// settle takes a plan to its outcome.
 func (r *run) settle(ctx context.Context, t *task) {
 	if err := fanout.Safely(func() error { return r.carryOut(ctx, t) }); err != nil {
 		t.plan.Fail(err)
 		t.lookAgain = false
 	}
-	r.conclude(ctx, t)
 }
 
 func (r *run) carryOut(ctx context.Context, t *task) error {
-	if err := r.saveFacts(ctx, t.plan.Learned); err != nil || r.preview {
-		return err
+	if r.preview {
+		return nil
 	}
-	switch {
-	case t.plan.Outcome == cleanup.WouldClean && r.Mode == cleanup.Enforce:
+	if t.plan.Outcome == cleanup.WouldClean && r.Mode == cleanup.Enforce {
+		if admitted, err := r.admit(ctx, t); err != nil || !admitted {
+			return cmp.Or(r.saveFacts(ctx, t.plan.Learned), err)
+		}
 		if cleared, err := r.prepare(ctx, t); err != nil || !cleared {
 			return err
 		}
 		return r.apply(ctx, t)
-	case t.plan.Reason == cleanup.AlreadyGone && t.last.Intent != "" && t.last.Outcome == cleanup.Waiting:
+	}
+	if t.plan.Reason == cleanup.AlreadyGone && t.last.Intent != "" && t.last.Outcome == cleanup.Waiting {
 		// Sexton announced this deletion, and now sees it done.
 		t.plan.Outcome, t.plan.Reason = cleanup.Cleaned, t.last.Proof
 	}
-	return nil
+	return r.saveFacts(ctx, t.plan.Learned)
 }
 
 func (r *run) saveFacts(ctx context.Context, facts []cleanup.Fact) error {
@@ -46,9 +49,8 @@ func (r *run) saveFacts(ctx context.Context, facts []cleanup.Fact) error {
 	})
 }
 
-// prepare does all that must come before the first step, and reports whether
-// that step may now be taken.
-func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
+// admit puts a plan before the engine's own guards, and reports whether it has passed them.
+func (r *run) admit(ctx context.Context, t *task) (bool, error) {
 	if !r.fresh(ctx, t) {
 		return false, nil
 	}
@@ -57,8 +59,15 @@ func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
 			return false, err
 		}
 	}
+	return true, nil
+}
+
+// prepare writes all that must come before the first step, and reports whether
+// that step may now be taken.
+func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
 	backedUp := true
 	err := fanout.Together(r.limits.Parallel,
+		func() error { return r.saveFacts(ctx, t.plan.Learned) },
 		func() (err error) {
 			if t.plan.Backup != nil {
 				backedUp, err = r.Ledger.Put(ctx, *t.plan.Backup)
@@ -100,9 +109,8 @@ func (r *run) postpone(t *task, until time.Time, why string) {
 	t.plan.Outcome, t.plan.Reason, t.plan.Detail, t.plan.Again = cleanup.Waiting, cleanup.Deferred, why, until
 }
 
-// checkPause reads the pause for each target, so that it holds mid-batch.
 func (r *run) checkPause(ctx context.Context, t *task) error {
-	pause, err := r.Ledger.Pause(ctx, r.Address.Function)
+	pause, err := r.readPause(ctx)
 	if pause.Paused {
 		r.hold(&t.plan, "pause", cleanup.Wait(t.work.Poll(r.Now()), cleanup.Paused,
 			"paused by %s at %s; `sexton resume` lets it go on", pause.By, cleanup.Stamp(pause.At)))
@@ -138,6 +146,7 @@ func (r *run) apply(ctx context.Context, t *task) error {
 		}
 		r.Log.InfoContext(ctx, "step", "target", plan.Target.ID, "step", step.String(), "settings", step.Settings)
 		err := r.Cleaner.Apply(ctx, step)
+		r.steps.Add(1)
 		if refusal, ok := errors.AsType[*cleanup.Refusal](err); ok {
 			plan.Outcome, plan.Reason, plan.Detail = cleanup.Kept, refusal.Reason, refusal.Detail
 			return nil

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -106,6 +107,11 @@ type run struct {
 	// cutoff ends calls in time to settle the batch, or is zero for none.
 	cutoff time.Time
 
+	// steps counts the steps that have been tried, which outdate the reading of the pause.
+	steps        atomic.Int64
+	pause        atomic.Pointer[pauseReading]
+	readingPause sync.Mutex
+
 	mu sync.Mutex
 	// taken gathers each target's steps across the looks of this invocation.
 	taken map[cleanup.Ref][]cleanup.Change
@@ -150,8 +156,3 @@ func (r *run) stepsTaken(target cleanup.Ref) []cleanup.Change {
 	defer r.mu.Unlock()
 	return slices.Clone(r.taken[target])
 }
-
-// readOnlyFacts are the facts of a preview.
-type readOnlyFacts struct{ cleanup.Facts }
-
-func (readOnlyFacts) Put(context.Context, cleanup.Fact) (bool, error) { return true, nil }

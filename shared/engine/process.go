@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -88,13 +89,17 @@ func (r *run) pass(ctx context.Context, looks []look, alone bool) []look {
 	if alone {
 		maxAge *= patience
 	}
-	tasks := r.plan(looks, r.observe(ctx, looks))
+	facts := r.newPassFacts()
+	tasks := r.plan(looks, r.observe(ctx, facts, looks))
 	for _, t := range tasks {
 		t.observed, t.maxAge = observed, maxAge
 	}
-	r.loadLastDecisions(ctx, tasks)
+	facts.loadLastDecisions(ctx, tasks)
+	var concluded atomic.Int64
+	isLast := func() bool { return concluded.Add(1) == int64(len(tasks)) }
 	fanout.Each(r.limits.Parallel, tasks, func(t *task) error {
 		r.settle(ctx, t)
+		r.conclude(ctx, t, isLast)
 		return nil
 	})
 
@@ -111,7 +116,7 @@ func (r *run) pass(ctx context.Context, looks []look, alone bool) []look {
 }
 
 // observe isolates a panic by observing each half of the batch again.
-func (r *run) observe(ctx context.Context, looks []look) []cleanup.Observation {
+func (r *run) observe(ctx context.Context, facts cleanup.Facts, looks []look) []cleanup.Observation {
 	if len(looks) == 0 {
 		return nil
 	}
@@ -121,7 +126,7 @@ func (r *run) observe(ctx context.Context, looks []look) []cleanup.Observation {
 	}
 	var observations []cleanup.Observation
 	err := fanout.Safely(func() error {
-		observations = r.Cleaner.Observe(ctx, r.facts(), work)
+		observations = r.Cleaner.Observe(ctx, facts, work)
 		return nil
 	})
 	switch half := len(looks) / 2; {
@@ -130,7 +135,7 @@ func (r *run) observe(ctx context.Context, looks []look) []cleanup.Observation {
 	case half == 0:
 		return []cleanup.Observation{cleanup.Settled(cleanup.Fail(work[0].Ref, err))}
 	default:
-		return append(r.observe(ctx, looks[:half]), r.observe(ctx, looks[half:])...)
+		return append(r.observe(ctx, facts, looks[:half]), r.observe(ctx, facts, looks[half:])...)
 	}
 }
 

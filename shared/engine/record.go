@@ -11,26 +11,6 @@ import (
 	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
-// loadLastDecisions reads, in one call, the last decision about each target that may get a new one.
-func (r *run) loadLastDecisions(ctx context.Context, tasks []*task) {
-	if r.preview {
-		return
-	}
-	var wanted []*task
-	var targets []cleanup.Ref
-	for _, t := range tasks {
-		if recordable(t.plan, t.work) || t.plan.Reason == cleanup.AlreadyGone {
-			wanted, targets = append(wanted, t), append(targets, t.plan.Target)
-		}
-	}
-	lasts, err := r.Ledger.LastDecisions(ctx, r.Address.Function, targets)
-	for _, t := range wanted {
-		if t.last = lasts[t.plan.Target]; err != nil {
-			t.plan.Fail(err)
-		}
-	}
-}
-
 // recordable leaves out what would make the ledger grow with traffic or time
 // rather than with decisions. A failure is recorded once its retries are over.
 func recordable(plan cleanup.Plan, work cleanup.Work) bool {
@@ -100,17 +80,23 @@ func (r *run) recordIntent(ctx context.Context, t *task) error {
 	return nil
 }
 
-// conclude records a task's decision if it differs from the last, and reports it.
-func (r *run) conclude(ctx context.Context, t *task) {
+// conclude reports a task's decision, and records it if it differs from the last. The
+// last task of a pass also sends on what the listeners have gathered, in the same round trip.
+func (r *run) conclude(ctx context.Context, t *task, isLast func() bool) {
 	t.decision = r.decide(t.work, t.plan)
 	changed := !r.preview && recordable(t.plan, t.work) && r.differs(t.last, t.decision)
-	if changed {
-		if err := r.Ledger.Record(ctx, t.decision, after(t.last, t.decision)); err != nil {
-			// What happened is still reported, and the work is tried again.
-			t.plan.Err, t.lookAgain = err, false
-		}
-	}
 	r.report(ctx, Report{Decision: t.decision, Changed: changed, FilledCap: t.filledCap})
+	var writes []func() error
+	if changed {
+		writes = append(writes, func() error { return r.Ledger.Record(ctx, t.decision, after(t.last, t.decision)) })
+	}
+	if isLast() && r.Flush != nil && !r.outOfTime(ctx) {
+		writes = append(writes, func() error { r.Flush(ctx); return nil })
+	}
+	if err := fanout.Together(r.limits.Parallel, writes...); err != nil {
+		// What happened has been reported, and the work is tried again.
+		t.plan.Err, t.lookAgain = err, false
+	}
 }
 
 // differs heeds the instance only for what goes by a name, which passes from one instance to the next.
@@ -143,13 +129,17 @@ func (r *run) recordFailures(ctx context.Context, results []Result) {
 	if r.preview || len(failures) == 0 {
 		return
 	}
-	lasts, err := r.Ledger.LastDecisions(ctx, r.Address.Function, targets)
+	reading, err := r.Ledger.Read(ctx, r.Address.Function, nil, targets)
 	if err == nil {
 		err = fanout.All(r.limits.Parallel, failures, func(d cleanup.Decision) error {
-			if !r.differs(lasts[d.Target], d) {
+			last := reading.Last[d.Target]
+			if last.Err != nil {
+				return last.Err // a newer release may need that item
+			}
+			if !r.differs(last.Value, d) {
 				return nil
 			}
-			return r.Ledger.Record(ctx, d, after(lasts[d.Target], d))
+			return r.Ledger.Record(ctx, d, after(last.Value, d))
 		})
 	}
 	if err != nil {

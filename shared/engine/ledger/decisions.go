@@ -32,29 +32,6 @@ func (s *Store) lastDecisionKey(function cleanup.Function, target cleanup.Ref) K
 	}
 }
 
-// LastDecisions returns the last decision about each target that has one.
-func (s *Store) LastDecisions(
-	ctx context.Context, function cleanup.Function, targets []cleanup.Ref,
-) (map[cleanup.Ref]LastDecision, error) {
-	keys := make([]Key, len(targets))
-	for i, target := range targets {
-		keys[i] = s.lastDecisionKey(function, target)
-	}
-	items, err := s.get(ctx, keys...)
-	if err != nil {
-		return nil, err
-	}
-	lasts := make(map[cleanup.Ref]LastDecision, len(items))
-	for i, target := range targets {
-		if item, found := items[keys[i]]; found {
-			if lasts[target], err = unmarshal[LastDecision](item); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return lasts, nil
-}
-
 // Record files a decision under its day, its target, its instance and its owners.
 func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecision) error {
 	if extra := len(d.Steps) - maxSteps; extra > 0 {

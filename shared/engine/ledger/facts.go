@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
 )
@@ -10,37 +12,46 @@ func (s *Store) factKey(key cleanup.FactKey) Key {
 	return Key{Partition: s.partition("fact", key.Subject), Sort: key.Name}
 }
 
-func fact(subject string, item Item) cleanup.Fact {
-	return cleanup.Fact{
-		FactKey: cleanup.FactKey{Subject: subject, Name: item.Sort},
-		Value:   item.Data, Rank: item.Rank, Expires: item.Expires,
+func (s *Store) factKeys(keys []cleanup.FactKey) []Key {
+	rows := make([]Key, len(keys))
+	for i, key := range keys {
+		rows[i] = s.factKey(key)
 	}
+	return rows
+}
+
+func fact(subject string, item Item) cleanup.Fact {
+	f := cleanup.Fact{FactKey: cleanup.FactKey{Subject: subject, Name: item.Sort}, Rank: item.Rank, Expires: item.Expires}
+	if f.Err = item.readable(); f.Err == nil {
+		f.Value = item.Data
+	}
+	return f
+}
+
+func (s *Store) factsIn(items map[Key]Item, keys []cleanup.FactKey) map[cleanup.FactKey]cleanup.Fact {
+	facts := make(map[cleanup.FactKey]cleanup.Fact, len(items))
+	for _, key := range keys {
+		if item, found := items[s.factKey(key)]; found {
+			facts[key] = fact(key.Subject, item)
+		}
+	}
+	return facts
 }
 
 // Get implements cleanup.Facts.
 func (s *Store) Get(
 	ctx context.Context, keys []cleanup.FactKey, _ ...cleanup.Ref,
 ) (map[cleanup.FactKey]cleanup.Fact, error) {
-	rows := make([]Key, len(keys))
-	for i, key := range keys {
-		rows[i] = s.factKey(key)
-	}
-	items, err := s.get(ctx, rows...)
-	facts := make(map[cleanup.FactKey]cleanup.Fact, len(items))
-	for i, key := range keys {
-		if item, found := items[rows[i]]; found {
-			facts[key] = fact(key.Subject, item)
-		}
-	}
-	return facts, err
+	items, err := s.fetch(ctx, s.factKeys(keys))
+	return s.factsIn(items, keys), err
 }
 
 // All implements cleanup.Facts.
 func (s *Store) All(ctx context.Context, subject string) ([]cleanup.Fact, error) {
-	items, err := s.current(s.table.Query(ctx, s.partition("fact", subject), ""))
-	facts := make([]cleanup.Fact, len(items))
-	for i, item := range items {
-		facts[i] = fact(subject, item)
+	items, err := s.table.Query(ctx, s.partition("fact", subject), "")
+	var facts []cleanup.Fact
+	for _, item := range slices.DeleteFunc(items, s.expired) {
+		facts, err = append(facts, fact(subject, item)), cmp.Or(err, item.readable())
 	}
 	return facts, err
 }

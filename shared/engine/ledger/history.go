@@ -81,10 +81,11 @@ func find[T any](ctx context.Context, s *Store, in index, q Query) (Records[T], 
 			if !q.Until.IsZero() && item.Sort >= q.Until.Add(time.Nanosecond).UTC().Format(sortableTime) {
 				break
 			}
-			switch live, err := s.current([]Item{item}, nil); {
+			switch err := item.readable(); {
+			case s.expired(item):
 			case err != nil:
 				records.Unreadable = append(records.Unreadable, err)
-			case len(live) > 0:
+			default:
 				records.add(item)
 			}
 		}

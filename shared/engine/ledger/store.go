@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -22,8 +21,7 @@ type Store struct {
 	now   func() time.Time
 	// retention is how long decisions and acts are kept.
 	retention time.Duration
-	// spending keeps this process's own targets from fighting over a count.
-	spending sync.Mutex
+	counts    *counts
 }
 
 // New returns the ledger kept in table. With a nil table it is always empty,
@@ -32,7 +30,7 @@ func New(table Table, account, region string, now func() time.Time) *Store {
 	if table == nil {
 		table = noTable{}
 	}
-	return &Store{table: table, scope: account + "/" + region, now: now, retention: cleanup.Retention}
+	return &Store{table: table, scope: account + "/" + region, now: now, retention: cleanup.Retention, counts: &counts{}}
 }
 
 // Keeping sets how long the ledger keeps what it writes. Zero leaves the default.
@@ -57,7 +55,17 @@ func (s *Store) item(key Key, lasts time.Duration, data []byte) Item {
 	return item
 }
 
+// get is fetch for a caller that can do nothing unless every item is readable.
 func (s *Store) get(ctx context.Context, keys ...Key) (map[Key]Item, error) {
+	items, err := s.fetch(ctx, keys)
+	for _, item := range items {
+		err = cmp.Or(err, item.readable())
+	}
+	return items, err
+}
+
+// fetch returns those of the items that exist and have not expired.
+func (s *Store) fetch(ctx context.Context, keys []Key) (map[Key]Item, error) {
 	// DynamoDB refuses a batch that names a key twice.
 	unique := make([]Key, 0, len(keys))
 	seen := make(map[Key]bool, len(keys))
@@ -69,31 +77,28 @@ func (s *Store) get(ctx context.Context, keys ...Key) (map[Key]Item, error) {
 	if len(unique) == 0 {
 		return map[Key]Item{}, nil
 	}
-	items, err := s.current(s.table.Get(ctx, unique))
+	items, err := s.table.Get(ctx, unique)
 	byKey := make(map[Key]Item, len(items))
 	for _, item := range items {
-		byKey[item.Key] = item
+		if !s.expired(item) {
+			byKey[item.Key] = item
+		}
 	}
 	return byKey, err
 }
 
-// current drops expired items, and refuses those it cannot be sure to read right.
-func (s *Store) current(items []Item, err error) ([]Item, error) {
-	if err != nil {
-		return nil, err
+// expired is needed because DynamoDB deletes expired items days late.
+func (s *Store) expired(item Item) bool {
+	return !item.Expires.IsZero() && !item.Expires.After(s.now())
+}
+
+// readable refuses an item that this release cannot be sure to read right.
+func (item Item) readable() error {
+	if item.Format == format {
+		return nil
 	}
-	var live []Item
-	for _, item := range items {
-		if !item.Expires.IsZero() && !item.Expires.After(s.now()) {
-			continue
-		}
-		if item.Format != format {
-			return nil, cleanup.Permanent(cleanup.BadReply, "ledger item %s %s has format %d, and this release reads %d",
-				item.Partition, item.Sort, item.Format, format)
-		}
-		live = append(live, item)
-	}
-	return live, nil
+	return cleanup.Permanent(cleanup.BadReply, "ledger item %s %s has format %d, and this release reads %d",
+		item.Partition, item.Sort, item.Format, format)
 }
 
 func marshal[T any](value T) []byte {
@@ -111,13 +116,9 @@ func unmarshal[T any](item Item) (T, error) {
 
 // read returns one item's value, or the zero value if there is none.
 func read[T any](ctx context.Context, s *Store, key Key) (T, error) {
-	items, err := s.get(ctx, key)
-	item, found := items[key]
-	if err != nil || !found {
-		var zero T
-		return zero, err
-	}
-	return unmarshal[T](item)
+	items, err := s.fetch(ctx, []Key{key})
+	row := rowIn[T](items, key)
+	return row.Value, cmp.Or(err, row.Err)
 }
 
 type noTable struct{}

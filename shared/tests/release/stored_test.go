@@ -72,9 +72,9 @@ func TestStoredDecisionsSnapshotsAndControlsOpenWhole(t *testing.T) {
 			t.Errorf("history of %q: %+v, %v", id, history, err)
 		}
 	}
-	standings, err := then.LastDecisions(t.Context(), chefnode.Function, []cleanup.Ref{node})
-	if err != nil || standings[node].Outcome != cleanup.Cleaned {
-		t.Errorf("standing: %+v, %v", standings, err)
+	reading, err := then.Read(t.Context(), chefnode.Function, nil, []cleanup.Ref{node})
+	if err != nil || reading.Last[node].Value.Outcome != cleanup.Cleaned {
+		t.Errorf("last decision: %+v, %v", reading, err)
 	}
 	snapshot, err := chefnode.LoadSnapshot(t.Context(), then, node, storedDead)
 	if err != nil || snapshot == nil || snapshot.PublicKey != "old key" || !snapshot.HadClient ||
