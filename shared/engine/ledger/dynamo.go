@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -14,12 +15,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
 const (
 	maxBatchGet   = 100
 	maxBatchWrite = 25
+	parallelGets  = 8
 	// raiseCondition checks expiry itself, as DynamoDB deletes expired items days late.
 	raiseCondition = "attribute_not_exists(pk) OR #rank < :rank OR expires <= :now"
 )
@@ -48,23 +51,34 @@ func Dynamo(cfg aws.Config, name string) Table {
 }
 
 func (d dynamo) Get(ctx context.Context, keys []Key) ([]Item, error) {
+	var mu sync.Mutex
 	var items []Item
-	for chunk := range slices.Chunk(keys, maxBatchGet) {
-		pending := make([]attributes, len(chunk))
-		for i, key := range chunk {
-			pending[i] = encodeKey(key)
+	err := fanout.All(parallelGets, slices.Collect(slices.Chunk(keys, maxBatchGet)), func(chunk []Key) error {
+		found, err := d.getBatch(ctx, chunk)
+		mu.Lock()
+		defer mu.Unlock()
+		items = append(items, found...)
+		return err
+	})
+	return items, err
+}
+
+func (d dynamo) getBatch(ctx context.Context, keys []Key) ([]Item, error) {
+	pending := make([]attributes, len(keys))
+	for i, key := range keys {
+		pending[i] = encodeKey(key)
+	}
+	var items []Item
+	for len(pending) > 0 {
+		out, err := d.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{
+			RequestItems: map[string]types.KeysAndAttributes{d.name: {Keys: pending, ConsistentRead: aws.Bool(true)}},
+		})
+		if err != nil {
+			return nil, awsapi.Wrap(err, "read the ledger %s", d.name)
 		}
-		for len(pending) > 0 {
-			out, err := d.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{
-				RequestItems: map[string]types.KeysAndAttributes{d.name: {Keys: pending, ConsistentRead: aws.Bool(true)}},
-			})
-			if err != nil {
-				return nil, awsapi.Wrap(err, "read the ledger %s", d.name)
-			}
-			items = appendDecoded(items, out.Responses[d.name])
-			if pending, err = fewer(pending, out.UnprocessedKeys[d.name].Keys); err != nil {
-				return nil, err
-			}
+		items = appendDecoded(items, out.Responses[d.name])
+		if pending, err = fewer(pending, out.UnprocessedKeys[d.name].Keys); err != nil {
+			return nil, err
 		}
 	}
 	return items, nil
