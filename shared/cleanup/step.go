@@ -41,4 +41,6 @@ const (
 	Stop      Action = "stop"
 	Terminate Action = "terminate"
 	Delete    Action = "delete"
+	// Restore undoes an earlier try's delete.
+	Restore Action = "restore"
 )

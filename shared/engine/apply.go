@@ -158,7 +158,7 @@ func (r *run) apply(ctx context.Context, t *task) error {
 			return nil
 		}
 		if err != nil {
-			return err
+			return errors.Join(err, r.saveFacts(ctx, cleanup.Classify(err).Learned))
 		}
 		r.took(plan.Target, step)
 	}

@@ -11,97 +11,107 @@ import (
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
-const (
-	// putBackTime lets a put-back use the time that the engine keeps for settling.
-	putBackTime = 4 * time.Second
-	// putBackTries are made at once, since no later invocation has the deleted node.
-	putBackTries = 3
-)
-
-// seen is the node as the plan saw it, and the key to go with it if it must be put back.
+// seen is what the plan saw. Chef has no conditional delete, but its reply shows
+// what was deleted, and a step compares the two.
 type seen struct {
-	InstanceID string
-	CheckedIn  time.Time
-	PublicKey  string
+	// Node is the node's digest, or empty if there was none.
+	Node string
+	// Client is the one that this plan deletes, or that Chef confirmed an earlier try did.
+	Client *chefapi.Client
+	// Unconfirmed means that an earlier try's client is gone, with no word of which key went.
+	Unconfirmed bool
+	// Backup is the snapshot that is saved before the first step.
+	Backup *cleanup.Fact
 }
 
-func (s *candidate) seen() []byte {
-	key := s.publicKey()
-	if key == "" && s.saved != nil {
-		key = s.saved.PublicKey
+func (s *candidate) seen(now time.Time) []byte {
+	saw := seen{Client: s.client, Backup: s.backup(now)}
+	if s.node != nil {
+		saw.Node = s.node.Digest
 	}
-	encoded, _ := json.Marshal(seen{InstanceID: s.node.InstanceID, CheckedIn: s.node.CheckedIn, PublicKey: key})
+	if s.lostClient(now) {
+		saw.Client, saw.Unconfirmed = s.saved.Owed, s.saved.Owed == nil
+	}
+	encoded, _ := json.Marshal(saw) // plain data
 	return encoded
 }
 
-// Apply deletes a client or a node.
+// steps take the client first, because a retry finds it only through the node.
+func (s *candidate) steps(now time.Time) []cleanup.Step {
+	var steps []cleanup.Step
+	saw := s.seen(now)
+	if s.client != nil {
+		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(chefapi.ClientKind), Seen: saw})
+	}
+	if s.node != nil {
+		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(chefapi.NodeKind), Seen: saw})
+	}
+	return steps
+}
+
+// change is a step under way.
+type change struct {
+	org     Organization
+	name    string
+	planned seen
+}
+
+// Apply deletes a client or a node, or gives a client back.
 func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 	org, err := c.Organization(ctx, step.Resource.Organization)
 	if err != nil {
 		return err
 	}
-	name := step.Resource.ID
-	if step.Resource.Kind == chefapi.ClientKind {
-		return org.DeleteClient(ctx, name)
+	ch := change{org: org, name: step.Resource.ID}
+	err = json.Unmarshal(step.Seen, &ch.planned)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s has no record of what was planned: %w", step, err)
+	case step.Resource.Kind == chefapi.NodeKind:
+		return ch.deleteNode(ctx)
+	case ch.planned.Client == nil:
+		return fmt.Errorf("%s has no record of the client", step)
+	case step.Action == cleanup.Restore:
+		return ch.putBack(ctx, "it turned out to be in use after its client was deleted", undo{client: ch.planned.Client})
 	}
-	var planned seen
-	if err := json.Unmarshal(step.Seen, &planned); err != nil {
-		return fmt.Errorf("%s has no record of the node: %w", step, err)
+	return ch.deleteClient(ctx)
+}
+
+func (c change) deleteClient(ctx context.Context) error {
+	deleted, err := c.org.DeleteClient(ctx, c.name)
+	switch {
+	case err != nil:
+		return err
+	case deleted == nil && c.planned.Node != "":
+		// A bootstrap begins so. The node's step would take the planned key for the one that went.
+		return &cleanup.Failure{Reason: Overtaken,
+			Err: errors.New("someone else has just deleted client " + c.name + ", so its node needs another look")}
+	case deleted != nil && !c.planned.Client.Is(*deleted):
+		return c.putBack(ctx, "its client changed between the last look and the delete", undo{client: deleted})
 	}
-	// Chef has no conditional delete, but its reply shows what was deleted.
-	deleted, body, err := org.DeleteNode(ctx, name)
-	if err != nil || deleted == nil {
+	return nil
+}
+
+func (c change) deleteNode(ctx context.Context) error {
+	const why = "it changed between the last look and the delete"
+	deleted, body, err := c.org.DeleteNode(ctx, c.name)
+	if err == nil {
+		if deleted == nil || deleted.Digest == c.planned.Node {
+			return nil
+		}
+		return c.putBack(ctx, why, undo{client: c.planned.Client, node: deleted, body: body})
+	}
+	if c.planned.Client == nil {
 		return err
 	}
-	if deleted.InstanceID == planned.InstanceID && deleted.CheckedIn.Equal(planned.CheckedIn) && !deleted.Keep {
-		return nil
-	}
-	return putBack(ctx, org, name, body, planned.PublicKey)
-}
-
-// putBack undoes the deletion of a node that changed after it was read.
-func putBack(ctx context.Context, org Organization, name string, node []byte, publicKey string) error {
-	ctx, cancel := undoContext(ctx)
+	// The client has gone, and the node may not have. If it is live, it should not wait for the retry.
+	lookCtx, cancel := undoContext(ctx)
 	defer cancel()
-	// The node comes first: its newest state is nowhere else.
-	errs := []error{recreate(func() error { return org.CreateNode(ctx, node) })}
-	if publicKey != "" {
-		errs = append(errs, recreate(func() error { return org.CreateClient(ctx, name, publicKey) }))
+	switch node, lookErr := c.org.Node(lookCtx, c.name); {
+	case lookErr == nil && node == nil:
+		return err
+	case lookErr == nil && node.Digest != c.planned.Node:
+		return c.putBack(ctx, why, undo{client: c.planned.Client})
 	}
-	if err := errors.Join(errs...); err != nil {
-		return cleanup.Permanent(PutBackFailed,
-			"node %s changed just before it was deleted, and could not be put back; run `sexton chef restore %s`: %w",
-			name, name, err)
-	}
-	detail := "it changed between the last look and the delete, so it was put back; check that its machine's next " +
-		"run succeeds"
-	if publicKey != "" && org.GrantNode(ctx, name) != nil {
-		detail += ", and run `knife " + chefapi.GrantArguments(name) + "`"
-	}
-	return &cleanup.Refusal{Reason: PutBack, Detail: detail}
-}
-
-// undoContext outlasts ctx a little, and is not ended by Ctrl-C.
-func undoContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, limited := ctx.Deadline()
-	if !limited {
-		return context.WithCancel(context.WithoutCancel(ctx))
-	}
-	return context.WithDeadline(context.WithoutCancel(ctx), deadline.Add(putBackTime))
-}
-
-func recreate(create func() error) (err error) {
-	for range putBackTries {
-		if err = unlessExists(create()); err == nil || cleanup.Classify(err).Permanent {
-			break
-		}
-	}
-	return err
-}
-
-func unlessExists(err error) error {
-	if errors.Is(err, chefapi.ErrExists) {
-		return nil
-	}
-	return err
+	return c.noting(err, undo{client: c.planned.Client})
 }

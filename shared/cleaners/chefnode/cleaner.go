@@ -37,12 +37,12 @@ type reader interface {
 }
 
 type deleter interface {
-	DeleteClient(ctx context.Context, name string) error
+	DeleteClient(ctx context.Context, name string) (*chefapi.Client, error)
 	DeleteNode(ctx context.Context, name string) (*chefapi.Node, []byte, error)
 }
 
 type restorer interface {
-	CreateClient(ctx context.Context, name, publicKey string) error
+	CreateClient(ctx context.Context, name string, client chefapi.Client) error
 	CreateNode(ctx context.Context, body []byte) error
 	GrantNode(ctx context.Context, name string) error
 }

@@ -61,6 +61,7 @@ func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []clea
 	c.readInstances(ctx, memory, lookups)
 	lookups = slices.DeleteFunc(lookups, func(q *lookup) bool { return q.err != nil || !q.mayBeGone() })
 	c.findCandidates(ctx, lookups)
+	c.findUnfinished(ctx, memory, lookups)
 
 	var candidates []*candidate
 	for _, q := range lookups {

@@ -56,7 +56,7 @@ func (q *lookup) plans(now time.Time) []cleanup.Plan {
 
 	var plans []cleanup.Plan
 	for _, s := range q.candidates {
-		if s.err != nil || q.work.Kind != cleanup.Instance || s.related() {
+		if s.err != nil || q.work.Kind != cleanup.Instance || s.related() || s.lostClient(now) {
 			plans = append(plans, s.plan(now))
 		}
 	}
@@ -182,22 +182,11 @@ func (s *candidate) plan(now time.Time) cleanup.Plan {
 	plan.Guard("snapshot-fits", s.snapshotFits())
 
 	_, why := s.explainProof()
-	plan.Propose(cleanup.InstanceGone, why, s.steps()...)
+	plan.Propose(cleanup.InstanceGone, why, s.steps(now)...)
 	plan.Backup = s.backup(now)
 	plan.Capped = s.work.Origin == cleanup.FromSweep || s.merelyAbsent()
+	s.undoUnfinished(&plan, now)
 	return plan
-}
-
-// steps take the client first, because a retry finds it only through the node.
-func (s *candidate) steps() []cleanup.Step {
-	var steps []cleanup.Step
-	if s.client != nil {
-		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(chefapi.ClientKind)})
-	}
-	if s.node != nil {
-		steps = append(steps, cleanup.Step{Action: cleanup.Delete, Resource: s.ref(chefapi.NodeKind), Seen: s.seen()})
-	}
-	return steps
 }
 
 // mayBeGone reports whether Chef is worth asking.

@@ -19,6 +19,7 @@ const (
 	WeakProof        cleanup.Reason = "weak-proof"
 	PutBackFailed    cleanup.Reason = "put-back-failed"
 	BrokenIndex      cleanup.Reason = "broken-index"
+	Overtaken        cleanup.Reason = "overtaken"
 )
 
 var reasons = []cleanup.ReasonHelp{
@@ -51,6 +52,7 @@ var reasons = []cleanup.ReasonHelp{
 		Meaning: "A live node was deleted in a race, and could not be put back.",
 		Advice:  "Run `sexton chef restore NAME`.",
 	},
+	{Code: Overtaken, Outcome: cleanup.Failed, Meaning: "Someone else deleted the client a moment earlier. Retried."},
 	{
 		Code: BrokenIndex, Outcome: cleanup.Failed,
 		Meaning: "A sweep found that Chef's search index lacks nodes that its database has.",

@@ -129,7 +129,7 @@ func (r *restore) putNode(ctx context.Context) error {
 }
 
 func (r *restore) putClient(ctx context.Context) error {
-	err := r.org.CreateClient(ctx, r.name, r.snapshot.PublicKey)
+	err := r.org.CreateClient(ctx, r.name, r.snapshot.client())
 	if r.CreatedClient = err == nil; errors.Is(err, chefapi.ErrExists) {
 		_, err = r.findClient(ctx)
 	}

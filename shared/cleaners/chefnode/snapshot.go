@@ -14,8 +14,13 @@ import (
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
+const snapshotPrefix = "snapshot "
+
 // maxSnapshot leaves room for the keys in DynamoDB's 400 KB item.
 const maxSnapshot = 380 << 10
+
+// keyRoom is what a revision may add to that: two public keys.
+const keyRoom = 4 << 10
 
 // Snapshot is enough to put a node and its client back. It is stored as gzipped JSON.
 type Snapshot struct {
@@ -24,13 +29,43 @@ type Snapshot struct {
 	Node      json.RawMessage `json:"node,omitempty"`
 	HadClient bool            `json:"hadClient"`
 	PublicKey string          `json:"publicKey,omitempty"`
+	KeyName   string          `json:"keyName,omitempty"`
+	Expires   time.Time       `json:"expires,omitzero"`
 	// CheckedIn lets a retry see that the node has been saved since.
 	CheckedIn time.Time `json:"checkedIn,omitzero"`
+	// EC2 is what the node recorded of its instance.
+	EC2 Recorded `json:"ec2,omitzero"`
+	// Owed is the client that Chef said it had deleted, when the node's delete or a put-back then failed.
+	Owed *chefapi.Client `json:"owed,omitempty"`
+}
+
+// Recorded are the automatic attributes that a sweep finds a node by, under ohai's names.
+type Recorded struct {
+	InstanceID string `json:"instance_id,omitempty"`
+	Account    string `json:"account_id,omitempty"`
+	Region     string `json:"region,omitempty"`
+}
+
+// client is the one that was deleted, as far as is known.
+func (s Snapshot) client() chefapi.Client {
+	if s.Owed != nil {
+		return *s.Owed
+	}
+	return chefapi.Client{PublicKey: s.PublicKey, KeyName: s.KeyName, Expires: s.Expires}
+}
+
+// rekeyed reports whether the client that was deleted was not the one that was planned for.
+func (s Snapshot) rekeyed() bool {
+	return s.Owed != nil && (s.Owed.Validator || !chefapi.SameKey(s.Owed.PublicKey, s.PublicKey))
+}
+
+func (s *Snapshot) setNode(node *chefapi.Node) {
+	s.Node, s.EC2 = node.Saved, Recorded{InstanceID: node.InstanceID, Account: node.Account, Region: node.Region}
 }
 
 func snapshotKey(node cleanup.Ref, instanceID string) cleanup.FactKey {
 	return cleanup.FactKey{
-		Subject: cmp.Or(instanceID, "node:"+node.ID), Name: "snapshot " + node.Organization + " " + node.ID,
+		Subject: cmp.Or(instanceID, "node:"+node.ID), Name: snapshotPrefix + node.Organization + " " + node.ID,
 	}
 }
 
@@ -55,11 +90,12 @@ func (s *candidate) snapshotKey() cleanup.FactKey {
 }
 
 func (s *candidate) takeSnapshot() Snapshot {
-	snapshot := Snapshot{
-		Taken: s.Now().UTC(), HadClient: s.client != nil, PublicKey: s.publicKey(), CheckedIn: s.checkedIn(),
+	snapshot := Snapshot{Taken: s.Now().UTC(), CheckedIn: s.checkedIn()}
+	if c := s.client; c != nil {
+		snapshot.HadClient, snapshot.PublicKey, snapshot.KeyName, snapshot.Expires = true, c.PublicKey, c.KeyName, c.Expires
 	}
 	if s.node != nil {
-		snapshot.Node = s.node.Saved
+		snapshot.setNode(s.node)
 	}
 	return snapshot
 }
@@ -70,12 +106,40 @@ func (s *candidate) bound(now time.Time) bool {
 	return s.saved != nil && (s.instanceID != "" || now.Sub(s.saved.Taken) < 24*time.Hour)
 }
 
-// backup is nil on a retry: the first snapshot has the client, which may be gone by now.
+// backup is the snapshot to save before a step. On a retry it has the node as it
+// is now, and the client and the times of the first try. With no node left, that one stands.
 func (s *candidate) backup(now time.Time) *cleanup.Fact {
-	if s.bound(now) {
+	fact := cleanup.Fact{FactKey: s.snapshotKey(), Value: s.snapshot, Rank: s.savedRank + 1}
+	if !s.bound(now) {
+		return &fact
+	}
+	if s.node == nil {
 		return nil
 	}
-	return &cleanup.Fact{FactKey: s.snapshotKey(), Value: s.snapshot, Rank: s.savedRank + 1}
+	return revised(fact, func(fresh *Snapshot) {
+		first := *s.saved
+		first.Node, first.EC2 = fresh.Node, fresh.EC2
+		if !first.rekeyed() {
+			first.Owed = nil // a step that fails notes it again
+		}
+		if s.client != nil {
+			first.KeyName, first.Expires = fresh.KeyName, fresh.Expires
+		}
+		*fresh = first
+	})
+}
+
+// revised returns a snapshot's fact after a change, or nil if the ledger could not hold that.
+func revised(fact cleanup.Fact, change func(*Snapshot)) *cleanup.Fact {
+	snapshot, err := decodeSnapshot(fact)
+	if err != nil {
+		return nil
+	}
+	change(&snapshot)
+	if fact.Value, err = snapshot.encode(); err != nil || len(fact.Value) > maxSnapshot+keyRoom {
+		return nil
+	}
+	return &fact
 }
 
 // A compressor takes most of a megabyte, so all goroutines share one.

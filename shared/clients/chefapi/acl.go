@@ -16,32 +16,57 @@ func GrantArguments(name string) string {
 	return "acl add client " + name + " nodes " + name + " " + strings.Join(nodeRights, ",")
 }
 
-// holders are those who have one right.
+// holders are those who have one right, or the members of a group. A server
+// that can tell users from clients lists them apart, and any other as Actors.
 type holders struct {
-	Actors []string `json:"actors"`
-	Groups []string `json:"groups"`
+	Actors  []string `json:"actors"`
+	Users   []string `json:"users,omitzero"`
+	Clients []string `json:"clients,omitzero"`
+	Groups  []string `json:"groups"`
 }
 
-// GrantNode gives the client of the same name its rights on a node. A node
-// that Sexton creates again belongs to Sexton's client, not to the machine's.
+func (h holders) has(actor string) bool {
+	return slices.Contains(slices.Concat(h.Actors, h.Users, h.Clients), actor)
+}
+
+// acl reads who holds each right on the object at a path. It asks for users and
+// clients apart, since the server refuses to write back a name that is both.
+func (o *Organization) acl(ctx context.Context, path string) (map[string]holders, error) {
+	req := request{method: http.MethodGet, path: path + "/_acl", query: "detail=granular"}
+	acl, _, err := call[map[string]holders](ctx, o, req)
+	// A right that is missing would read as held by nobody, and be written back so.
+	for _, right := range []string{"read", "update", "delete"} {
+		if err == nil && acl[right].Groups == nil {
+			return nil, o.untrusted(req, "an ACL")
+		}
+	}
+	return acl, err
+}
+
+// GrantNode gives the client of the same name its rights on a node. A client
+// that Sexton creates again is a new actor, which no ACL lists.
 func (o *Organization) GrantNode(ctx context.Context, name string) error {
 	path, err := objectPath(Nodes, name)
 	if err != nil {
 		return err
 	}
-	acl, _, err := call[map[string]holders](ctx, o, request{method: http.MethodGet, path: path + "/_acl"})
+	acl, err := o.acl(ctx, path)
 	if err != nil {
 		return err
 	}
 	for _, right := range nodeRights {
-		if slices.Contains(acl[right].Actors, name) {
+		granted := acl[right]
+		if slices.Contains(slices.Concat(granted.Actors, granted.Clients), name) {
 			continue
 		}
-		granted := holders{
-			Actors: append(slices.Clone(acl[right].Actors), name), Groups: append([]string{}, acl[right].Groups...),
+		if granted.Clients != nil {
+			granted.Actors, granted.Clients = []string{}, append(granted.Clients, name)
+		} else {
+			granted.Actors = append(granted.Actors, name)
 		}
 		body, _ := json.Marshal(map[string]holders{right: granted})
-		if _, err := o.do(ctx, request{method: http.MethodPut, path: path + "/_acl/" + right, body: body}); err != nil {
+		req := request{method: http.MethodPut, path: path + "/_acl/" + right, body: body}
+		if _, _, err := call[struct{}](ctx, o, req); err != nil {
 			return err
 		}
 	}

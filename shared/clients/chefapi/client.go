@@ -4,17 +4,37 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
+const defaultKey = "default"
+
 // Client is an API client: a machine's identity.
 type Client struct {
-	Validator bool
-	// PublicKey is empty for a client with no key.
-	PublicKey string
+	Validator bool `json:"validator,omitempty"`
+	// PublicKey is its default key or, where rotation has removed that, its
+	// first. It is empty for a client with no key.
+	PublicKey string `json:"publicKey,omitempty"`
+	// KeyName is set when only the keys API shows the key, so that a delete's reply will not.
+	KeyName string `json:"keyName,omitempty"`
+	// Expires is zero for a key that never does.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Is reports whether a client that was read is the one in a delete's reply.
+func (c Client) Is(deleted Client) bool {
+	unshown := c.KeyName != "" && deleted.PublicKey == ""
+	return c.Validator == deleted.Validator && (unshown || SameKey(c.PublicKey, deleted.PublicKey))
+}
+
+// SameKey compares public keys in PEM, which a server may give back with other white space.
+func SameKey(a, b string) bool {
+	return strings.Join(strings.Fields(a), "") == strings.Join(strings.Fields(b), "")
 }
 
 type wireClient struct {
@@ -24,63 +44,133 @@ type wireClient struct {
 	PublicKey  string `json:"public_key,omitempty"`
 }
 
+type wireKey struct {
+	Name      string `json:"name"`
+	PublicKey string `json:"public_key"`
+	// Expires is a time, or "infinity".
+	Expires string `json:"expiration_date"`
+}
+
 // Client returns the client of that name, or nil if there is none.
 func (o *Organization) Client(ctx context.Context, name string) (*Client, error) {
 	if ValidNodeName(name) && !ValidClientName(name) {
 		return nil, nil // a node's name may hold a colon, and a client's may not
 	}
+	client, err := o.clientCall(ctx, http.MethodGet, name)
+	if client == nil {
+		return nil, err
+	}
+	key, err := o.key(ctx, name, defaultKey)
+	switch {
+	case client.PublicKey != "" && err != nil && cleanup.Classify(err).Reason == cleanup.Forbidden:
+		// Only the expiry is missed. The keys API takes a right of its own.
+		return client, nil
+	case client.PublicKey == "" && key.PublicKey == "" && err == nil:
+		key, err = o.firstKey(ctx, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if client.PublicKey == "" {
+		client.PublicKey, client.KeyName = key.PublicKey, key.Name
+	}
+	client.Expires, _ = time.Parse(time.RFC3339, key.Expires)
+	return client, nil
+}
+
+// DeleteClient deletes a client, and returns it as it was at that moment, with
+// its default key but no expiry. It returns nil if the client was already gone.
+func (o *Organization) DeleteClient(ctx context.Context, name string) (*Client, error) {
+	return o.clientCall(ctx, http.MethodDelete, name)
+}
+
+// clientCall asks for API v0, the only one whose replies hold the key.
+func (o *Organization) clientCall(ctx context.Context, method, name string) (*Client, error) {
 	path, err := objectPath(Clients, name)
 	if err != nil {
 		return nil, err
 	}
-	req := request{method: http.MethodGet, path: path}
+	req := request{method: method, path: path, about: name, v0: true}
 	wire, _, err := call[wireClient](ctx, o, req)
 	if gone, err := o.absent(ctx, err); gone || err != nil {
 		return nil, err
 	}
 	if cmp.Or(wire.Name, wire.ClientName) != name {
-		return nil, &cleanup.Failure{
-			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that client", o.describe(req)),
-		}
+		return nil, o.untrusted(req, "that client")
 	}
-	client := &Client{Validator: wire.Validator, PublicKey: wire.PublicKey}
-	if client.PublicKey == "" {
-		if client.PublicKey, err = o.publicKey(ctx, path); err != nil {
-			return nil, err
-		}
-	}
-	return client, nil
+	return &Client{Validator: wire.Validator, PublicKey: wire.PublicKey}, nil
 }
 
-// publicKey reads the default key or, where rotation has removed that, the first.
-func (o *Organization) publicKey(ctx context.Context, clientPath string) (string, error) {
-	key, _, err := call[wireClient](ctx, o, request{method: http.MethodGet, path: clientPath + "/keys/default"})
-	if gone, err := o.absent(ctx, err); !gone {
-		return key.PublicKey, err
+// key is empty if the client has none of that name.
+func (o *Organization) key(ctx context.Context, client, name string) (wireKey, error) {
+	req := request{method: http.MethodGet, path: "clients/" + client + "/keys/" + name}
+	key, _, err := call[wireKey](ctx, o, req)
+	if gone, err := o.absent(ctx, err); gone || err != nil {
+		return wireKey{}, err
 	}
-	keys, _, err := call[[]struct{ Name string }](ctx, o, request{method: http.MethodGet, path: clientPath + "/keys"})
-	if gone, err := o.absent(ctx, err); gone || err != nil || len(keys) == 0 || !ValidNodeName(keys[0].Name) {
-		return "", err
+	if key.PublicKey == "" {
+		return wireKey{}, o.untrusted(req, "a key")
 	}
-	key, _, err = call[wireClient](ctx, o, request{method: http.MethodGet, path: clientPath + "/keys/" + keys[0].Name})
-	_, err = o.absent(ctx, err)
-	return key.PublicKey, err
+	key.Name = name
+	return key, nil
 }
 
-// DeleteClient deletes a client. One that is already gone is no error.
-func (o *Organization) DeleteClient(ctx context.Context, name string) error {
-	path, err := objectPath(Clients, name)
+// firstKey prefers a key that has not expired.
+func (o *Organization) firstKey(ctx context.Context, client string) (wireKey, error) {
+	req := request{method: http.MethodGet, path: "clients/" + client + "/keys", about: client}
+	keys, _, err := call[[]struct {
+		Name    string
+		Expired bool
+	}](ctx, o, req)
+	if gone, err := o.absent(ctx, err); gone || err != nil || len(keys) == 0 {
+		return wireKey{}, err
+	}
+	first := keys[0]
+	for _, key := range keys {
+		if first.Expired && !key.Expired {
+			first = key
+		}
+	}
+	if !ValidNodeName(first.Name) {
+		return wireKey{}, o.untrusted(req, "a list of keys")
+	}
+	return o.key(ctx, client, first.Name)
+}
+
+// CreateClient makes a client with a known key. It never overwrites one, or
+// adds a key to one that has any: see ErrExists.
+func (o *Organization) CreateClient(ctx context.Context, name string, c Client) error {
+	if !ValidClientName(name) {
+		return cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid name for a client", name)
+	}
+	wire, key := wireClient{Name: name, Validator: c.Validator}, wireKey{
+		Name: cmp.Or(c.KeyName, defaultKey), PublicKey: c.PublicKey, Expires: "infinity",
+	}
+	if !c.Expires.IsZero() {
+		key.Expires = cleanup.Stamp(c.Expires)
+	} else if key.Name == defaultKey {
+		wire.PublicKey = c.PublicKey
+		body, _ := json.Marshal(wire)
+		return o.create(ctx, "clients", body)
+	}
+	// A key that comes with its client never expires, so this one comes after it.
+	body, _ := json.Marshal(wire)
+	err := o.create(ctx, "clients", body)
+	if errors.Is(err, ErrExists) {
+		err = o.unlessKeyless(ctx, name, err)
+	}
 	if err != nil {
 		return err
 	}
-	_, _, err = call[struct{}](ctx, o, request{method: http.MethodDelete, path: path})
-	_, err = o.absent(ctx, err)
-	return err
+	body, _ = json.Marshal(key)
+	return o.create(ctx, "clients/"+name+"/keys", body)
 }
 
-// CreateClient makes a client with a known public key. It never overwrites one: see ErrExists.
-func (o *Organization) CreateClient(ctx context.Context, name, publicKey string) error {
-	body, _ := json.Marshal(wireClient{Name: name, PublicKey: publicKey})
-	_, _, err := call[struct{}](ctx, o, request{method: http.MethodPost, path: "clients", body: body})
-	return err
+// unlessKeyless drops the error if the client is what an interrupted CreateClient leaves.
+func (o *Organization) unlessKeyless(ctx context.Context, name string, exists error) error {
+	standing, err := o.Client(ctx, name)
+	if err != nil || standing != nil && standing.PublicKey == "" {
+		return err
+	}
+	return exists
 }

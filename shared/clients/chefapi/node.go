@@ -1,6 +1,7 @@
 package chefapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -37,6 +38,8 @@ type Node struct {
 	Keep bool
 	// Saved is the node as JSON, less its automatic attributes.
 	Saved []byte
+	// Digest changes with any change to the node.
+	Digest string
 	// Digest differs after any change to the node.
 	Digest string
 }
@@ -189,23 +192,20 @@ func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node
 	if err != nil {
 		return nil, nil, err
 	}
-	req := request{method: method, path: path}
+	req := request{method: method, path: path, about: name}
 	wire, body, err := call[wireNode](ctx, o, req)
 	if gone, err := o.absent(ctx, err); gone || err != nil {
 		return nil, nil, err
 	}
 	if wire.Name != name {
-		return nil, nil, &cleanup.Failure{
-			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not that node", o.describe(req)),
-		}
+		return nil, nil, o.untrusted(req, "that node")
 	}
 	node := wire.node()
-	node.Digest = fmt.Sprintf("%x", sha256.Sum256(body))
+	node.Digest = fmt.Sprintf("%x", sha256.Sum256(bytes.TrimSpace(body)))
 	return node, body, nil
 }
 
 // CreateNode makes a node from its JSON. It never overwrites one: see ErrExists.
 func (o *Organization) CreateNode(ctx context.Context, body []byte) error {
-	_, _, err := call[struct{}](ctx, o, request{method: http.MethodPost, path: "nodes", body: body})
-	return err
+	return o.create(ctx, "nodes", body)
 }

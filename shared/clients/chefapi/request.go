@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -76,37 +74,10 @@ type request struct {
 	path   string
 	query  string
 	body   []byte
-}
-
-// call makes a request and decodes its reply. It returns the reply's bytes too.
-func call[T any](ctx context.Context, o *Organization, req request) (T, []byte, error) {
-	var value T
-	body, err := o.do(ctx, req)
-	if err != nil {
-		return value, nil, err
-	}
-	// Some servers answer any unknown path with an empty 200. The decoder's own
-	// error is dropped because it can quote the node.
-	if json.Unmarshal(body, &value) != nil || string(bytes.TrimSpace(body)) == "null" {
-		return value, nil, &cleanup.Failure{Reason: cleanup.BadReply, Status: http.StatusOK,
-			Err: fmt.Errorf("%s: the reply is not what a Chef server sends; check the secret's url", o.describe(req))}
-	}
-	o.confirmed.Store(true)
-	return value, body, nil
-}
-
-// absent reports whether err means that the object does not exist, in an
-// organization that does.
-func (o *Organization) absent(ctx context.Context, err error) (bool, error) {
-	if !errors.Is(err, errNotFound) {
-		return false, err
-	}
-	if !o.confirmed.Load() {
-		if err := o.Ping(ctx); err != nil {
-			return false, err
-		}
-	}
-	return true, nil
+	// about is the object that Chef's 404 would name.
+	about string
+	// v0 asks for version 0 of the API.
+	v0 bool
 }
 
 // do reads the secret again after a 401, in case the key has been rotated.
@@ -117,6 +88,7 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 		return body, err
 	}
 	switch failure := cleanup.Classify(err); {
+	case o.directory.Read == nil:
 	case failure.Reason == cleanup.Unauthorized:
 		if err := o.directory.reload(ctx, count); err != nil {
 			return nil, err
@@ -124,8 +96,8 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 		if current := o.session.Load(); current != used {
 			return o.send(ctx, current, req)
 		}
-	case failure.Permanent:
-		// The mend is likely a change to the secret, and a replay follows it closely.
+	case failure.Permanent, failure.Reason == cleanup.BadReply:
+		// The fix is likely a change to the secret, and a replay follows it closely.
 		o.directory.forget()
 	}
 	return nil, err
@@ -133,7 +105,7 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 
 func (o *Organization) send(ctx context.Context, s *session, req request) (body []byte, err error) {
 	// Signing is the costly part, and holds no place among the requests in flight.
-	signed, err := s.sign(req)
+	signed, err := s.sign(ctx, req)
 	if err != nil {
 		return nil, cleanup.Permanent(cleanup.BadSecret, "sign %s: %w", o.describe(req), err)
 	}
@@ -160,17 +132,6 @@ func (o *Organization) send(ctx context.Context, s *session, req request) (body 
 		o.skew.Store(int64(time.Until(date)))
 	}
 	return o.read(req, response)
-}
-
-func (s *session) sign(req request) (*http.Request, error) {
-	target := req.path
-	if req.query != "" {
-		target += "?" + req.query
-	}
-	if req.body == nil {
-		return s.signer.NewRequest(req.method, target, nil)
-	}
-	return s.signer.NewRequest(req.method, target, bytes.NewReader(req.body))
 }
 
 func (o *Organization) read(req request, response *http.Response) ([]byte, error) {

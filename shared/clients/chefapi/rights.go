@@ -27,21 +27,17 @@ func (o *Organization) MayDelete(ctx context.Context, kind cleanup.Kind, name st
 			return false, err
 		}
 	}
-	acl, _, err := call[map[string]holders](ctx, o, request{method: http.MethodGet, path: path + "/_acl"})
+	acl, err := o.acl(ctx, path)
 	if err != nil {
 		return false, hidden(err)
 	}
-	deleters, listed := acl["delete"]
-	if !listed {
-		return false, ErrRightsHidden
-	}
-	return o.among(ctx, deleters)
+	return o.among(ctx, acl["delete"])
 }
 
 // among reports whether Sexton's client is one of the holders, through any
 // depth of groups. It says no only if it could read them all.
 func (o *Organization) among(ctx context.Context, h holders) (bool, error) {
-	if slices.Contains(h.Actors, o.Self()) {
+	if h.has(o.Self()) {
 		return true, nil
 	}
 	var unread error
@@ -50,11 +46,15 @@ func (o *Organization) among(ctx context.Context, h holders) (bool, error) {
 		if i == maxGroups || !ValidClientName(groups[i]) {
 			return false, ErrRightsHidden
 		}
-		members, _, err := call[holders](ctx, o, request{method: http.MethodGet, path: "groups/" + groups[i]})
+		req := request{method: http.MethodGet, path: "groups/" + groups[i]}
+		members, _, err := call[holders](ctx, o, req)
+		if err == nil && members.Groups == nil {
+			err = o.untrusted(req, "a group")
+		}
 		if err != nil {
 			unread = hidden(err)
 		}
-		if slices.Contains(members.Actors, o.Self()) {
+		if members.has(o.Self()) {
 			return true, nil
 		}
 		for _, nested := range members.Groups {

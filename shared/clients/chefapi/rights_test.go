@@ -24,7 +24,7 @@ func TestARightIsDeniedOnlyWhenEveryGroupWasRead(t *testing.T) {
 		allowed  bool
 		err      error
 	}{
-		{`{"actors":["me"]}`, true, nil},
+		{`{"actors":["me"],"groups":[]}`, true, nil},
 		{`{"groups":["outer"]}`, true, nil},
 		{`{"groups":["closed","outer"]}`, true, nil},
 		{`{"groups":["loop"]}`, false, nil},
@@ -34,7 +34,7 @@ func TestARightIsDeniedOnlyWhenEveryGroupWasRead(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch {
 			case r.URL.Path == "/containers/nodes/_acl":
-				fmt.Fprintf(w, `{"read":{"actors":["me"]},"delete":%s}`, scene.deleters)
+				fmt.Fprintf(w, `{"read":{"actors":["me"],"groups":[]},"update":{"groups":[]},"delete":%s}`, scene.deleters)
 			case groups[r.URL.Path] != "":
 				fmt.Fprint(w, groups[r.URL.Path])
 			default:

@@ -2,11 +2,8 @@ package chefapi
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -90,9 +87,7 @@ func (o *Organization) searchRows(
 		return Hits{}, err
 	}
 	if wire.Total == nil {
-		return Hits{}, &cleanup.Failure{
-			Reason: cleanup.BadReply, Err: fmt.Errorf("%s: the reply is not a search result", o.describe(req)),
-		}
+		return Hits{}, o.untrusted(req, "a search result")
 	}
 	hits := Hits{Rows: make([]Hit, len(wire.Rows)), Total: max(*wire.Total, len(wire.Rows))}
 	for i, row := range wire.Rows {
@@ -108,17 +103,14 @@ func (o *Organization) searchRows(
 				hits.Rows[i].Name = name
 			}
 		}
+		if hits.Rows[i].Name == "" {
+			return Hits{}, o.untrusted(req, "a search result with the fields that were asked for")
+		}
 	}
 	return hits, nil
 }
 
 // Names lists every node or client from the server's database, not its index, in order.
 func (o *Organization) Names(ctx context.Context, kind cleanup.Kind) ([]string, error) {
-	urls, _, err := call[map[string]ignored](ctx, o, request{method: http.MethodGet, path: string(kind) + "s"})
-	return slices.Sorted(maps.Keys(urls)), err
+	return o.list(ctx, request{method: http.MethodGet, path: string(kind) + "s"})
 }
-
-// ignored decodes any value and keeps none of it.
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }

@@ -33,8 +33,7 @@ func newSigner(c Credentials) (*chef.Client, error) {
 		// Without the slash, go-chef drops the organization from every path.
 		BaseURL: c.URL + "/",
 		Client: &http.Client{
-			// Followed, a redirect turns a DELETE into a GET that reports success.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			CheckRedirect: stayPut,
 			Transport: &http.Transport{
 				Proxy:               http.ProxyFromEnvironment,
 				TLSClientConfig:     tlsConfig(base.Hostname(), trusted),
@@ -45,6 +44,9 @@ func newSigner(c Credentials) (*chef.Client, error) {
 		},
 	})
 }
+
+// stayPut follows no redirect, which would turn a DELETE into a GET that reports success.
+func stayPut(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // tlsConfig trusts the system's authorities, those in ca, and a server
 // certificate that equals one in ca. The last is what `knife ssl fetch` saves,

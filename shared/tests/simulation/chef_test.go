@@ -47,6 +47,7 @@ func describeNode(name string, n *truth.Node) *chefapi.Node {
 	node := &chefapi.Node{
 		Name: name, Hostnames: []string{n.SavedBy.Hostname}, CheckedIn: n.CheckedIn, Keep: n.Keep, Saved: []byte(`{}`),
 	}
+	node.Digest = fmt.Sprint(n.SavedBy.ID, n.CheckedIn, n.Keep)
 	if n.Huge {
 		node.Saved = hugeNode()
 	}
@@ -152,9 +153,10 @@ func (o organization) Client(ctx context.Context, name string) (client *chefapi.
 	return unless(err, client)
 }
 
-func (o organization) DeleteClient(ctx context.Context, name string) error {
-	return o.classified(ctx, deleting("chef", "DeleteClient"), func(d delivery) error {
+func (o organization) DeleteClient(ctx context.Context, name string) (client *chefapi.Client, err error) {
+	err = o.classified(ctx, deleting("chef", "DeleteClient"), func(d delivery) error {
 		if e := o.find(name); e.Client != nil {
+			client = &chefapi.Client{PublicKey: e.Client.Key}
 			o.deleted("deletes a client", name)
 			o.truth.DeletesClient(d.Call, e.Registration)
 			e.Client = nil
@@ -164,6 +166,7 @@ func (o organization) DeleteClient(ctx context.Context, name string) error {
 		}
 		return nil
 	})
+	return unless(err, client)
 }
 
 // DeleteNode gives, as the node's body, its number among the deleted ones.
@@ -199,11 +202,11 @@ func (o organization) CreateNode(ctx context.Context, body []byte) error {
 	})
 }
 
-func (o organization) CreateClient(ctx context.Context, name, publicKey string) error {
+func (o organization) CreateClient(ctx context.Context, name string, client chefapi.Client) error {
 	return o.restore(ctx, name, "client", func(e *entry) bool {
 		vacant := e.Client == nil
 		if vacant {
-			e.Client = &truth.Client{Key: publicKey}
+			e.Client = &truth.Client{Key: client.PublicKey}
 		}
 		return vacant
 	})

@@ -57,18 +57,17 @@ func (o *Org) entry(container string, a acl, permission string) ace {
 	if container == "nodes" && (permission == "read" || permission == "create") {
 		entry.Groups = append(entry.Groups, "clients")
 	}
-	right := Right(container + " " + permission)
-	if permission == "grant" {
-		right = Grant
+	if permission == "read" || permission == "delete" || container == "nodes" && permission != "grant" {
+		entry.Groups = append(entry.Groups, "users")
 	}
-	if o.allows(Admin, right) {
+	if permission != "grant" && permission != "update" && o.allows(Admin, Right(container+" "+permission)) {
 		entry.Groups = append(entry.Groups, Admin)
 	}
 	return entry
 }
 
 func (o *Org) showACL(r request, container string, a acl) reply {
-	if !o.allows(r.caller, Grant) {
+	if !o.mayGrant(r.caller, a) {
 		return forbidden(Grant)
 	}
 	entries := map[string]ace{}
@@ -93,6 +92,9 @@ func (o *Org) containerACL(r request) reply {
 }
 
 func (o *Org) putNodeACL(r request, n *node) reply {
+	if !o.mayGrant(r.caller, n.acl) {
+		return forbidden(Grant)
+	}
 	permission := r.names[1]
 	if !slices.Contains(permissions, permission) {
 		return refuse(http.StatusNotFound, "no such permission")
@@ -121,6 +123,9 @@ func (o *Org) putNodeACL(r request, n *node) reply {
 
 func (o *Org) group(r request) reply {
 	name, users, clients := r.names[0], []string{}, []string{}
+	if r.caller != Admin || !o.promoted {
+		return forbidden("groups read")
+	}
 	switch name {
 	case "admins", "users":
 		users = append(users, superuser)

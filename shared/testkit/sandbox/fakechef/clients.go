@@ -1,21 +1,38 @@
 package fakechef
 
+import (
+	"cmp"
+	"time"
+)
+
 // Client is an API client. With no PublicKey it gets one that ClientKey can give
 // the private half of.
 type Client struct {
 	Name      string
 	Validator bool
 	PublicKey string
+	// KeyName is empty for the default key, the only one that API v0 shows with the client.
+	KeyName string
+	// Expires is zero for a key that never does.
+	Expires time.Time
 }
 
 type client struct {
 	Client
 	id int
 	// key is the client's place in the pool of keys, used if it brought none.
-	key int
+	key     int
+	keyless bool
 }
 
+func (c *client) expired(now time.Time) bool { return !c.Expires.IsZero() && c.Expires.Before(now) }
+
+func (c *client) keyName() string { return cmp.Or(c.KeyName, "default") }
+
 func (c *client) pair() Key {
+	if c.keyless {
+		return Key{}
+	}
 	if c.PublicKey != "" {
 		return Key{Public: c.PublicKey}
 	}
@@ -77,7 +94,9 @@ func (o *Org) Client(name string) (Client, bool) {
 	if !ok {
 		return Client{}, false
 	}
-	return Client{Name: c.Name, Validator: c.Validator, PublicKey: c.pair().Public}, true
+	whole := c.Client
+	whole.PublicKey = c.pair().Public
+	return whole, true
 }
 
 // HasClient reports whether the client exists.

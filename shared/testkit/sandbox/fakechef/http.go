@@ -1,6 +1,8 @@
 package fakechef
 
 import (
+	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/rsa"
 	"crypto/sha256"
@@ -21,6 +23,7 @@ const (
 	// maxRequestLine is nginx's default, which Chef leaves alone.
 	maxRequestLine = 8 << 10
 	maxSkew        = 15 * time.Minute
+	versionHeader  = "X-Ops-Server-API-Version"
 )
 
 type request struct {
@@ -30,6 +33,8 @@ type request struct {
 	names []string
 	query url.Values
 	body  []byte
+	// version is that of the API. A request that names none gets 0.
+	version string
 }
 
 // reply has its body in parts that are never changed, so that it can be written
@@ -51,26 +56,46 @@ func forbidden(right Right) reply {
 }
 
 func (m *Model) unsupported(message string) reply {
+	if m.gate == nil {
+		panic("fakechef: " + message)
+	}
 	m.gate.Report(gate.Chef + ": " + message)
 	return refuse(http.StatusBadRequest, "%s", message)
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.countInFlight(1)
-	rep := m.serve(r)
+	rep := m.serve(r, true)
 	// Before the write: a client that has its answer may send the next request at once.
 	m.countInFlight(-1)
 	size := 0
 	for _, part := range rep.parts {
 		size += len(part)
 	}
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", rep.contentType())
 	w.Header().Set("Content-Length", strconv.Itoa(size))
 	w.Header().Set("Date", m.wallClock().Format(http.TimeFormat))
 	w.WriteHeader(rep.status)
 	for _, part := range rep.parts {
 		_, _ = w.Write(part) // A client that has left needs no answer.
 	}
+}
+
+// RoundTrip serves a request in memory. It takes the caller's word for who they are.
+func (m *Model) RoundTrip(r *http.Request) (*http.Response, error) {
+	rep := m.serve(r, false)
+	body := bytes.Join(rep.parts, nil)
+	return &http.Response{
+		StatusCode: rep.status, Header: http.Header{"Content-Type": {rep.contentType()}}, Request: r,
+		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+	}, nil
+}
+
+func (rep reply) contentType() string {
+	if len(rep.parts) > 0 && bytes.HasPrefix(rep.parts[0], []byte("<")) {
+		return "text/html"
+	}
+	return "application/json"
 }
 
 func (m *Model) countInFlight(change int) {
@@ -84,8 +109,11 @@ func (m *Model) wallClock() time.Time {
 	return time.Now().Add(m.skew).UTC()
 }
 
-func (m *Model) serve(r *http.Request) reply {
-	req := request{method: r.Method, caller: r.Header.Get("X-Ops-Userid"), query: r.URL.Query()}
+func (m *Model) serve(r *http.Request, signed bool) reply {
+	req := request{
+		method: r.Method, caller: r.Header.Get("X-Ops-Userid"), query: r.URL.Query(),
+		version: cmp.Or(r.Header.Get(versionHeader), "0"),
+	}
 	if r.Body != nil {
 		var err error
 		if req.body, err = io.ReadAll(r.Body); err != nil {
@@ -97,7 +125,7 @@ func (m *Model) serve(r *http.Request) reply {
 	}
 	resource, ok := strings.CutPrefix(r.URL.Path, "/organizations/")
 	if !ok {
-		return refuse(http.StatusNotFound, "no such path")
+		return NotFoundPage.reply()
 	}
 	segments := strings.Split(resource, "/")
 	req.base = "http://" + r.Host + "/organizations/" + segments[0]
@@ -107,13 +135,18 @@ func (m *Model) serve(r *http.Request) reply {
 	for _, rt := range routes {
 		if req.names, ok = rt.match(r.Method, segments[1:]); ok {
 			call := gate.Call{Service: gate.Chef, Action: rt.action, Resource: resource, Caller: req.caller}
-			return m.guard(r, call, func() reply { return m.dispatch(r, segments[0], rt, req) })
+			return m.throughProxy(call, func() reply {
+				return m.guard(r, call, func() reply { return m.dispatch(r, signed, segments[0], rt, req) })
+			})
 		}
 	}
 	return m.unsupported("the sandbox does not model " + r.Method + " " + r.URL.Path)
 }
 
 func (m *Model) guard(r *http.Request, call gate.Call, effect func() reply) reply {
+	if m.gate == nil {
+		return effect()
+	}
 	switch m.gate.Enter(r.Context(), func() gate.Call { return call }) {
 	case gate.None:
 		return effect()
@@ -128,7 +161,7 @@ func (m *Model) guard(r *http.Request, call gate.Call, effect func() reply) repl
 	return refuse(http.StatusInternalServerError, "internal service error")
 }
 
-func (m *Model) dispatch(r *http.Request, orgName string, rt route, req request) reply {
+func (m *Model) dispatch(r *http.Request, signed bool, orgName string, rt route, req request) reply {
 	unlock := m.lock()
 	o, found := m.orgs.Get(orgName)
 	var signer *client
@@ -140,12 +173,14 @@ func (m *Model) dispatch(r *http.Request, orgName string, rt route, req request)
 	unlock()
 
 	switch {
+	case req.version != "0" && req.version != "1" && req.version != "2":
+		return reply{http.StatusNotAcceptable, answer(object{"error": "invalid-x-ops-server-api-version"}).parts}
 	case !found:
 		return refuse(http.StatusNotFound, "organization '%s' does not exist.", orgName)
-	case !m.onTime(r):
+	case signed && !m.onTime(r):
 		return refuse(http.StatusUnauthorized,
 			"Failed to authenticate as %s. Synchronize the clock on your host.", req.caller)
-	case signer == nil || !signedBy(signer.pair().Public, r, req.body):
+	case signer == nil || signer.expired(m.now()) || signed && !signedBy(signer.pair().Public, r, req):
 		return refuse(http.StatusUnauthorized,
 			"Failed to authenticate as '%s'. Ensure that your node_name and client key are correct.", req.caller)
 	}
@@ -159,7 +194,7 @@ func (m *Model) onTime(r *http.Request) bool {
 }
 
 // signedBy checks a signature of protocol version 1.3.
-func signedBy(publicKey string, r *http.Request, body []byte) bool {
+func signedBy(publicKey string, r *http.Request, req request) bool {
 	var encoded strings.Builder
 	for i := 1; r.Header.Get("X-Ops-Authorization-"+strconv.Itoa(i)) != ""; i++ {
 		encoded.WriteString(r.Header.Get("X-Ops-Authorization-" + strconv.Itoa(i)))
@@ -169,7 +204,7 @@ func signedBy(publicKey string, r *http.Request, body []byte) bool {
 	if err != nil || !ok {
 		return false
 	}
-	content := sha256.Sum256(body)
+	content := sha256.Sum256(req.body)
 	signed := sha256.Sum256([]byte(strings.Join([]string{
 		"Method:" + r.Method,
 		"Path:" + r.URL.Path,
@@ -177,7 +212,7 @@ func signedBy(publicKey string, r *http.Request, body []byte) bool {
 		"X-Ops-Sign:version=1.3",
 		"X-Ops-Timestamp:" + r.Header.Get("X-Ops-Timestamp"),
 		"X-Ops-UserId:" + r.Header.Get("X-Ops-Userid"),
-		"X-Ops-Server-API-Version:1",
+		versionHeader + ":" + req.version,
 	}, "\n")))
 	return rsa.VerifyPKCS1v15(key, crypto.SHA256, signed[:], signature) == nil
 }

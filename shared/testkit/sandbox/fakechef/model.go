@@ -12,7 +12,7 @@ import (
 )
 
 // Admin names the client that every organization starts with, and its group. It
-// holds every right that has not been denied; other clients can only read nodes.
+// holds the rights that the docs ask for, unless denied. Other clients can only read nodes.
 const Admin = "sexton"
 
 // Model is a Chef server, and an http.Handler. It is safe for concurrent use.
@@ -24,9 +24,10 @@ type Model struct {
 	orgs           ordered.Map[*Org]
 	skew           time.Duration
 	inFlight, peak int
+	proxy          func(gate.Call) *Page
 }
 
-// New returns a server with no organizations, whose requests pass g.
+// New returns a server with no organizations, whose requests pass g unless it is nil.
 func New(now func() time.Time, g *gate.Gate) *Model { return &Model{now: now, gate: g} }
 
 // SetSkew sets the server's clock ahead of real time. Signatures are judged by
@@ -58,7 +59,9 @@ type Org struct {
 	indexes map[string]*index
 	lag     time.Duration
 	denied  []Right
-	created int
+	// promoted is set when Admin is in the admins group.
+	promoted bool
+	created  int
 }
 
 // Org returns the named organization. A new one has two clients: Admin and NAME-validator.
@@ -84,7 +87,8 @@ func (m *Model) RemoveOrg(name string) {
 // Right is something that Admin can be denied.
 type Right string
 
-// The rights. Grant covers reading an ACL as well as changing it.
+// The rights. Grant covers reading an ACL as well as changing it, and is held only on what
+// Admin made, and on its own client.
 const (
 	ReadNodes     Right = "nodes read"
 	CreateNodes   Right = "nodes create"
@@ -93,6 +97,7 @@ const (
 	CreateClients Right = "clients create"
 	DeleteClients Right = "clients delete"
 	ReadData      Right = "data read"
+	ReadKeys      Right = "keys read"
 	Grant         Right = "grant"
 )
 
@@ -103,11 +108,25 @@ func (o *Org) Deny(rights ...Right) {
 	o.denied = slices.Clone(rights)
 }
 
+// Promote puts Admin in the admins group, so that it can read every ACL and group.
+func (o *Org) Promote() {
+	defer o.model.lock()()
+	o.promoted = true
+}
+
+// mayGrant reports whether the caller holds Grant on an object.
+func (o *Org) mayGrant(caller string, a acl) bool {
+	if caller == Admin {
+		return o.allows(caller, Grant) && (o.promoted || a.creator == caller)
+	}
+	return a.creator == caller
+}
+
 func (o *Org) allows(caller string, right Right) bool {
 	if caller == Admin {
 		return !slices.Contains(o.denied, right)
 	}
-	return right == ReadNodes || right == CreateNodes || right == ReadData
+	return right == ReadNodes || right == CreateNodes || right == ReadData || right == ReadKeys
 }
 
 // PutDataBagItem stores an item, given as JSON, and makes its bag if need be.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // route is a path under an organization, in which * stands for a name.
@@ -20,16 +21,17 @@ var routes = []route{
 	{http.MethodPost, "nodes", "CreateNode", (*Org).createNode},
 	{http.MethodGet, "nodes/*", "GetNode", onNode(ReadNodes, (*Org).getNode)},
 	{http.MethodDelete, "nodes/*", "DeleteNode", onNode(DeleteNodes, (*Org).deleteNode)},
-	{http.MethodGet, "nodes/*/_acl", "GetNodeACL", onNode(Grant, (*Org).nodeACL)},
-	{http.MethodPut, "nodes/*/_acl/*", "PutNodeACL", onNode(Grant, (*Org).putNodeACL)},
+	{http.MethodGet, "nodes/*/_acl", "GetNodeACL", onNode("", (*Org).nodeACL)},
+	{http.MethodPut, "nodes/*/_acl/*", "PutNodeACL", onNode("", (*Org).putNodeACL)},
 	{http.MethodGet, "clients", "ListClients", (*Org).listClients},
 	{http.MethodPost, "clients", "CreateClient", (*Org).createClient},
 	{http.MethodGet, "clients/*", "GetClient", onClient(ReadClients, (*Org).getClient)},
 	{http.MethodDelete, "clients/*", "DeleteClient", onClient(DeleteClients, (*Org).deleteClient)},
 	// Every client may read public keys, through the group public_key_read_access.
-	{http.MethodGet, "clients/*/keys", "ListClientKeys", onClient("", (*Org).listKeys)},
-	{http.MethodGet, "clients/*/keys/default", "GetClientKey", onClient("", (*Org).getKey)},
-	{http.MethodGet, "clients/*/_acl", "GetClientACL", onClient(Grant, (*Org).clientACL)},
+	{http.MethodGet, "clients/*/keys", "ListClientKeys", onClient(ReadKeys, (*Org).listKeys)},
+	{http.MethodGet, "clients/*/keys/*", "GetClientKey", onClient(ReadKeys, (*Org).getKey)},
+	{http.MethodPost, "clients/*/keys", "CreateClientKey", onClient(CreateClients, (*Org).createKey)},
+	{http.MethodGet, "clients/*/_acl", "GetClientACL", onClient("", (*Org).clientACL)},
 	{http.MethodGet, "containers/*/_acl", "GetContainerACL", (*Org).containerACL},
 	{http.MethodGet, "groups/*", "GetGroup", (*Org).group},
 	{http.MethodGet, "data", "ListDataBags", (*Org).data},
@@ -62,7 +64,7 @@ func onNode(right Right, serve func(*Org, request, *node) reply) func(*Org, requ
 		if !ok {
 			return refuse(http.StatusNotFound, "node '%s' not found", r.names[0])
 		}
-		if !o.allows(r.caller, right) {
+		if right != "" && !o.allows(r.caller, right) {
 			return forbidden(right)
 		}
 		return serve(o, r, n)
@@ -146,22 +148,30 @@ func (o *Org) createClient(r request) reply {
 	switch {
 	case err != nil || !clientName.MatchString(body.Name):
 		return refuse(http.StatusBadRequest, "Field 'name' invalid")
-	case body.PublicKey == "":
-		return o.model.unsupported("the sandbox does not model a new client with no public_key")
-	case !validKey:
+	case r.version == "0":
+		return o.model.unsupported("the sandbox does not model a new client under API v0")
+	case body.PublicKey != "" && !validKey:
 		return refuse(http.StatusBadRequest, "Public Key must be a valid key.")
 	case !o.allows(r.caller, CreateClients):
 		return forbidden(CreateClients)
 	case exists:
 		return refuse(http.StatusConflict, "Client already exists")
 	}
-	c := o.saveClient(Client(body), firstClientKey)
-	uri, key := r.base+"/clients/"+c.Name, keyDocument(c)
-	key["uri"] = uri + "/keys/default"
-	return reply{http.StatusCreated, answer(object{"uri": uri, "chef_key": key}).parts}
+	c := o.saveClient(Client{Name: body.Name, Validator: body.Validator, PublicKey: body.PublicKey}, firstClientKey)
+	made := object{"uri": r.base + "/clients/" + c.Name}
+	if c.keyless = body.PublicKey == ""; !c.keyless {
+		made["chef_key"] = keyDocument(c)
+	}
+	return reply{http.StatusCreated, answer(made).parts}
 }
 
-func (o *Org) getClient(_ request, c *client) reply { return answer(o.clientDocument(c)) }
+func (o *Org) getClient(r request, c *client) reply {
+	doc := o.clientDocument(c)
+	if r.version == "0" && !c.keyless && c.keyName() == "default" {
+		doc["public_key"] = c.pair().Public
+	}
+	return answer(doc)
+}
 
 func (o *Org) deleteClient(r request, c *client) reply {
 	o.removeClient(c.Name)
@@ -173,13 +183,53 @@ func (o *Org) clientACL(r request, c *client) reply {
 }
 
 func (o *Org) listKeys(r request, c *client) reply {
-	return answer([]object{{"name": "default", "uri": r.base + "/clients/" + c.Name + "/keys/default", "expired": false}})
+	if c.keyless {
+		return answer([]object{})
+	}
+	return answer([]object{{"name": c.keyName(), "uri": keyURI(r, c), "expired": c.expired(o.model.now())}})
 }
 
-func (o *Org) getKey(_ request, c *client) reply { return answer(keyDocument(c)) }
+func (o *Org) getKey(r request, c *client) reply {
+	if c.keyless || r.names[1] != c.keyName() {
+		return refuse(http.StatusNotFound, "There is no key named %s associated with the client %s.", r.names[1], c.Name)
+	}
+	return answer(keyDocument(c))
+}
+
+func (o *Org) createKey(r request, c *client) reply {
+	var body struct {
+		Name      string `json:"name"`
+		PublicKey string `json:"public_key"`
+		Expires   string `json:"expiration_date"`
+	}
+	err := json.Unmarshal(r.body, &body)
+	_, validKey := parsePublicKey(body.PublicKey)
+	expires, badDate := time.Parse("2006-01-02T15:04:05Z", body.Expires)
+	switch {
+	case err != nil || !nodeName.MatchString(body.Name) || !validKey || badDate != nil && body.Expires != "infinity":
+		return refuse(http.StatusBadRequest, "Field 'name', 'public_key' or 'expiration_date' invalid")
+	case !c.keyless && body.Name == c.keyName():
+		return refuse(http.StatusConflict, "The key already exists")
+	case !c.keyless:
+		return o.model.unsupported("the sandbox does not model a client with two keys")
+	}
+	c.keyless, c.PublicKey, c.Expires = false, body.PublicKey, expires
+	if body.Name != "default" {
+		c.KeyName = body.Name
+	}
+	return reply{http.StatusCreated, answer(object{"uri": keyURI(r, c)}).parts}
+}
+
+func keyURI(r request, c *client) string {
+	return r.base + "/clients/" + c.Name + "/keys/" + c.keyName()
+}
 
 func keyDocument(c *client) object {
-	return object{"name": "default", "public_key": c.pair().Public, "expiration_date": "infinity"}
+	expires := "infinity"
+	if !c.Expires.IsZero() {
+		expires = c.Expires.UTC().Format(time.RFC3339)
+	}
+	return object{"name": c.keyName(), "public_key": c.pair().Public, "expiration_date": expires}
 }
 
 // data serves the list of bags, a bag's list of items, or an item.

@@ -1,0 +1,140 @@
+package chefnode
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+)
+
+const (
+	// putBackTime lets a put-back use the time that the engine keeps for settling.
+	putBackTime = 4 * time.Second
+	// putBackTries are made at once, since a machine is locked out meanwhile.
+	putBackTries = 3
+)
+
+// undo is what was really deleted. Either part may be nil.
+type undo struct {
+	client *chefapi.Client
+	node   *chefapi.Node
+	body   []byte
+}
+
+// putBack undoes a delete that lost a race. It overwrites nothing.
+func (c change) putBack(ctx context.Context, why string, u undo) error {
+	ctx, cancel := undoContext(ctx)
+	defer cancel()
+	var nodeErr, clientErr error
+	if u.node != nil {
+		// The node comes first: its newest state is nowhere else.
+		nodeErr = recreate(func() error { return c.org.CreateNode(ctx, u.body) })
+	}
+	if u.client != nil {
+		clientErr = recreate(func() error { return c.org.CreateClient(ctx, c.name, *u.client) })
+	} else if c.planned.Unconfirmed {
+		clientErr = c.needClient(ctx)
+	}
+	granted := u.client == nil
+	if nodeErr == nil && clientErr == nil && !granted {
+		granted, nodeErr = c.regrant(ctx, &u)
+	}
+	if err := errors.Join(nodeErr, clientErr); err != nil {
+		if clientErr == nil && !c.rekeyed(u) {
+			u.client = nil
+		}
+		return c.noting(cleanup.Permanent(PutBackFailed, "%s: %s, and it could not be put back; %s: %w",
+			c.name, why, restoreAdvice(c.name), err), u)
+	}
+	detail := why + ", so it was put back; check that its machine's next run succeeds"
+	if !granted {
+		detail += ", and run `knife " + chefapi.GrantArguments(c.name) + "`"
+	}
+	return &cleanup.Refusal{Reason: PutBack, Detail: detail}
+}
+
+func (c change) rekeyed(u undo) bool {
+	return u.client != nil && !c.planned.Client.Is(*u.client)
+}
+
+func restoreAdvice(name string) string { return "run `sexton chef restore " + name + "`" }
+
+// errUnconfirmed is why a saved key is not installed without a person's word.
+var errUnconfirmed = errors.New("its client is gone, and Chef never confirmed that it still had the saved key; " +
+	"if its machine has another, bootstrap that again instead")
+
+func (c change) needClient(ctx context.Context) error {
+	client, err := c.org.Client(ctx, c.name)
+	if client == nil && err == nil {
+		return errUnconfirmed
+	}
+	return err
+}
+
+// regrant lets the new client save its node. Only a node's creator may grant on
+// it, so one that Sexton did not make is made again. An error means that the node was lost on the way.
+func (c change) regrant(ctx context.Context, u *undo) (granted bool, err error) {
+	refusal := c.org.GrantNode(ctx, c.name)
+	if refusal == nil || u.node != nil {
+		return refusal == nil, nil
+	}
+	standing, err := c.org.Node(ctx, c.name)
+	if err != nil || standing == nil {
+		return err == nil, nil
+	}
+	// The server checks the right before the name, so a conflict shows that the node can be made again.
+	if cleanup.Classify(refusal).Reason != cleanup.Forbidden ||
+		!errors.Is(c.org.CreateNode(ctx, standing.Saved), chefapi.ErrExists) {
+		return false, nil
+	}
+	if u.node, u.body, err = c.org.DeleteNode(ctx, c.name); err != nil {
+		u.node, u.body = standing, standing.Saved // in case only the reply was lost
+	} else if u.node == nil {
+		return true, nil
+	}
+	if err := recreate(func() error { return c.org.CreateNode(ctx, u.body) }); err != nil {
+		return false, err
+	}
+	return c.org.GrantNode(ctx, c.name) == nil, nil
+}
+
+// noting has the engine add what was really deleted to the snapshot, for the retry and for a restore.
+func (c change) noting(err error, u undo) error {
+	if c.planned.Backup == nil {
+		return err
+	}
+	fact := revised(*c.planned.Backup, func(s *Snapshot) {
+		if s.Owed = u.client; u.node != nil {
+			s.setNode(u.node)
+		}
+	})
+	failure := cleanup.Classify(err)
+	if fact != nil {
+		fact.Rank++
+		failure.Learned = []cleanup.Fact{*fact}
+	}
+	return &failure
+}
+
+// undoContext outlasts ctx a little, and is not ended by Ctrl-C.
+func undoContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, limited := ctx.Deadline()
+	if !limited {
+		return context.WithCancel(context.WithoutCancel(ctx))
+	}
+	return context.WithDeadline(context.WithoutCancel(ctx), deadline.Add(putBackTime))
+}
+
+func recreate(create func() error) (err error) {
+	for range putBackTries {
+		if err = create(); errors.Is(err, chefapi.ErrExists) {
+			return nil
+		}
+		if err == nil || cleanup.Classify(err).Permanent {
+			break
+		}
+	}
+	return err
+}
