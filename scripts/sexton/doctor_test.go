@@ -141,6 +141,8 @@ func TestDoctorFindsEachFaultAloneAndSaysHowToMendIt(t *testing.T) {
 		"empty index": {func(p patient) { p.Org.EmptyIndex() },
 			chef + "chef-index", []string{"chef-server-ctl reindex"}},
 		"no right to delete": {func(p patient) { p.Org.Deny(fakechef.DeleteClients) },
+			chef + "chef-rights", []string{"may not delete existing clients", "knife acl bulk add group sexton clients"}},
+		"no right to delete, as an admin sees it": {func(p patient) { p.Org.Promote(); p.Org.Deny(fakechef.DeleteClients) },
 			chef + "chef-rights", []string{
 				"may not delete new clients, client web-1", "knife acl bulk add group sexton clients '.*' read,delete",
 			}},
@@ -201,7 +203,7 @@ func TestOneBrokenOrganizationHidesNoOther(t *testing.T) {
 	p := newPatient(t)
 	p.Chef.Org("staging")
 	p.editSecret("/acme", "/typo")
-	p.bare("doctor", "--function", "chef").want(t, 1, "/organizations/staging may delete nodes and clients", "1 failed")
+	p.bare("doctor", "--function", "chef").want(t, 1, "/organizations/staging reads nodes and clients", "1 failed")
 }
 
 func TestAFunctionThatIsOffIsNotBlamedForItsDisabledRules(t *testing.T) {

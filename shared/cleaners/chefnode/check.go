@@ -11,9 +11,10 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
 
-// skewLimit leaves time to mend a clock before the server refuses signatures.
+// skewLimit leaves time to fix a clock before the server refuses signatures.
 const skewLimit = chefapi.MaxSkew / 3
 
 // inspector is an organization that can be asked about its set-up.
@@ -22,6 +23,7 @@ type inspector interface {
 	Ping(ctx context.Context) error
 	Skew() time.Duration
 	MayDelete(ctx context.Context, kind cleanup.Kind, name string) (bool, error)
+	OwnDeleters(ctx context.Context) ([]string, error)
 }
 
 var (
@@ -41,7 +43,7 @@ func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
 			checks = append(checks, func() error { found[i] = checkOrganization(ctx, org); return nil })
 		}
 	}
-	all := []cleanup.Health{secret}
+	all := []cleanup.Health{instance.Check(ctx, c.EC2), secret}
 	if err := fanout.Together(c.Parallel, checks...); err != nil {
 		all = append(all, cleanup.Probe("chef-server", err, "", "This is a fault in Sexton. Please report it."))
 	}
@@ -128,13 +130,36 @@ func CheckRights(ctx context.Context, org inspector) cleanup.Health {
 	case len(denied) > 0:
 		health.Detail = who + " may not delete " + strings.Join(denied, ", ")
 	case errors.Is(err, chefapi.ErrRightsHidden):
-		health.State, health.Detail = cleanup.Unknown,
-			who+" can read, but the ACLs that say if it may delete are hidden from it"
-		health.Fix = "This matters only if a delete is refused. " + health.Fix
+		return judgeByOwnACL(ctx, org, who, health)
 	case err != nil:
 		health.Detail, health.Fix = err.Error(), serverFix(org, err)
 	default:
 		return cleanup.Health{Name: health.Name, State: cleanup.Healthy, Detail: who + " may delete nodes and clients"}
+	}
+	return health
+}
+
+// judgeByOwnACL answers for a client with only the documented rights, from which
+// Chef hides every group, and every ACL but its own.
+func judgeByOwnACL(ctx context.Context, org inspector, who string, health cleanup.Health) cleanup.Health {
+	// Clients have no right on clients by default, so this shows that it is in a group that has.
+	_, err := org.Names(ctx, chefapi.ClientKind)
+	var groups []string
+	if err == nil {
+		groups, err = org.OwnDeleters(ctx)
+	}
+	switch {
+	case errors.Is(err, chefapi.ErrRightsHidden):
+		health.State, health.Detail = cleanup.Unknown, who+" can read, but the server shows it no ACL, not even its own"
+		health.Fix = "This matters only if a delete is refused. " + health.Fix
+	case err != nil:
+		health.Detail, health.Fix = err.Error(), serverFix(org, err)
+	case len(groups) == 0:
+		health.Detail = who + " may not delete existing clients: no group was given that right on them"
+	default:
+		return cleanup.Health{Name: health.Name, State: cleanup.Healthy, Detail: fmt.Sprintf(
+			"%s reads nodes and clients, and group %s may delete clients; Chef hides the nodes' ACLs from it",
+			who, strings.Join(groups, ", "))}
 	}
 	return health
 }

@@ -17,6 +17,8 @@ const defaultKey = "default"
 // Client is an API client: a machine's identity.
 type Client struct {
 	Validator bool `json:"validator,omitempty"`
+	// Admin is a flag that only servers without ACLs have.
+	Admin bool `json:"admin,omitempty"`
 	// PublicKey is its default key or, where rotation has removed that, its
 	// first. It is empty for a client with no key.
 	PublicKey string `json:"publicKey,omitempty"`
@@ -29,7 +31,8 @@ type Client struct {
 // Is reports whether a client that was read is the one in a delete's reply.
 func (c Client) Is(deleted Client) bool {
 	unshown := c.KeyName != "" && deleted.PublicKey == ""
-	return c.Validator == deleted.Validator && (unshown || SameKey(c.PublicKey, deleted.PublicKey))
+	return c.Validator == deleted.Validator && c.Admin == deleted.Admin &&
+		(unshown || SameKey(c.PublicKey, deleted.PublicKey))
 }
 
 // SameKey compares public keys in PEM, which a server may give back with other white space.
@@ -41,6 +44,7 @@ type wireClient struct {
 	Name       string `json:"name,omitempty"`
 	ClientName string `json:"clientname,omitempty"`
 	Validator  bool   `json:"validator"`
+	Admin      bool   `json:"admin,omitempty"`
 	PublicKey  string `json:"public_key,omitempty"`
 }
 
@@ -98,7 +102,7 @@ func (o *Organization) clientCall(ctx context.Context, method, name string) (*Cl
 	if cmp.Or(wire.Name, wire.ClientName) != name {
 		return nil, o.untrusted(req, "that client")
 	}
-	return &Client{Validator: wire.Validator, PublicKey: wire.PublicKey}, nil
+	return &Client{Validator: wire.Validator, Admin: wire.Admin, PublicKey: wire.PublicKey}, nil
 }
 
 // key is empty if the client has none of that name.
@@ -143,7 +147,7 @@ func (o *Organization) CreateClient(ctx context.Context, name string, c Client) 
 	if !ValidClientName(name) {
 		return cleanup.Permanent(cleanup.MalformedID, "%.80q is not a valid name for a client", name)
 	}
-	wire, key := wireClient{Name: name, Validator: c.Validator}, wireKey{
+	wire, key := wireClient{Name: name, Validator: c.Validator, Admin: c.Admin}, wireKey{
 		Name: cmp.Or(c.KeyName, defaultKey), PublicKey: c.PublicKey, Expires: "infinity",
 	}
 	if !c.Expires.IsZero() {

@@ -38,8 +38,6 @@ type Node struct {
 	Keep bool
 	// Saved is the node as JSON, less its automatic attributes.
 	Saved []byte
-	// Digest changes with any change to the node.
-	Digest string
 	// Digest differs after any change to the node.
 	Digest string
 }

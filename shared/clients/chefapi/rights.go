@@ -34,6 +34,22 @@ func (o *Organization) MayDelete(ctx context.Context, kind cleanup.Kind, name st
 	return o.among(ctx, acl["delete"])
 }
 
+// defaultGroups are in the ACLs of every organization.
+var defaultGroups = []string{"admins", "users", "clients"}
+
+// OwnDeleters returns the groups, other than Chef's own, that may delete
+// Sexton's client. That is the one ACL which it can always read, and it shows
+// whether the bulk command for clients was run.
+func (o *Organization) OwnDeleters(ctx context.Context) ([]string, error) {
+	acl, err := o.acl(ctx, "clients/"+o.Self())
+	if err != nil {
+		return nil, hidden(err)
+	}
+	return slices.DeleteFunc(acl["delete"].Groups, func(group string) bool {
+		return slices.Contains(defaultGroups, group)
+	}), nil
+}
+
 // among reports whether Sexton's client is one of the holders, through any
 // depth of groups. It says no only if it could read them all.
 func (o *Organization) among(ctx context.Context, h holders) (bool, error) {
