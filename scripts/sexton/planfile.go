@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
@@ -29,12 +29,12 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 	if err != nil {
 		return err
 	}
-	entries, err := scan.ReadPlan(text, c.account, c.aws.Region)
+	entries, err := scan.ReadPlan(text, a.catalog, cleanup.Scope{Account: c.account, Region: c.aws.Region})
 	if err != nil {
 		return fmt.Errorf("%s: %w\nNothing was changed", options.plan, err)
 	}
 	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool {
-		return options.only != "" && e.Function() != options.only
+		return options.only != "" && e.Function != options.only
 	})
 	if len(entries) == 0 {
 		return a.print(listOf(nil), func() { a.out.Line("%s has no entry to act on.", options.plan) })
@@ -43,8 +43,7 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 	if err != nil {
 		return err
 	}
-	a.log.Line("Each target in %s is proven again before it is touched:", options.plan)
-	printEntries(a.log, entries)
+	a.log.Line("%s lists %s. Each is proven again before it is touched.", options.plan, a.countByKind(entries))
 	return a.runJobs(ctx, jobs, options, terminal.Count(len(entries), "target"))
 }
 
@@ -58,7 +57,7 @@ func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, e
 	for _, name := range a.catalog.Functions() {
 		var work []cleanup.Work
 		for _, e := range entries {
-			if e.Function() == name {
+			if e.Function == name {
 				w := e.Work()
 				w.Caller = a.connection.caller
 				work = append(work, w)
@@ -80,18 +79,17 @@ func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, e
 	return jobs, nil
 }
 
-// printEntries counts the entries by what was planned for them.
-func printEntries(p terminal.Printer, entries []scan.Entry) {
-	counts := map[[2]string]int{}
+// countByKind is "2 Chef nodes, 1 instance".
+func (a *app) countByKind(entries []scan.Entry) string {
+	counts := map[cleanup.Kind]int{}
 	for _, e := range entries {
-		counts[[2]string{scan.Cause{Kind: e.Kind}.Noun(), e.Action}]++
+		counts[e.Kind]++
 	}
-	table := p.Table()
-	table.Indent = "  "
-	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]string) int {
-		return slices.Compare(a[:], b[:])
-	}) {
-		table.Row(scan.Quantity(counts[key], key[0]), key[1])
+	var phrases []string
+	for _, kind := range a.catalog.Kinds() {
+		if n := counts[kind.Kind]; n > 0 {
+			phrases = append(phrases, terminal.Count(n, kind.Noun))
+		}
 	}
-	table.Print()
+	return strings.Join(phrases, ", ")
 }

@@ -9,18 +9,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/report"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/cli/terminal"
-	"github.com/sexton/sexton/shared/cli/textfile"
-	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine/settings"
 )
 
@@ -28,7 +25,7 @@ import (
 type scanOptions struct {
 	all       bool
 	out, html string
-	chef      struct{ secret, url, client, key, ca string }
+	credentials credentialFlags
 
 	flags *pflag.FlagSet
 }
@@ -38,15 +35,8 @@ func (o *scanOptions) addTo(cmd *cobra.Command) {
 	o.flags.BoolVar(&o.all, "all", false, "list every finding, not the first few of each reason")
 	o.flags.StringVar(&o.out, "out", "", "save what would go to this `file`, to review and give to run --plan")
 	o.flags.StringVar(&o.html, "html", "", "write the findings to this `file`, as one page to share")
-	o.flags.StringVar(&o.chef.secret, "chef-secret", "",
-		"`ID` of the secret that holds the Chef keys (default: the stack's)")
-	o.flags.StringVar(&o.chef.url, "chef-url", "", "`URL` of a Chef organization to scan")
-	o.flags.StringVar(&o.chef.client, "chef-client", "", "`name` of the Chef client or user to sign as")
-	o.flags.StringVar(&o.chef.key, "chef-key", "", "`file` with that client's private key")
-	o.flags.StringVar(&o.chef.ca, "chef-ca", "", "`file` with the Chef server's certificate or its authority's")
+	o.credentials.addTo(o.flags)
 	cmd.Flags().AddFlagSet(o.flags)
-	cmd.MarkFlagsRequiredTogether("chef-url", "chef-client", "chef-key")
-	cmd.MarkFlagsMutuallyExclusive("chef-secret", "chef-url")
 }
 
 // refuseWithIDs keeps a flag of the scan from being silently ignored.
@@ -61,9 +51,6 @@ func (o *scanOptions) refuseWithIDs() (err error) {
 
 // check refuses what would otherwise come to light only after a long scan.
 func (o *scanOptions) check() error {
-	if o.chef.ca != "" && o.chef.url == "" {
-		return usagef("--chef-ca needs --chef-url, --chef-client and --chef-key")
-	}
 	if o.out != "" && filepath.Clean(o.out) == filepath.Clean(o.html) {
 		return usagef("--out and --html name the same file")
 	}
@@ -100,7 +87,7 @@ func (a *app) scan(ctx context.Context, plan planOptions) error {
 
 	// A file that cannot be written does not cost the scan's result.
 	saveErr := errors.Join(
-		saveFile(options.out, found.WritePlan),
+		saveFile(options.out, func(w io.Writer) error { return found.WritePlan(w, a.catalog) }),
 		saveFile(options.html, func(w io.Writer) error { return report.Write(w, found) }),
 	)
 	if saveErr != nil {
@@ -116,8 +103,7 @@ func (a *app) scan(ctx context.Context, plan planOptions) error {
 }
 
 func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config, error) {
-	directory, err := a.chefFromFlags(options)
-	if err != nil {
+	if err := options.credentials.read(a); err != nil {
 		return scan.Config{}, err
 	}
 	s, err := a.loadStackOrDefaults(ctx)
@@ -125,44 +111,23 @@ func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config,
 		return scan.Config{}, err
 	}
 	config := scan.Config{
-		AWS: a.connection.untuned, Account: a.connection.account, Chef: directory, Now: a.now,
-		Settings: map[cleanup.Function]settings.Settings{},
+		Scope: cleanup.Scope{Account: s.Account, Region: s.Region}, AWS: a.connection.untuned, Now: a.now,
+		Catalog: slices.Clone(a.catalog), Settings: map[cleanup.Function]settings.Settings{}, Command: a.scanCommand,
 	}
 	// A function that the stack leaves out is still scanned for, with its defaults.
 	for _, f := range s.Functions {
 		config.Settings[f.Name] = f.Settings
 	}
-	if id := cmp.Or(options.chef.secret,
-		config.Settings[chefnode.Function].Values.Text(chefnode.SecretSetting)); directory == nil && id != "" {
-		config.Chef = chefapi.FromSecret(a.connection.aws, id, a.now)
-	}
+	options.credentials.applyTo(a, &config)
 	return config, nil
 }
 
-// chefFromFlags returns nil if the flags give no key.
-func (a *app) chefFromFlags(options scanOptions) (*chefapi.Directory, error) {
-	flags := options.chef
-	if flags.url == "" && flags.key == "" {
-		return nil, nil
+// scanCommand aims a finding's command at what was scanned.
+func (a *app) scanCommand(words ...string) string {
+	if words[0] == "sexton" {
+		return a.sameTarget(words[1:]...)
 	}
-	key, err := textfile.Read(flags.key, a.stdin)
-	if err != nil {
-		if strings.Contains(flags.key, "PRIVATE KEY") {
-			return nil, usagef("--chef-key takes the key's file, not its text")
-		}
-		return nil, fmt.Errorf("--chef-key: %w", err)
-	}
-	var ca []byte
-	if flags.ca != "" {
-		if ca, err = textfile.Read(flags.ca, a.stdin); err != nil {
-			return nil, fmt.Errorf("--chef-ca: %w", err)
-		}
-	}
-	credentials, err := chefapi.Credentials{URL: flags.url, Client: flags.client, Key: string(key), CA: string(ca)}.Tidy()
-	if err != nil {
-		return nil, usagef("the --chef flags: %w", err)
-	}
-	return chefapi.FromCredentials("the --chef flags", credentials, a.now), nil
+	return terminal.Command(words...)
 }
 
 // saveFile writes nothing for an empty path. The file names every stale machine,

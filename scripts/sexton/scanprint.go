@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/mitchellh/go-wordwrap"
+
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
@@ -31,7 +32,8 @@ func (a *app) printScan(r scan.Report, options scanOptions) {
 	for i, g := range r.Groups {
 		if i == 0 || g.Status != r.Groups[i-1].Status {
 			a.out.Line("")
-			a.out.Line("%s", statusStyles[g.Status].Of(strings.ToUpper(g.Status.Title())+": "+scan.Number(r.Count(g.Status))))
+			a.out.Line("%s",
+				statusStyles[g.Status].Of(strings.ToUpper(scan.Title(g.Status))+": "+terminal.Number(r.Count(g.Status))))
 		}
 		printGroup(a.out, r, g, options.all)
 	}
@@ -50,7 +52,7 @@ func printGroup(p terminal.Printer, r scan.Report, g scan.Group, all bool) {
 		shown = shown[:findingsShown]
 	}
 	shared := sharedAction(g)
-	p.Line("  %s (%s)%s", terminal.Bold.Of(scan.Quantity(g.Count, g.Noun())), g.Reason, afterColon(shared))
+	p.Line("  %s (%s)%s", terminal.Bold.Of(terminal.Count(g.Count, g.Noun)), g.Reason, afterColon(shared))
 	rows := p.Table()
 	rows.Indent = "    "
 	dated := slices.ContainsFunc(shown, func(f scan.Finding) bool { return !f.Since.IsZero() })
@@ -67,7 +69,7 @@ func printGroup(p terminal.Printer, r scan.Report, g scan.Group, all bool) {
 	}
 	rows.Print()
 	if more := g.Count - len(shown); more > 0 {
-		p.Line("    %s", terminal.Dim.Of("and "+scan.Number(more)+" more"))
+		p.Line("    %s", terminal.Dim.Of("and "+terminal.Number(more)+" more"))
 	}
 	printWrapped(p, terminal.Dim.Of(g.Advice))
 	for _, f := range shown {
@@ -97,8 +99,8 @@ func afterColon(text string) string {
 }
 
 func severalOrganizations(r scan.Report) bool {
-	last := r.Parts[len(r.Parts)-1].Organization
-	return slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Organization != "" && p.Organization != last })
+	parts := slices.DeleteFunc(slices.Clone(r.Parts), func(p scan.Part) bool { return p.Organization == "" })
+	return slices.ContainsFunc(parts, func(p scan.Part) bool { return p.Organization != parts[0].Organization })
 }
 
 func findingName(f scan.Finding, withOrganization bool) string {
@@ -112,16 +114,8 @@ func findingName(f scan.Finding, withOrganization bool) string {
 }
 
 func printWrapped(p terminal.Printer, text terminal.Styled) {
-	var lines []string
-	for _, word := range strings.Fields(text.Text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < adviceWidth {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	for _, line := range lines {
-		p.Line("    %s", text.Style.Of(line))
+	for line := range strings.Lines(wordwrap.WrapString(text.Text, adviceWidth)) {
+		p.Line("    %s", text.Style.Of(strings.TrimSpace(line)))
 	}
 }
 
@@ -153,7 +147,7 @@ func scanSummary(r scan.Report) string {
 	var counts []string
 	for _, status := range scan.Statuses() {
 		if n := r.Count(status); n > 0 {
-			counts = append(counts, scan.Number(n)+" "+strings.ToLower(status.Title()))
+			counts = append(counts, terminal.Number(n)+" "+strings.ToLower(scan.Title(status)))
 		}
 	}
 	switch {
@@ -165,23 +159,18 @@ func scanSummary(r scan.Report) string {
 	return "There is nothing to clean up."
 }
 
+// nextStep is something to do after a scan.
+type nextStep struct {
+	applies    bool
+	what, with string
+}
+
 // printNextSteps names flags to add, since the command to repeat has the person's own.
 func (a *app) printNextSteps(r scan.Report, options scanOptions) {
-	type step struct {
-		applies    bool
-		what, with string
-	}
 	going := r.Count(scan.WouldClean, scan.Waiting)
 	stackless := a.stack.Name == ""
-	untrusted := slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Reason == cleanup.UntrustedCertificate })
-	steps := []step{
-		{
-			untrusted && options.chef.url != "", "Trust the Chef server",
-			"add --chef-ca FILE, with the certificate that `knife ssl fetch` saves",
-		},
-		{len(r.Gaps()) > 0, "Scan the rest", "mend what is reported above, and run this again"},
-		{slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Coverage == scan.Skipped }),
-			"Scan Chef too", "add --chef-url URL --chef-client NAME --chef-key FILE, or --chef-secret ID"},
+	steps := append(options.credentials.nextSteps(r), []nextStep{
+		{len(r.Gaps()) > 0, "Scan the rest", "fix what is reported above, and run this again"},
 		{!options.all && slices.ContainsFunc(r.Groups, func(g scan.Group) bool { return g.Count > 1 }),
 			"See every finding", "add --all"},
 		{len(r.Groups) > 0 && options.html == "", "Make a page to share", "add --html plan.html"},
@@ -189,12 +178,12 @@ func (a *app) printNextSteps(r scan.Report, options scanOptions) {
 		{going > 0 && options.out == "", "Save a list to review", "add --out plan.jsonl"},
 		{
 			going > 0 && options.out != "",
-			"Review the list", options.out + " has " + scan.Quantity(going, "line") + "; delete those that should stay",
+			"Review the list", options.out + " has " + terminal.Count(going, "line") + "; delete those that should stay",
 		},
 		{stackless, "Deploy Sexton", "make deploy; it starts in dry-run, and `sexton run` needs its ledger"},
 		{going > 0 && options.out != "", "Act on the list", a.sameTarget("run", "--plan", options.out)},
-	}
-	if steps = slices.DeleteFunc(steps, func(s step) bool { return !s.applies }); len(steps) == 0 {
+	}...)
+	if steps = slices.DeleteFunc(steps, func(s nextStep) bool { return !s.applies }); len(steps) == 0 {
 		return
 	}
 	a.out.Line("")

@@ -38,6 +38,8 @@ type ResourceType struct {
 	Bare bool
 	// Valid reports whether an ID is safe to put in a path, query or filter.
 	Valid func(id string) bool
+	// Organization is set for a kind that lies in organizations. It checks and tidies the URL of one.
+	Organization func(url string) (string, error)
 }
 
 // Instances describes EC2 instances.

@@ -92,10 +92,8 @@ func (e *Engine) Run(ctx context.Context, work []cleanup.Work) []Result {
 	return results
 }
 
-// List returns a page of what a sweep would look at, and writes nothing.
-func (e *Engine) List(ctx context.Context, cursor string) (cleanup.Page, error) {
-	return e.Cleaner.List(ctx, readOnlyFacts{e.Ledger}, cursor)
-}
+// PreviewFacts are the ledger's facts as a preview sees them: writes are forgotten.
+func (e *Engine) PreviewFacts() cleanup.Facts { return readOnlyFacts{e.Ledger} }
 
 // run is the state of one invocation.
 type run struct {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 var (
@@ -22,10 +23,10 @@ var (
 	script string
 )
 
-// Write writes the page. Text from tags and nodes reaches it only through the
+// Write writes the page. Text from tags and names reaches it only through the
 // template's escaping, or as data that the script inserts as text.
 func Write(w io.Writer, r scan.Report) error {
-	funcs := template.FuncMap{"number": scan.Number, "quantity": scan.Quantity, "pieces": pieces}
+	funcs := template.FuncMap{"number": terminal.Number, "quantity": terminal.Count, "title": scan.Title, "pieces": pieces}
 	tmpl, err := template.New("page").Funcs(funcs).Parse(pageSource)
 	if err != nil {
 		return err
@@ -91,7 +92,7 @@ type row struct {
 func tableOf(r scan.Report) table {
 	groups := make([]group, len(r.Groups))
 	for i, g := range r.Groups {
-		groups[i] = group{Cause: g.Cause, Title: g.Status.Title(), Noun: g.Noun(), Rows: make([]row, len(g.Findings))}
+		groups[i] = group{Cause: g.Cause, Title: scan.Title(g.Status), Noun: g.Noun, Rows: make([]row, len(g.Findings))}
 		for j, f := range g.Findings {
 			groups[i].Rows[j] = row{Finding: f, Age: r.Age(f), Band: bandOf(r, f)}
 		}

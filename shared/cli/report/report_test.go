@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
@@ -46,7 +47,7 @@ func TestOutsideTextReachesThePageOnlyAsText(t *testing.T) {
 	const text = `</script><!--"'><marquee onstart=x>` + "\u2028"
 	f := scan.Finding{ID: text, Name: text, Organization: text, Instance: text, Detail: text, Action: text, Command: text}
 	page := render(t, scan.Report{
-		Account: text, Region: text, Groups: []scan.Group{groupOf(scan.Unproven, f)},
+		Scope: cleanup.Scope{Account: text, Region: text}, Groups: []scan.Group{groupOf(scan.Unproven, f)},
 		Parts: []scan.Part{{Name: text, Organization: text, Coverage: scan.NotScanned, Problem: text}},
 	})
 	if strings.Contains(page, "<marquee") || strings.Contains(page, "<!--") || strings.Count(page, "</script>") != 2 {

@@ -3,158 +3,115 @@ package scan
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/sexton/sexton/shared/cleaners/builder"
-	"github.com/sexton/sexton/shared/cleaners/chefnode"
-	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
-	"github.com/sexton/sexton/shared/engine"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
-const (
-	// batchSize is how many resources share their calls, and a step of progress.
-	batchSize = 100
-	// parallel is the number of reads in flight that no cleaner makes.
-	parallel = 16
-)
+// batchSize is how many resources share their calls, and a step of progress.
+const batchSize = 100
 
-// candidate is a resource to put before the guards.
-type candidate struct {
-	ref      cleanup.Ref
-	instance string
-	name     string
-	// warning is added to the action of a target that would go.
-	warning string
-}
-
-// inBatches goes through items with progress, and returns the first failure.
-// It gives up once a whole batch has failed, or a server that hangs would cost
-// a timeout for every item.
-func inBatches[T any](ctx context.Context, v *survey, items []T, size int, do func([]T) []error) error {
-	var first error
-	done, failed := 0, 0
-	for batch := range slices.Chunk(items, size) {
-		v.progress(done, len(items))
-		errs := slices.DeleteFunc(do(batch), func(err error) bool { return err == nil })
-		first, done, failed = cmp.Or(first, cmp.Or(errs...)), done+len(batch), failed+len(errs)
-		if len(errs) == len(batch) || ctx.Err() != nil {
-			break
-		}
-		v.progress(done, len(items))
-	}
-	if first == nil {
-		return nil
-	}
-	return fmt.Errorf("%d of %d could not be read: %w", failed+len(items)-done, len(items), first)
-}
-
-// readEach reads items side by side, and hands over each result in order.
-func readEach[T, R any](ctx context.Context, v *survey, items []T, read func(T) (R, error), take func(T, R)) error {
-	type reading struct {
-		item   T
-		result R
-	}
-	return inBatches(ctx, v, items, batchSize, func(batch []T) []error {
-		readings := make([]*reading, len(batch))
-		for i, item := range batch {
-			readings[i] = &reading{item: item}
-		}
-		errs := fanout.Each(parallel, readings, func(r *reading) (err error) {
-			r.result, err = read(r.item)
-			return err
-		})
-		for i, r := range readings {
-			if errs[i] == nil {
-				take(r.item, r.result)
-			}
-		}
-		return errs
-	})
-}
-
-// judge previews candidates as a sweep's work, and files each decision.
-func (v *survey) judge(ctx context.Context, e *engine.Engine, candidates []candidate, size int) error {
-	return inBatches(ctx, v, candidates, size, func(batch []candidate) []error {
+// judge previews items as a sweep's work, and files each decision.
+func (s *scanner) judge(
+	ctx context.Context, part *Part, items []cleanup.Item, size int, progress cleanup.Progress,
+) error {
+	return fanout.Batches(ctx, items, size, progress, func(batch []cleanup.Item) []error {
 		work := make([]cleanup.Work, len(batch))
-		for i, c := range batch {
-			work[i] = cleanup.Work{Ref: c.ref, Instance: c.instance, Origin: cleanup.FromSweep}
+		for i, item := range batch {
+			work[i] = cleanup.Work{Ref: item.Ref, Instance: item.Instance, Origin: cleanup.FromSweep}
 		}
 		errs := make([]error, len(batch))
-		for i, result := range e.Preview(ctx, work) {
+		for i, result := range s.engine.Preview(ctx, work) {
 			errs[i] = result.Err
 			for _, d := range result.Decisions {
-				v.file(batch[i], d)
+				s.file(part, s.decided(batch[i], d), Finding{Action: summarize(d)})
 			}
 		}
 		return errs
 	})
 }
 
-func (v *survey) file(c candidate, d cleanup.Decision) {
-	status, found := statusOf(d)
-	if !found {
-		v.part.Healthy++
-		return
+func (s *scanner) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
+	item.Status, item.Instance, item.Since, item.Detail = s.statusOf(d), d.Instance, d.Since, d.Detail
+	if d.Reason != cleanup.NoEvidence || item.Reason == "" {
+		item.Reason = d.Reason
 	}
-	f := Finding{ID: c.ref.ID, Name: c.name, Instance: d.Instance, Since: d.Since, Detail: d.Detail}
 	switch {
-	case status == WouldClean:
-		f.Action = strings.Join(nonEmpty(summarize(d.Steps), c.warning), "; ")
-	case status == Waiting:
-		f.Action = strings.Join(nonEmpty("wait, then look again", c.warning), "; ")
-	case d.Reason == cleanup.NoEvidence && c.ref.Kind != cleanup.Instance:
-		// The guard ends with the same hint in words.
-		f.Detail, _, _ = strings.Cut(f.Detail, "; if ")
-		f.Command = forceCommand(c.ref)
+	case item.Status != cleanup.Unproven:
+	case d.Forcible():
+		item.Command = s.forceCommand(item.Ref)
+	default:
+		// A later guard may have seen life, which matters more than the evidence that is missing.
+		for _, check := range d.Checks {
+			if !check.Passed && !check.Forcible && check.Saw != d.Detail {
+				item.Detail += "; " + check.Saw
+			}
+		}
 	}
-	v.add(Cause{Status: status, Kind: c.ref.Kind, Reason: d.Reason}, f)
+	return item
 }
 
-// lacksEvidence holds the refusals that a better tag, or a stack elsewhere, could lift.
-var lacksEvidence = []cleanup.Reason{
-	cleanup.NoEvidence, chefnode.OtherAccount, builder.NotMarked, filesystem.OwnerUnreadable, cleanup.TagSpelling,
-}
-
-// statusOf reports false for a resource that needs nobody's attention.
-func statusOf(d cleanup.Decision) (Status, bool) {
-	switch {
-	case d.Reason == builder.StillYoung:
-		return Kept, true
+func (s *scanner) statusOf(d cleanup.Decision) cleanup.Status {
+	switch read := s.survey.Readings[d.Reason].Status; {
+	case d.Outcome != cleanup.Kept && d.Outcome != cleanup.Nothing:
+		return cleanup.Status(d.Outcome)
+	case read != "":
+		return read
 	case d.Outcome == cleanup.Nothing, d.Reason == cleanup.InstanceAlive:
-		return "", false
-	case d.Outcome == cleanup.Kept && slices.Contains(lacksEvidence, d.Reason):
-		return Unproven, true
+		return cleanup.NoFinding
+	case d.Reason == cleanup.NoEvidence, d.Reason == cleanup.TagSpelling:
+		return cleanup.Unproven
 	}
-	return Status(d.Outcome), true
+	return Kept
 }
 
-// summarize counts steps, of which a file system can have thousands:
-// "delete 2 access points and 1 mount target".
-func summarize(steps []string) string {
-	var action string
-	var kinds []cleanup.Kind
-	counts := map[cleanup.Kind]int{}
-	for _, step := range steps {
-		words := strings.Fields(step)
-		kind := cleanup.Kind(words[1])
-		if action = words[0]; counts[kind] == 0 {
-			kinds = append(kinds, kind)
-		}
-		counts[kind]++
+// forceCommand reaches only what was judged. It prefixes a name, which could pass for an AWS ID or a flag.
+func (s *scanner) forceCommand(target cleanup.Ref) []string {
+	words := []string{"sexton", "run", "--force", target.ID}
+	if kind, _ := s.spec.Kind(target.Kind); kind.Prefix == "" {
+		words[3] = string(target.Kind) + ":" + target.ID
 	}
-	objects := make([]string, len(kinds))
-	for i, kind := range kinds {
-		if objects[i] = "the " + noun(kind); counts[kind] > 1 {
-			objects[i] = Quantity(counts[kind], noun(kind))
-		}
+	if target.Organization != "" {
+		words = append(words, "--organization", target.Organization)
 	}
-	return action + " " + strings.Join(objects, " and ")
+	if len(s.spec.Aliases) == 0 {
+		return append(words, "--function", string(s.spec.Function))
+	}
+	return append(words, "--function", s.spec.Aliases[0])
 }
 
-func nonEmpty(texts ...string) []string {
-	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+// waitWord begins the action of a finding that is waiting.
+const waitWord = "wait,"
+
+// summarize counts the steps ahead, of which one target can have thousands:
+// "delete 2 access points and the file system (cannot be undone)".
+func summarize(d cleanup.Decision) string {
+	var sorts []cleanup.Change
+	counts := map[cleanup.Change]int{}
+	for _, change := range d.Outlook {
+		if change.ID = ""; !slices.Contains(sorts, change) {
+			sorts = append(sorts, change)
+		}
+		counts[change]++
+	}
+	phrases := make([]string, len(sorts))
+	for i, sort := range sorts {
+		if phrases[i] = "the " + noun(sort.Kind); counts[sort] > 1 {
+			phrases[i] = terminal.Count(counts[sort], noun(sort.Kind))
+		}
+		if i == 0 || sort.Action != sorts[i-1].Action {
+			phrases[i] = string(sort.Action) + " " + phrases[i]
+		}
+		if sort.Irreversible {
+			phrases[i] += " (cannot be undone)"
+		}
+	}
+	steps := strings.Join(phrases, " and ")
+	if d.Outcome == cleanup.Waiting {
+		return waitWord + " then " + cmp.Or(steps, "look again")
+	}
+	return steps
 }

@@ -2,20 +2,18 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/sexton/sexton/shared/cleaners/builder"
-	"github.com/sexton/sexton/shared/cleaners/catalog"
-	"github.com/sexton/sexton/shared/cleaners/chefnode"
-	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
-	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // planVersion is the format of a plan file's entries.
@@ -34,25 +32,24 @@ type Entry struct {
 	Detail       string         `json:"detail"`
 	Instance     string         `json:"instance,omitempty"`
 	Organization string         `json:"organization,omitempty"`
-	Account      string         `json:"account"`
-	Region       string         `json:"region"`
-	Version      int            `json:"sextonPlan"`
+	// Function is the one function that may act on the entry, though others may take its kind.
+	Function cleanup.Function `json:"function,omitempty"`
+	cleanup.Scope
+	Version int `json:"sextonPlan"`
 }
 
-var functionOf = map[cleanup.Kind]cleanup.Function{
-	cleanup.Instance:       builder.Function,
-	chefapi.NodeKind:       chefnode.Function,
-	chefapi.ClientKind:     chefnode.Function,
-	filesystem.FileSystem:  filesystem.Function,
-	filesystem.AccessPoint: filesystem.Function,
+// implied is the function that a line means if it names none.
+func implied(catalog cleanup.Catalog, kind cleanup.Kind) cleanup.Function {
+	for _, spec := range catalog {
+		if spec.Takes(kind) {
+			return spec.Function
+		}
+	}
+	return ""
 }
-
-// Function is the one function that may act on the entry. A builder's entry
-// does not reach its Chef node or its file systems.
-func (e Entry) Function() cleanup.Function { return functionOf[e.Kind] }
 
 // Work asks for the entry to be proven again. It names the instance that was
-// reviewed, so a node that has passed to another machine since is kept.
+// reviewed, so a name that has passed to another machine since is kept.
 func (e Entry) Work() cleanup.Work {
 	return cleanup.Work{
 		Ref: cleanup.Ref{Kind: e.Kind, ID: e.ID, Organization: e.Organization}, Instance: e.Instance,
@@ -61,17 +58,20 @@ func (e Entry) Work() cleanup.Work {
 }
 
 // WritePlan writes a line for each finding that would go, now or after a wait.
-func (r Report) WritePlan(w io.Writer) error {
+func (r Report) WritePlan(w io.Writer, catalog cleanup.Catalog) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	for _, g := range r.Groups {
 		if g.Status != WouldClean && g.Status != Waiting {
 			continue
 		}
+		if g.Function == implied(catalog, g.Kind) {
+			g.Function = ""
+		}
 		for _, f := range g.Findings {
 			err := encoder.Encode(Entry{
 				Kind: g.Kind, ID: f.ID, Name: f.Name, Since: f.Since, Action: f.Action, Reason: g.Reason, Detail: f.Detail,
-				Instance: f.Instance, Organization: f.Organization, Account: r.Account, Region: r.Region, Version: planVersion,
+				Instance: f.Instance, Organization: f.Organization, Function: g.Function, Scope: r.Scope, Version: planVersion,
 			})
 			if err != nil {
 				return err
@@ -86,7 +86,7 @@ var commentLine = regexp.MustCompile(`(?m)^[ \t]*(#|//).*$`)
 
 // ReadPlan reads the decoded text of a plan file, for use in one account and
 // region. One bad entry refuses the whole file.
-func ReadPlan(text []byte, account, region string) ([]Entry, error) {
+func ReadPlan(text []byte, catalog cleanup.Catalog, scope cleanup.Scope) ([]Entry, error) {
 	text = commentLine.ReplaceAll(text, nil)
 	values, err := textfile.Values(text)
 	if err != nil {
@@ -98,7 +98,7 @@ func ReadPlan(text []byte, account, region string) ([]Entry, error) {
 	for _, value := range values {
 		start := bytes.Index(text, value)
 		line += bytes.Count(text[:start], []byte("\n"))
-		entry, err := readEntry(value, account, region)
+		entry, err := readEntry(value, catalog, scope)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
@@ -129,7 +129,7 @@ func locateSyntaxError(text []byte, err error) error {
 	return fmt.Errorf("line %d: not a whole JSON object; delete the line, or put it back as it was", first)
 }
 
-func readEntry(value json.RawMessage, account, region string) (Entry, error) {
+func readEntry(value json.RawMessage, catalog cleanup.Catalog, scope cleanup.Scope) (Entry, error) {
 	var marker struct {
 		Version int `json:"sextonPlan"`
 	}
@@ -147,40 +147,41 @@ func readEntry(value json.RawMessage, account, region string) (Entry, error) {
 	if err := decoder.Decode(&e); err != nil {
 		return Entry{}, fmt.Errorf("%w; to leave an entry out, delete its line", err)
 	}
-	if e.Account != account || e.Region != region {
-		return Entry{},
-			fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s", e.Account, e.Region, account, region)
+	if e.Scope != scope {
+		return Entry{}, fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s",
+			e.Account, e.Region, scope.Account, scope.Region)
 	}
-	return e.validated()
+	return e.validated(catalog)
 }
 
-// plannedAction tells a plan's own words from a reviewer's "keep" or "skip".
-var plannedAction = regexp.MustCompile(`^(stop|terminate|delete|wait,) `)
-
-func (e Entry) validated() (Entry, error) {
-	if e.Function() == "" {
-		return Entry{}, fmt.Errorf("sexton deletes nothing of the kind %.40q", e.Kind)
+func (e Entry) validated(catalog cleanup.Catalog) (Entry, error) {
+	e.Function = cmp.Or(e.Function, implied(catalog, e.Kind))
+	spec, _ := catalog.Find(e.Function)
+	kind, taken := spec.Kind(e.Kind)
+	if !taken {
+		return Entry{}, fmt.Errorf("%.40s deletes nothing of the kind %.40q", cmp.Or(e.Function, "sexton"), e.Kind)
 	}
-	if !plannedAction.MatchString(e.Action) {
+	// The action is never obeyed, but a reviewer who wrote "keep" or "skip" there must not be defied.
+	verb, _, _ := strings.Cut(e.Action, " ")
+	if !slices.Contains([]cleanup.Action{cleanup.Stop, cleanup.Terminate, cleanup.Delete, waitWord},
+		cleanup.Action(verb)) {
 		return Entry{}, fmt.Errorf(`"action" cannot be changed to %.40q; to leave an entry out, delete its line`, e.Action)
 	}
-	spec, _ := catalog.All.Find(e.Function())
-	kind, _ := spec.Kind(e.Kind)
 	if _, err := kind.Ref(e.ID); err != nil {
 		return Entry{}, err
 	}
-	chef := e.Function() == chefnode.Function
-	if (chef || e.Instance != "") && !cleanup.ValidInstanceID(e.Instance) {
+	divided := kind.Organization != nil
+	if (divided || e.Instance != "") && !cleanup.ValidInstanceID(e.Instance) {
 		return Entry{}, fmt.Errorf(`"instance" is %.40q, which is not an instance ID`, e.Instance)
 	}
-	if !chef {
+	if !divided {
 		e.Organization = ""
 		return e, nil
 	}
 	// With no organization, the name would stand for its namesakes in all of them.
 	var err error
-	if e.Organization, err = chefapi.TidyURL(e.Organization); err != nil {
-		return Entry{}, errors.New(`"organization" must be the URL of a Chef organization`)
+	if e.Organization, err = kind.Organization(e.Organization); err != nil {
+		return Entry{}, fmt.Errorf(`"organization" must be the URL of the organization that holds the %s`, kind.Noun)
 	}
 	return e, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/testkit/scantest"
 )
 
 const (
@@ -20,10 +21,12 @@ const (
 	acme    = "https://chef.example.com/organizations/acme"
 )
 
+var scope = cleanup.Scope{Account: account, Region: region}
+
 func planOf(t testing.TB, r scan.Report) string {
 	t.Helper()
 	var text strings.Builder
-	if err := r.WritePlan(&text); err != nil {
+	if err := r.WritePlan(&text, catalog.All); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -39,7 +42,7 @@ func planLines(t testing.TB) []string {
 	group := func(status scan.Status, kind cleanup.Kind, findings ...scan.Finding) scan.Group {
 		return scan.Group{Cause: scan.Cause{Status: status, Kind: kind}, Findings: findings}
 	}
-	return strings.Split(strings.TrimSpace(planOf(t, scan.Report{Account: account, Region: region, Groups: []scan.Group{
+	return strings.Split(strings.TrimSpace(planOf(t, scan.Report{Scope: scope, Groups: []scan.Group{
 		group(scan.WouldClean, chefapi.NodeKind, node("web-1"), node("web-2")),
 		group(scan.Waiting, filesystem.FileSystem, scan.Finding{ID: "fs-0123abcd", Action: "wait, then look again"}),
 		group(scan.Kept, chefapi.NodeKind, node("kept")),
@@ -65,11 +68,11 @@ func TestAPlanIsReadHoweverItWasCutDownOrReshaped(t *testing.T) {
 		"a pretty array":    {indent("[" + strings.Join(lines, ",") + "]"), "web-1 web-2 fs-0123abcd"},
 		"every line gone":   {"\n", ""},
 	} {
-		entries, err := scan.ReadPlan([]byte(c.text), account, region)
+		entries, err := scan.ReadPlan([]byte(c.text), catalog.All, scope)
 		var ids []string
 		for _, e := range entries {
 			ids = append(ids, e.ID)
-			equal(t, e.Work().Force, false)
+			scantest.Equal(t, e.Work().Force, false)
 		}
 		if got := strings.Join(ids, " "); err != nil || got != c.want {
 			t.Errorf("%s: got %q and %v, want %q", name, got, err, c.want)
@@ -97,15 +100,15 @@ func TestABadLineRefusesThePlanAndGivesItsNumber(t *testing.T) {
 		edit(acme, ""):                           `"organization" must be`,
 	} {
 		for _, after := range []string{"", "\n" + lines[2]} {
-			entries, err := scan.ReadPlan([]byte("# reviewed\n"+lines[0]+"\n\n"+bad+after), account, region)
+			entries, err := scan.ReadPlan([]byte("# reviewed\n"+lines[0]+"\n\n"+bad+after), catalog.All, scope)
 			if message := fmt.Sprint(err); entries != nil || !strings.HasPrefix(message, "line 4: ") ||
 				!strings.Contains(message, want) {
 				t.Errorf("%s\ngave %v, want line 4 and %q", bad, err, want)
 			}
 		}
 	}
-	_, err := scan.ReadPlan([]byte("[\n"+lines[0]+",\n"+edit("web-2", "a/b")+"\n]"), account, region)
-	equal(t, strings.HasPrefix(fmt.Sprint(err), "line 3: "), true)
+	_, err := scan.ReadPlan([]byte("[\n"+lines[0]+",\n"+edit("web-2", "a/b")+"\n]"), catalog.All, scope)
+	scantest.Equal(t, strings.HasPrefix(fmt.Sprint(err), "line 3: "), true)
 }
 
 func FuzzReadPlan(f *testing.F) {
@@ -114,9 +117,9 @@ func FuzzReadPlan(f *testing.F) {
 	f.Add("[" + strings.Join(lines, ",\n") + "]")
 	f.Add("[null, [1], {}]\n#\n{")
 	f.Fuzz(func(t *testing.T, text string) {
-		entries, _ := scan.ReadPlan([]byte(text), account, region)
+		entries, _ := scan.ReadPlan([]byte(text), catalog.All, scope)
 		for _, e := range entries {
-			spec, _ := catalog.All.Find(e.Function())
+			spec, _ := catalog.All.Find(e.Function)
 			kind, taken := spec.Kind(e.Kind)
 			if e.Account != account || e.Region != region || !taken || !kind.Valid(e.ID) {
 				t.Errorf("accepted %+v", e)

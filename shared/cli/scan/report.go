@@ -10,8 +10,7 @@ import (
 
 // Report is all that one scan saw.
 type Report struct {
-	Account string    `json:"account"`
-	Region  string    `json:"region"`
+	cleanup.Scope
 	Time    time.Time `json:"time"`
 	Parts   []Part    `json:"parts"`
 	// Groups come in the order of Statuses, the largest of each first.
@@ -26,7 +25,7 @@ const (
 	Scanned    Coverage = "scanned"
 	Partial    Coverage = "partial"
 	NotScanned Coverage = "not-scanned"
-	// Skipped is Chef when no key was given.
+	// Skipped is a part that is not set up.
 	Skipped Coverage = "skipped"
 )
 
@@ -44,47 +43,25 @@ type Part struct {
 	Reason cleanup.Reason `json:"reason,omitempty"`
 	// Needs lists the part's permissions, if it was denied one.
 	Needs []string `json:"needs,omitempty"`
+
+	failed int
 }
 
 // Status is what Sexton would do about a finding.
-type Status string
+type Status = cleanup.Status
 
-// The statuses.
+// The statuses of findings.
 const (
-	WouldClean Status = "would-clean"
-	Waiting    Status = "waiting"
-	Kept       Status = "kept"
-	// Unproven may well be dead, but Sexton lacks the evidence.
-	Unproven Status = "unproven"
-	// Leftover is of a kind that Sexton reports and never deletes.
-	Leftover Status = "leftover"
-	Failed   Status = "failed"
+	WouldClean = Status(cleanup.WouldClean)
+	Waiting    = Status(cleanup.Waiting)
+	Kept       = Status(cleanup.Kept)
+	Unproven   = cleanup.Unproven
+	Leftover   = cleanup.Leftover
+	Failed     = Status(cleanup.Failed)
 )
 
-// Statuses lists every status, in the order that reports use.
+// Statuses lists them in the order that reports use.
 func Statuses() []Status { return []Status{WouldClean, Waiting, Kept, Unproven, Leftover, Failed} }
-
-// Title is the status as a heading.
-func (s Status) Title() string {
-	return map[Status]string{
-		WouldClean: "Would go", Waiting: "Would go after a wait", Kept: "Kept",
-		Unproven: "Cannot be proven", Leftover: "Reported, never deleted", Failed: "Could not be read",
-	}[s]
-}
-
-// The kinds of resource that only a scan knows.
-const (
-	KeyPair       cleanup.Kind = "key-pair"
-	SecurityGroup cleanup.Kind = "security-group"
-	VaultItem     cleanup.Kind = "vault-item"
-)
-
-// The reasons that only a scan gives.
-const (
-	NoInstanceID   cleanup.Reason = "no-instance-id"
-	Unused         cleanup.Reason = "unused"
-	MissingClients cleanup.Reason = "missing-clients"
-)
 
 // Cause is what the findings of a group have in common.
 type Cause struct {
@@ -96,6 +73,9 @@ type Cause struct {
 // Group is the findings that share a cause, oldest first.
 type Group struct {
 	Cause
+	Function cleanup.Function `json:"function"`
+	// Noun names one of its resources.
+	Noun string `json:"-"`
 	// Advice says what would let Sexton decide, or what a person can do.
 	Advice   string    `json:"advice,omitempty"`
 	Count    int       `json:"count"`
@@ -103,7 +83,7 @@ type Group struct {
 }
 
 // Finding is one resource that is worth a person's attention. Its text comes
-// from tags and nodes, so whatever shows it must escape it.
+// from tags and names, so whatever shows it must escape it.
 type Finding struct {
 	ID string `json:"id"`
 	// Name is what people call an AWS resource, if it has a name.
@@ -146,18 +126,10 @@ func (r Report) Gaps() []Part {
 	})
 }
 
-func grouped(found map[Cause][]Finding) []Group {
-	groups := make([]Group, 0, len(found))
-	for cause, findings := range found {
-		slices.SortFunc(findings, oldestFirst)
-		groups = append(groups, Group{Cause: cause, Advice: cause.advice(), Count: len(findings), Findings: findings})
-	}
-	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(
-			slices.Index(Statuses(), a.Status)-slices.Index(Statuses(), b.Status),
-			b.Count-a.Count, cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason))
-	})
-	return groups
+func largestFirst(a, b Group) int {
+	return cmp.Or(
+		slices.Index(Statuses(), a.Status)-slices.Index(Statuses(), b.Status), b.Count-a.Count,
+		cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Function, b.Function))
 }
 
 // oldestFirst puts findings of unknown age last.

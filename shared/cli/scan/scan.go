@@ -9,17 +9,13 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/smithy-go"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/awsapi"
-	"github.com/sexton/sexton/shared/clients/chefapi"
-	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/engine"
 	"github.com/sexton/sexton/shared/engine/function"
 	"github.com/sexton/sexton/shared/engine/settings"
@@ -30,118 +26,99 @@ const attempts = 8
 
 // Config is what a scan needs.
 type Config struct {
+	cleanup.Scope
 	AWS     aws.Config
-	Account string
+	Catalog cleanup.Catalog
 	// Settings holds each function's. With no table, the ledger reads as empty.
 	Settings map[cleanup.Function]settings.Settings
-	// Chef is nil when there is no key.
-	Chef *chefapi.Directory
-	Now  func() time.Time
+	Now      func() time.Time
 	// Progress hears how far a part has got. A total of zero is not known yet.
 	Progress func(part string, done, total int)
+	// Command writes a command for a person to run against this scope.
+	Command func(words ...string) string
 }
 
-// scanner is the state of one scan.
+// scanner is the scan of one cleaner.
 type scanner struct {
 	Config
-	ec2 *ec2.Client
-	// live returns the instances that run or could run again, by ID. It asks EC2 once.
-	live  func() (map[string]instance.Instance, error)
-	parts []Part
-	found map[Cause][]Finding
+	spec   cleanup.Spec
+	survey cleanup.Survey
+	engine *engine.Engine
+	found  map[Cause][]Finding
 }
 
-// Run scans every part. It fails only if ctx ends: a part that is denied or
-// down says so in the report, and the rest go on.
+// Run scans every part of every survey. A part that is denied or down says so in the report, and the rest go on.
 func Run(ctx context.Context, c Config) (Report, error) {
 	if c.AWS.Retryer == nil {
 		c.AWS.Retryer = func() aws.Retryer { return awsapi.Retryer(attempts) }
 	}
-	s := &scanner{Config: c, ec2: ec2.NewFromConfig(awsapi.Tune(c.AWS)), found: map[Cause][]Finding{}}
-	s.live = sync.OnceValues(func() (map[string]instance.Instance, error) { return s.listLive(ctx) })
-	began := c.Now().UTC().Truncate(time.Second)
-
-	s.scanBuilders(ctx)
-	s.scanPacker(ctx)
-	s.scanFileSystems(ctx)
-	s.scanChef(ctx)
-	if err := ctx.Err(); err != nil {
-		return Report{}, err
+	r := Report{Scope: c.Scope, Time: c.Now().UTC().Truncate(time.Second), Parts: []Part{}, Groups: []Group{}}
+	for _, spec := range c.Catalog {
+		s, err := newScanner(ctx, c, spec)
+		if err != nil {
+			return Report{}, err
+		}
+		for _, part := range s.survey.Parts {
+			if r.Parts = append(r.Parts, s.scan(ctx, part)); ctx.Err() != nil {
+				return Report{}, ctx.Err()
+			}
+		}
+		r.Groups = append(r.Groups, s.groups()...)
 	}
-	return Report{Account: c.Account, Region: c.AWS.Region, Time: began, Parts: s.parts, Groups: grouped(s.found)}, nil
+	slices.SortFunc(r.Groups, largestFirst)
+	return r, nil
 }
 
-func (s *scanner) listLive(ctx context.Context) (map[string]instance.Instance, error) {
-	all, err := instance.Unterminated(ctx, s.ec2, "instance-state-name", "pending", "running", "stopping", "stopped")
-	live := make(map[string]instance.Instance, len(all))
-	for _, inst := range all {
-		if inst.State.Alive() {
-			live[inst.ID] = inst
+// newScanner assembles a function as Lambda does, but able only to preview.
+func newScanner(ctx context.Context, c Config, spec cleanup.Spec) (*scanner, error) {
+	set := c.Settings[spec.Function]
+	set.Scope, set.Mode, set.PreviewOnly = c.Scope, cmp.Or(set.Mode, cleanup.DryRun), true
+	f, err := function.New(function.Config{Spec: spec, Settings: set, AWS: c.AWS, Log: io.Discard, Now: c.Now})
+	if err != nil {
+		return nil, err
+	}
+	s := &scanner{Config: c, spec: spec, engine: f.Engine, found: map[Cause][]Finding{}}
+	if surveyor, takesPart := f.Engine.Cleaner.(cleanup.Surveyor); takesPart {
+		s.survey = surveyor.Survey(ctx, cleanup.Env{
+			Scope: c.Scope, AWS: awsapi.Tune(c.AWS), Settings: set.Values, Now: c.Now,
+		})
+	}
+	return s, nil
+}
+
+// scan keeps what a part found even if it then failed.
+func (s *scanner) scan(ctx context.Context, source cleanup.Part) Part {
+	part := Part{Name: source.Name, Organization: source.Organization, Coverage: Scanned}
+	if source.Skipped != "" {
+		part.Coverage, part.Problem = Skipped, source.Skipped
+		return part
+	}
+	progress := func(done, total int) { s.Progress(part.Label(), done, total) }
+	progress(0, 0)
+	items, err := source.List(ctx, s.engine.PreviewFacts(), progress)
+	var open []cleanup.Item
+	for _, item := range items {
+		if item.Status == "" {
+			open = append(open, item)
+		} else {
+			s.file(&part, item, Finding{})
 		}
 	}
-	return live, err
-}
-
-// engine assembles a function as Lambda does, but able only to preview.
-func (s *scanner) engine(spec cleanup.Spec) *engine.Engine {
-	set := s.Settings[spec.Function]
-	set.Mode = cmp.Or(set.Mode, cleanup.DryRun)
-	set.Account, set.Region, set.PreviewOnly = s.Account, s.AWS.Region, true
-	// these three cannot fail
-	f, _ := function.New(function.Config{Spec: spec, Settings: set, AWS: s.AWS, Log: io.Discard, Now: s.Now})
-	return f.Engine
-}
-
-// withLedger adds the permissions that a function's guards need once there is a stack.
-func (s *scanner) withLedger(name cleanup.Function, needs ...string) []string {
-	if s.Settings[name].Table == "" {
-		return needs
+	if err = cmp.Or(err, s.judge(ctx, &part, open, cmp.Or(source.Batch, batchSize), progress)); err == nil {
+		return part
 	}
-	return slices.Concat(needs, []string{"dynamodb:BatchGetItem", "dynamodb:Query"})
-}
 
-// survey is the scan of one part.
-type survey struct {
-	*scanner
-	part Part
-}
-
-// survey scans a part, and keeps what it found even if it then failed.
-func (s *scanner) survey(ctx context.Context, part Part, scan func(context.Context, *survey) error) {
-	if ctx.Err() != nil {
-		return
+	part.Coverage, part.Problem, part.Reason = NotScanned, plainly(err), cleanup.Classify(err).Reason
+	if part.Findings+part.Healthy > part.failed {
+		part.Coverage = Partial
 	}
-	v := &survey{scanner: s, part: part}
-	v.progress(0, 0)
-	failedBefore := s.failures()
-	err := scan(ctx, v)
-	switch judged := v.part.Findings + v.part.Healthy - (s.failures() - failedBefore); {
-	case err == nil:
-		v.part.Coverage, v.part.Needs = Scanned, nil
-	case judged > 0:
-		v.part = v.part.cutShort(Partial, err)
-	default:
-		v.part = v.part.cutShort(NotScanned, err)
-	}
-	s.parts = append(s.parts, v.part)
-}
-
-func (s *scanner) failures() int {
-	n := 0
-	for cause, findings := range s.found {
-		if cause.Status == Failed {
-			n += len(findings)
+	if part.Reason == cleanup.Forbidden {
+		part.Needs = source.Needs
+		if refused, ok := errors.AsType[*smithy.OperationError](err); ok && refused.ServiceID == "DynamoDB" {
+			part.Needs = []string{"dynamodb:BatchGetItem", "dynamodb:Query"}
 		}
 	}
-	return n
-}
-
-func (p Part) cutShort(coverage Coverage, err error) Part {
-	p.Coverage, p.Problem, p.Reason = coverage, plainly(err), cleanup.Classify(err).Reason
-	if p.Reason != cleanup.Forbidden {
-		p.Needs = nil
-	}
-	return p
+	return part
 }
 
 // plainly leaves out the SDK's account of the request, which buries what AWS said.
@@ -154,14 +131,33 @@ func plainly(err error) string {
 	return strings.Replace(err.Error(), operation.Error(), refusal.ErrorCode()+": "+refusal.ErrorMessage(), 1)
 }
 
-func (v *survey) add(cause Cause, f Finding) {
-	f.Organization, f.Since = v.part.Organization, f.Since.UTC().Truncate(time.Second)
-	v.found[cause] = append(v.found[cause], f)
-	v.part.Findings++
+// file counts an item whose status is known, and completes its finding.
+func (s *scanner) file(part *Part, item cleanup.Item, f Finding) {
+	if item.Status == cleanup.NoFinding {
+		part.Healthy++
+		return
+	}
+	if part.Findings++; item.Status == Failed {
+		part.failed++
+	}
+	f.ID, f.Name, f.Organization, f.Instance = item.ID, item.Name, item.Organization, item.Instance
+	f.Since, f.Detail = item.Since.UTC().Truncate(time.Second), item.Detail
+	if item.Command != nil {
+		f.Command = s.Command(item.Command...)
+	}
+	cause := Cause{Status: item.Status, Kind: item.Kind, Reason: item.Reason}
+	s.found[cause] = append(s.found[cause], f)
 }
 
-func (v *survey) progress(done, total int) {
-	if v.Progress != nil {
-		v.Progress(v.part.Label(), done, total)
+func (s *scanner) groups() []Group {
+	var groups []Group
+	for cause, findings := range s.found {
+		slices.SortFunc(findings, oldestFirst)
+		kind, _ := s.spec.Kind(cause.Kind)
+		groups = append(groups, Group{
+			Cause: cause, Function: s.spec.Function, Noun: cmp.Or(kind.Noun, noun(cause.Kind)),
+			Advice: s.survey.Readings[cause.Reason].Advice, Count: len(findings), Findings: findings,
+		})
 	}
+	return groups
 }

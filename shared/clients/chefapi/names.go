@@ -19,9 +19,11 @@ const (
 
 var (
 	// Nodes describes Chef nodes.
-	Nodes = cleanup.ResourceType{Kind: NodeKind, Noun: "Chef node", Bare: true, Valid: ValidNodeName}
+	Nodes = cleanup.ResourceType{
+		Kind: NodeKind, Noun: "Chef node", Bare: true, Valid: ValidNodeName, Organization: TidyURL,
+	}
 	// Clients describes Chef clients.
-	Clients = cleanup.ResourceType{Kind: ClientKind, Noun: "Chef client", Valid: ValidClientName}
+	Clients = cleanup.ResourceType{Kind: ClientKind, Noun: "Chef client", Valid: ValidClientName, Organization: TidyURL}
 )
 
 // ValidNodeName reports whether a node's name is safe in a path or a query.

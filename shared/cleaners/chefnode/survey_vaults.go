@@ -1,0 +1,147 @@
+package chefnode
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+)
+
+// What only a scan reports.
+const (
+	VaultItem      cleanup.Kind   = "vault-item"
+	MissingClients cleanup.Reason = "missing-clients"
+)
+
+// chef-vault keeps who may read the item ITEM in ITEM_keys. In sparse mode each
+// reader's key is in an item of its own, ITEM_key_NAME.
+const (
+	keysSuffix  = "_keys"
+	sparseInfix = "_key_"
+)
+
+const (
+	vaultBatch   = 100
+	namesInBrief = 5
+)
+
+type dataBags interface {
+	URL() string
+	Names(ctx context.Context, kind cleanup.Kind) ([]string, error)
+	DataBags(ctx context.Context) ([]string, error)
+	DataBagItems(ctx context.Context, bag string) ([]string, error)
+	DataBagItem(ctx context.Context, bag, item string) (map[string]json.RawMessage, error)
+}
+
+// vaults finds the keys that an organization's vaults hold for clients that no longer exist.
+type vaults struct{ dataBags }
+
+// vault is a data bag and, once that is listed, an item in it that may be a vault.
+type vault struct {
+	bag, item string
+	items     []string
+	found     []cleanup.Item
+}
+
+func readVaults(ctx context.Context, all []*vault, progress cleanup.Progress, read func(*vault) error) error {
+	return fanout.Batches(ctx, all, vaultBatch, progress, func(batch []*vault) []error {
+		return fanout.Each(parallel, batch, read)
+	})
+}
+
+func (o vaults) list(ctx context.Context, _ cleanup.Facts, progress cleanup.Progress) (items []cleanup.Item, _ error) {
+	names, err := o.DataBags(ctx)
+	var bags, all []*vault
+	for _, name := range names {
+		bags = append(bags, &vault{bag: name})
+	}
+	listErr := cmp.Or(err, readVaults(ctx, bags, progress, func(v *vault) (err error) {
+		v.items, err = o.DataBagItems(ctx, v.bag)
+		return err
+	}))
+	for _, bag := range bags {
+		for _, item := range bag.items {
+			if inSorted(bag.items, item+keysSuffix) {
+				all = append(all, &vault{bag: bag.bag, item: item, items: bag.items})
+			}
+		}
+	}
+	if len(all) == 0 {
+		return nil, listErr
+	}
+	clients, err := o.Names(ctx, chefapi.ClientKind)
+	if err != nil {
+		return nil, err
+	}
+	err = readVaults(ctx, all, progress, func(v *vault) error { return o.read(ctx, v, clients) })
+	for _, v := range all {
+		items = append(items, v.found...)
+	}
+	return items, cmp.Or(listErr, err)
+}
+
+// read passes over an item with no lists of admins and clients: it is no
+// vault, or one so old that its clients cannot be told from its users.
+func (o vaults) read(ctx context.Context, v *vault, clients []string) error {
+	fields, err := o.DataBagItem(ctx, v.bag, v.item+keysSuffix)
+	var admins, readers []string
+	if json.Unmarshal(fields["admins"], &admins) != nil || json.Unmarshal(fields["clients"], &readers) != nil {
+		return err
+	}
+	exists := func(name string) bool { return inSorted(clients, name) || slices.Contains(admins, name) }
+	slices.Sort(readers)
+	missing := slices.DeleteFunc(slices.Compact(slices.Clone(readers)), exists)
+	// A refresh runs the stored search, and fails if there is none.
+	verb := []string{"vault", "rotate", "keys"}
+	if search := ""; json.Unmarshal(fields["search_query"], &search) == nil && search != "" {
+		verb = []string{"vault", "refresh"}
+	}
+	whole := o.leftover(v.bag, v.item, "it has keys for missing clients: "+inBrief(missing),
+		append(verb, "--clean-unknown-clients", "--mode", "client")...)
+	if len(missing) == 0 {
+		whole.Status = cleanup.NoFinding
+	}
+	v.found = append(v.found, whole)
+
+	for _, item := range v.items {
+		name, sparse := strings.CutPrefix(item, v.item+sparseInfix)
+		if !sparse || exists(name) || inSorted(readers, name) {
+			continue
+		}
+		// An ordinary item can have such a name, but not the key in it.
+		fields, err := o.DataBagItem(ctx, v.bag, item)
+		if err != nil {
+			return err
+		}
+		if _, holdsKey := fields[name]; holdsKey && len(fields) == 2 && !inSorted(v.items, item+keysSuffix) {
+			detail := fmt.Sprintf("it is the key of the missing client %s, which %s no longer lists", name, v.item)
+			v.found = append(v.found, o.leftover(v.bag, item, detail, "data", "bag", "delete"))
+		}
+	}
+	return nil
+}
+
+// leftover ends knife's options before the names if one of them could pass for an option.
+func (o vaults) leftover(bag, item, detail string, verb ...string) cleanup.Item {
+	words := slices.Concat([]string{"knife"}, verb, []string{"--server-url", o.URL()})
+	if strings.HasPrefix(bag, "-") || strings.HasPrefix(item, "-") {
+		words = append(words, "--")
+	}
+	return cleanup.Item{
+		Ref:    cleanup.Ref{Kind: VaultItem, ID: bag + "/" + item, Organization: o.URL()},
+		Status: cleanup.Leftover, Reason: MissingClients, Detail: detail, Command: append(words, bag, item),
+	}
+}
+
+func inBrief(names []string) string {
+	if len(names) <= namesInBrief {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:namesInBrief], ", "), len(names)-namesInBrief)
+}

@@ -1,0 +1,32 @@
+package filesystem_test
+
+import (
+	"testing"
+
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
+	"github.com/sexton/sexton/shared/testkit/scantest"
+	"github.com/sexton/sexton/shared/testkit/scene"
+)
+
+func TestOwnedResourcesThatASweepPassesOverAreShown(t *testing.T) {
+	w := scantest.New(t)
+	owner := w.EC2.Launch(fakeec2.Instance{})
+	shared := w.FileSystem(scene.Tags{"sexton:owned-by": owner + " " + w.AbsentID(), "Name": "shared"})
+	neverSeen := w.FileSystem(scene.Tags{"sexton:owned-by": w.AbsentID()})
+	w.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: neverSeen, Tags: w.EFS.Tags(neverSeen)})
+	garbled := w.FileSystem(scene.Tags{"sexton:owned-by": "the web team"})
+	tenant := w.EFS.AddAccessPoint(fakeefs.AccessPoint{
+		FileSystemID: w.FileSystem(nil), Tags: scene.Tags{"sexton:owned-by": owner},
+	})
+
+	r := w.Scan()
+	r.Only(shared, neverSeen, garbled, tenant)
+	scantest.Equal(t, r.Want(shared, scan.Kept, filesystem.OwnerAlive).Name, "shared")
+	r.Want(tenant, scan.Kept, filesystem.OwnerAlive)
+	r.Want(garbled, scan.Unproven, filesystem.OwnerUnreadable)
+	r.Want(neverSeen, scan.Unproven, cleanup.NoEvidence)
+}
