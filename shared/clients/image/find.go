@@ -39,19 +39,40 @@ func MadeFrom(ctx context.Context, api API, instanceIDs []string) (map[string][]
 }
 
 // Naming is MadeFrom with the images that name an instance only in a
-// From-Instance tag. It takes two calls, side by side unless parallel is one.
+// From-Instance tag. It takes four calls, side by side unless parallel is one,
+// however many images the account has.
 func Naming(ctx context.Context, api API, parallel int, instanceIDs []string) (map[string][]Image, error) {
-	// No filter matches a tag's key in every letter case, so its value is sought, with any padding.
-	var values []string
-	for _, id := range instanceIDs {
-		values = append(values, "*"+id+"*")
+	if len(instanceIDs) == 0 {
+		return map[string][]Image{}, nil
 	}
-	var made, tagged []Image
-	err := fanout.Together(parallel,
-		func() (err error) { made, err = Matching(ctx, api, "source-instance-id", instanceIDs...); return err },
-		func() (err error) { tagged, err = Matching(ctx, api, "tag-value", values...); return err },
-	)
-	return bySource(oldestFirst(append(made, tagged...)), instanceIDs), err
+	var padded []string
+	for _, id := range instanceIDs {
+		padded = append(padded, "*"+id+"*")
+	}
+	type query struct {
+		filter string
+		values []string
+		found  []Image
+	}
+	// A filter matches a tag's key by letter case. chef-provisioning wrote the
+	// first two spellings; the rest are too rare to need narrowing.
+	queries := []*query{
+		{filter: "source-instance-id", values: instanceIDs},
+		{filter: "tag:From-Instance", values: padded},
+		{filter: "tag:from-instance", values: padded},
+		{filter: "tag-key", values: []string{
+			"FROM-INSTANCE", "From-instance", "from-Instance", "* ?rom-?nstance*", "?rom-?nstance *",
+		}},
+	}
+	err := fanout.All(parallel, queries, func(q *query) (err error) {
+		q.found, err = Matching(ctx, api, q.filter, q.values...)
+		return err
+	})
+	var found []Image
+	for _, q := range queries {
+		found = append(found, q.found...)
+	}
+	return bySource(OldestFirst(found), instanceIDs), err
 }
 
 // CopiesOf returns the copies of the images in this region, and the copies of
@@ -97,12 +118,12 @@ func Matching(ctx context.Context, api API, filter string, values ...string) ([]
 			}
 		}
 	}
-	return oldestFirst(found), nil
+	return OldestFirst(found), nil
 }
 
-// oldestFirst keeps an image that two reads returned twice if they disagree,
-// so that one that either shows pending counts as pending.
-func oldestFirst(images []Image) []Image {
+// OldestFirst sorts images and drops repeats. An image on which two reads
+// disagree stays twice, so that it counts as pending if either says so.
+func OldestFirst(images []Image) []Image {
 	slices.SortFunc(images, func(a, b Image) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
 	return slices.Compact(images)
 }

@@ -20,7 +20,7 @@ const (
 	// MaxFilterValues stays under EC2's limit of 200 for all of a request's filters.
 	MaxFilterValues = 190
 	pageSize        = 1000
-	smallPage       = 50
+	smallPage       = 10
 )
 
 // Filter makes an EC2 filter.
@@ -47,16 +47,11 @@ func Unterminated(ctx context.Context, api API, filter string, values ...string)
 	return matching(ctx, api, filter, values, unterminated())
 }
 
-// FirstUnterminated returns one instance that matches the value, and reads no
-// more of a large fleet than it must. It is alive if any is. It is Absent if all are terminated.
-func FirstUnterminated(ctx context.Context, api API, filter, value string) (Instance, error) {
-	var first Instance
-	filters := []types.Filter{Filter(filter, value), unterminated()}
-	err := each(ctx, api, filters, smallPage, func(inst Instance) bool {
-		first = inst
-		return !inst.State.Alive()
-	})
-	return first, err
+// Each visits the unterminated instances that match all of the filters, until
+// visit returns false. Its pages start small, so that finding one member of a
+// large fleet does not read the rest.
+func Each(ctx context.Context, api API, visit func(Instance) bool, filters ...types.Filter) error {
+	return each(ctx, api, append(slices.Clone(filters), unterminated()), smallPage, visit)
 }
 
 // FilterChunks splits the distinct values into lists that each fit one request.
@@ -89,13 +84,12 @@ func matching(ctx context.Context, api API, filter string, values []string, also
 
 // each visits instances until visit returns false. A page may be empty and still have a next.
 func each(ctx context.Context, api API, filters []types.Filter, size int32, visit func(Instance) bool) error {
-	pages := ec2.NewDescribeInstancesPaginator(api, &ec2.DescribeInstancesInput{
-		Filters: filters, MaxResults: &size,
-		// EC2 can hide the instances of EKS Auto Mode and the like, which are no less alive.
-		IncludeManagedResources: aws.Bool(true),
-	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+	for token := (*string)(nil); ; size = min(10*size, pageSize) {
+		page, err := api.DescribeInstances(ctx, &ec2.DescribeInstancesInput{
+			Filters: filters, MaxResults: aws.Int32(size), NextToken: token,
+			// EC2 can hide the instances of EKS Auto Mode and the like, which are no less alive.
+			IncludeManagedResources: aws.Bool(true),
+		})
 		if err != nil {
 			return awsapi.Wrap(err, "describe instances by %s", aws.ToString(filters[0].Name))
 		}
@@ -106,6 +100,8 @@ func each(ctx context.Context, api API, filters []types.Filter, size int32, visi
 				}
 			}
 		}
+		if token = page.NextToken; aws.ToString(token) == "" {
+			return nil
+		}
 	}
-	return nil
 }

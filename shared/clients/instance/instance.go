@@ -36,6 +36,8 @@ type Instance struct {
 	State      State
 	Tags       cleanup.Tags
 	PrivateDNS string
+	PrivateIP  string
+	PublicDNS  string
 	KeyName    string
 	// ImageID is the image that it was launched from, which may since be deregistered.
 	ImageID string
@@ -56,6 +58,8 @@ func fromEC2(in *types.Instance) Instance {
 		State:       "unknown",
 		Tags:        Tags(in.Tags),
 		PrivateDNS:  aws.ToString(in.PrivateDnsName),
+		PrivateIP:   aws.ToString(in.PrivateIpAddress),
+		PublicDNS:   aws.ToString(in.PublicDnsName),
 		KeyName:     aws.ToString(in.KeyName),
 		ImageID:     aws.ToString(in.ImageId),
 		Launched:    aws.ToTime(in.LaunchTime),

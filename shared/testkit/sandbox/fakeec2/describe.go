@@ -20,6 +20,8 @@ var instanceFields = fields[*Instance]{
 	"instance-state-name": func(in *Instance) []string { return []string{string(in.State)} },
 	"private-dns-name":    func(in *Instance) []string { return []string{in.PrivateDNSName} },
 	"image-id":            func(in *Instance) []string { return []string{in.ImageID} },
+	"private-ip-address":  func(in *Instance) []string { return []string{in.PrivateIP} },
+	"dns-name":            func(in *Instance) []string { return []string{in.PublicDNSName} },
 	"key-name":            func(in *Instance) []string { return []string{in.KeyName} },
 }
 
@@ -96,6 +98,8 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 		PrivateDnsName:        new(in.PrivateDNSName),
 		KeyName:               optional(in.KeyName),
 		ImageId:               optional(in.ImageID),
+		PrivateIpAddress:      optional(in.PrivateIP),
+		PublicDnsName:         new(in.PublicDNSName),
 		Placement:             &types.Placement{AvailabilityZone: new(ids.Region + "a")},
 		StateTransitionReason: new(""),
 		SecurityGroups:        m.groupIdentifiers(in.SecurityGroups),
@@ -116,6 +120,9 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 	if in.Spot != "" {
 		out.InstanceLifecycle = types.InstanceLifecycleTypeSpot
 		out.SpotInstanceRequestId = new(in.spotRequestID())
+	}
+	if m.fullSize {
+		fillInstance(&out)
 	}
 	return out
 }

@@ -71,8 +71,6 @@ func valuesUnder[T any](name string, known fields[T], tags func(T) map[string]st
 	switch {
 	case tags != nil && name == "tag-key":
 		return func(r T) []string { return slices.Collect(maps.Keys(tags(r))) }
-	case tags != nil && name == "tag-value":
-		return func(r T) []string { return slices.Collect(maps.Values(tags(r))) }
 	case tags != nil && isTag:
 		return func(r T) []string {
 			if value, ok := tags(r)[key]; ok {
@@ -113,7 +111,6 @@ func (x index) add(name, value, id string) {
 func (x index) addTags(tags map[string]string, id string) {
 	for key, value := range tags {
 		x.add("tag-key", key, id)
-		x.add("tag-value", value, id)
 		x.add("tag:"+key, value, id)
 	}
 }

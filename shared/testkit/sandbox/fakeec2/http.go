@@ -30,6 +30,10 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 			Shapes(schemas.DescribeImagesRequest, schemas.DescribeImagesResult),
 		"DescribeSpotInstanceRequests": wire.Op(m.DescribeSpotInstanceRequests, nil).
 			Shapes(schemas.DescribeSpotInstanceRequestsRequest, schemas.DescribeSpotInstanceRequestsResult),
+		"DescribeFleets": wire.Op(m.DescribeFleets, nil).
+			Shapes(schemas.DescribeFleetsRequest, schemas.DescribeFleetsResult),
+		"DescribeSpotFleetRequests": wire.Op(m.DescribeSpotFleetRequests, nil).
+			Shapes(schemas.DescribeSpotFleetRequestsRequest, schemas.DescribeSpotFleetRequestsResponse),
 		"DescribeKeyPairs": wire.Op(m.DescribeKeyPairs, nil).
 			Shapes(schemas.DescribeKeyPairsRequest, schemas.DescribeKeyPairsResult),
 		"DescribeSecurityGroups": wire.Op(m.DescribeSecurityGroups, nil).

@@ -132,6 +132,9 @@ func (m *Model) DescribeImages(
 			SourceImageId:    optional(image.SourceImageID),
 			Tags:             sdkTags(image.Tags),
 		})
+		if m.fullSize {
+			fillImage(&out.Images[len(out.Images)-1])
+		}
 	}
 	return out, nil
 }

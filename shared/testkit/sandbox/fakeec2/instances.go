@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -41,6 +43,9 @@ type Instance struct {
 	Changed time.Time
 	Tags    map[string]string
 	KeyName string
+	// PrivateIP is read from PrivateDNSName if it is empty and that spells an address.
+	PrivateIP     string
+	PublicDNSName string
 	// ImageID is the image that it was launched from.
 	ImageID string
 	// Managed hides it from listings that do not ask for managed resources, as EKS Auto Mode's are.
@@ -70,6 +75,8 @@ func cloneTags(tags map[string]string) map[string]string {
 
 func (in *Instance) spotRequestID() string { return "sir-" + in.ID[len("i-"):] }
 
+var addressName = regexp.MustCompile(`^ip-(\d+-\d+-\d+-\d+)\b`)
+
 // Launch adds an instance, running unless it says otherwise, and returns its ID.
 func (m *Model) Launch(spec Instance) string {
 	defer m.lock()()
@@ -80,6 +87,9 @@ func (m *Model) Launch(spec Instance) string {
 	if in.PrivateDNSName == "" {
 		n := m.instances.Len() + 4
 		in.PrivateDNSName = fmt.Sprintf("ip-10-%d-%d-%d.ec2.internal", n>>16, n>>8&0xff, n&0xff)
+	}
+	if spelt := addressName.FindStringSubmatch(in.PrivateDNSName); spelt != nil {
+		in.PrivateIP = cmp.Or(in.PrivateIP, strings.ReplaceAll(spelt[1], "-", "."))
 	}
 	in.State = cmp.Or(in.State, Running)
 	in.Launched = cmp.Or(in.Launched, m.now())
@@ -94,6 +104,8 @@ func (m *Model) register(in *Instance) {
 	m.instanceIndex.addTags(in.Tags, in.ID)
 	m.instanceIndex.add("private-dns-name", in.PrivateDNSName, in.ID)
 	m.instanceIndex.add("key-name", in.KeyName, in.ID)
+	m.instanceIndex.add("private-ip-address", in.PrivateIP, in.ID)
+	m.instanceIndex.add("dns-name", in.PublicDNSName, in.ID)
 	m.instanceIndex.add("image-id", in.ImageID, in.ID)
 	if in.Spot != "" {
 		m.spot.Put(in.spotRequestID(), in)
@@ -197,7 +209,7 @@ func (m *Model) visible(in *Instance) *Instance {
 		return nil
 	}
 	rest := *in
-	rest.PrivateDNSName, rest.SecurityGroups = "", nil
+	rest.PrivateDNSName, rest.PrivateIP, rest.PublicDNSName, rest.SecurityGroups = "", "", "", nil
 	if age >= m.timing.TagsKept {
 		rest.Tags = nil
 	}

@@ -19,10 +19,12 @@ type Model struct {
 
 	mu         sync.Mutex
 	timing     Timing
+	fullSize   bool
 	ids        ids.Sequence
 	instances  ordered.Map[*Instance]
 	images     ordered.Map[*Image]
 	spot       ordered.Map[*Instance]
+	fleets     ordered.Map[Fleet]
 	keyPairs   ordered.Map[KeyPair]
 	groups     ordered.Map[SecurityGroup]
 	interfaces ordered.Map[NetworkInterface]
