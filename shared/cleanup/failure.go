@@ -17,6 +17,8 @@ type Failure struct {
 	// Status is the server's HTTP status, if one answered.
 	Status int
 	Err    error
+	// Organization is the URL of the Chef organization that failed, if one did.
+	Organization string
 	// Learned is what a step found out before it failed, for the retry. The engine saves it.
 	Learned []Fact
 }
@@ -32,7 +34,9 @@ func Permanent(reason Reason, format string, args ...any) error {
 // Classify classifies any error. One that nobody classified is worth a retry.
 func Classify(err error) Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
-		return Failure{Reason: f.Reason, Permanent: f.Permanent, Retries: f.Retries, Status: f.Status, Err: err, Learned: f.Learned}
+		classified := *f
+		classified.Err = err
+		return classified
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return Failure{Reason: Timeout, Err: err}

@@ -24,7 +24,7 @@ type Client struct {
 	PublicKey string `json:"publicKey,omitempty"`
 	// KeyName is set when only the keys API shows the key, so that a delete's reply will not.
 	KeyName string `json:"keyName,omitempty"`
-	// Expires is zero for a key that never does.
+	// Expires is zero for a key that never does. For the default key, see Expiry.
 	Expires time.Time `json:"expires,omitzero"`
 }
 
@@ -55,31 +55,42 @@ type wireKey struct {
 	Expires string `json:"expiration_date"`
 }
 
+func (k wireKey) expiry() time.Time {
+	expires, _ := time.Parse(time.RFC3339, k.Expires)
+	return expires
+}
+
 // Client returns the client of that name, or nil if there is none.
 func (o *Organization) Client(ctx context.Context, name string) (*Client, error) {
 	if ValidNodeName(name) && !ValidClientName(name) {
 		return nil, nil // a node's name may hold a colon, and a client's may not
 	}
 	client, err := o.clientCall(ctx, http.MethodGet, name)
-	if client == nil {
-		return nil, err
+	if client == nil || client.PublicKey != "" {
+		return client, err
 	}
 	key, err := o.key(ctx, name, defaultKey)
-	switch {
-	case client.PublicKey != "" && err != nil && cleanup.Classify(err).Reason == cleanup.Forbidden:
-		// Only the expiry is missed. The keys API takes a right of its own.
-		return client, nil
-	case client.PublicKey == "" && key.PublicKey == "" && err == nil:
+	if key.PublicKey == "" && err == nil {
 		key, err = o.firstKey(ctx, name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if client.PublicKey == "" {
-		client.PublicKey, client.KeyName = key.PublicKey, key.Name
-	}
-	client.Expires, _ = time.Parse(time.RFC3339, key.Expires)
+	client.PublicKey, client.KeyName, client.Expires = key.PublicKey, key.Name, key.expiry()
 	return client, nil
+}
+
+// Expiry returns when a client's default key expires, which takes a request of
+// its own. It is zero for never, for no such key, and without the right to the keys API.
+func (o *Organization) Expiry(ctx context.Context, name string) (time.Time, error) {
+	if !ValidClientName(name) {
+		return time.Time{}, nil
+	}
+	key, err := o.key(ctx, name, defaultKey)
+	if err != nil && cleanup.Classify(err).Reason == cleanup.Forbidden {
+		err = nil
+	}
+	return key.expiry(), err
 }
 
 // DeleteClient deletes a client, and returns it as it was at that moment, with

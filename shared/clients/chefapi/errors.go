@@ -60,7 +60,7 @@ func (o *Organization) refused(req request, refusal *chef.ErrorResponse) error {
 	case status < http.StatusBadRequest:
 		cause = errors.New("redirects are not followed; put the server's final address in the secret's url")
 	}
-	return &cleanup.Failure{Reason: reason, Permanent: permanent, Status: status,
+	return &cleanup.Failure{Reason: reason, Permanent: permanent, Status: status, Organization: o.url,
 		Err: fmt.Errorf("%s: %d %s: %w", o.describe(req), status, http.StatusText(status), cause)}
 }
 
@@ -110,13 +110,13 @@ func (o *Organization) unreachable(req request, err error) error {
 		err = wrapped.Err // without the URL, whose query can be very long
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return cleanup.Permanent(cleanup.UntrustedCertificate,
+		return &cleanup.Failure{Reason: cleanup.UntrustedCertificate, Permanent: true, Organization: o.url, Err: fmt.Errorf(
 			`%s: %w; put the server's certificate or its authority's in "ca" in the secret (SEXTON_CHEF_SECRET)`,
-			o.describe(req), err)
+			o.describe(req), err)}
 	}
 	reason := cleanup.Unavailable
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		reason = cleanup.Timeout
 	}
-	return &cleanup.Failure{Reason: reason, Err: fmt.Errorf("%s: %w", o.describe(req), err)}
+	return &cleanup.Failure{Reason: reason, Organization: o.url, Err: fmt.Errorf("%s: %w", o.describe(req), err)}
 }

@@ -31,7 +31,7 @@ func call[T any](ctx context.Context, o *Organization, req request) (T, []byte, 
 
 // untrusted is the failure of a request that seemed to succeed, with a reply that is not what was asked for.
 func (o *Organization) untrusted(req request, want string) error {
-	return &cleanup.Failure{Reason: cleanup.BadReply, Status: http.StatusOK,
+	return &cleanup.Failure{Reason: cleanup.BadReply, Status: http.StatusOK, Organization: o.url,
 		Err: fmt.Errorf("%s: the reply is not %s; %s", o.describe(req), want, whoAnswered)}
 }
 

@@ -1,18 +1,18 @@
 package chefapi
 
 import (
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/base64"
+	"bytes"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
-	"regexp"
 	"strings"
 
-	"github.com/sexton/sexton/shared/cli/textfile"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Credentials give access to one organization. They are an entry of the secret.
@@ -29,11 +29,7 @@ func (c Credentials) String() string { return c.Client + " at " + c.URL }
 // ParseSecret reads one entry or a list of them, and tidies each. No error
 // quotes the secret.
 func ParseSecret(secret []byte) ([]Credentials, error) {
-	text, err := textfile.Decode(secret)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := textfile.Values(text)
+	entries, err := splitEntries(secret)
 	if err != nil {
 		return nil, fmt.Errorf(`%w; want [{"url","client","key","ca"}], with \n for each line break in the key`, err)
 	}
@@ -54,6 +50,31 @@ func ParseSecret(secret []byte) ([]Credentials, error) {
 	return all, nil
 }
 
+// splitEntries takes a list, or entries with no brackets around them.
+func splitEntries(secret []byte) (entries []json.RawMessage, err error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), secret)
+	if err != nil {
+		return nil, errors.New("not UTF-8 text")
+	}
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return entries, nil
+		} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			// The decoder's own words can quote the key.
+			before := text[:min(max(int(syntax.Offset)-1, 0), len(text))]
+			return nil, fmt.Errorf("not valid JSON near line %d", 1+bytes.Count(before, []byte("\n")))
+		} else if err != nil {
+			return nil, errors.New("not valid JSON: it ends too soon")
+		}
+		var list []json.RawMessage
+		if json.Unmarshal(value, &list) != nil {
+			list = []json.RawMessage{value}
+		}
+		entries = append(entries, list...)
+	}
+}
+
 // Tidy checks credentials and puts each field in its one standard form.
 func (c Credentials) Tidy() (Credentials, error) {
 	var err error
@@ -66,9 +87,13 @@ func (c Credentials) Tidy() (Credentials, error) {
 	if c.Key, err = tidyKey(c.Key); err != nil {
 		return Credentials{}, fmt.Errorf(`"key" %w`, err)
 	}
-	certificates, err := parseCertificates(c.CA)
-	if err != nil {
-		return Credentials{}, fmt.Errorf(`"ca" %w`, err)
+	certificates, skipped := Certificates(c.CA)
+	switch {
+	case len(certificates) > 0, strings.TrimSpace(c.CA) == "":
+	case len(skipped) > 0:
+		return Credentials{}, fmt.Errorf(`"ca" has no certificate that can be used: %w`, skipped[0])
+	default:
+		return Credentials{}, errors.New(`"ca" must be the text of PEM certificates, and not a path`)
 	}
 	c.CA = ""
 	for _, certificate := range certificates {
@@ -86,59 +111,4 @@ func TidyURL(text string) (string, error) {
 		return "", errors.New(`"url" must be like https://chef.example.com/organizations/NAME`)
 	}
 	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
-}
-
-var (
-	pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z ]+)-----(.*?)-----END [A-Z ]+-----`)
-	// Consoles and shells turn line breaks into spaces or into a literal \n.
-	pemPadding = regexp.MustCompile(`\\+[nr]|\s`)
-)
-
-func pemBytes(body string) ([]byte, error) {
-	return base64.StdEncoding.DecodeString(pemPadding.ReplaceAllString(body, ""))
-}
-
-func tidyKey(text string) (string, error) {
-	for _, block := range pemBlock.FindAllStringSubmatch(text, -1) {
-		label, body := block[1], block[2]
-		if !strings.HasSuffix(label, "PRIVATE KEY") {
-			continue
-		}
-		if strings.Contains(label+body, "ENCRYPTED") {
-			return "", errors.New("is encrypted; remove its passphrase")
-		}
-		der, err := pemBytes(body)
-		if err != nil {
-			return "", errors.New("is damaged: it is not valid base64")
-		}
-		key, err := x509.ParsePKCS1PrivateKey(der)
-		if err != nil {
-			parsed, _ := x509.ParsePKCS8PrivateKey(der) // nil on error, which fails the assertion
-			var isRSA bool
-			if key, isRSA = parsed.(*rsa.PrivateKey); !isRSA {
-				return "", errors.New("is not a whole RSA key in PKCS#1 or PKCS#8 form")
-			}
-		}
-		return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})), nil
-	}
-	return "", errors.New("must be the text of a private key, from -----BEGIN to -----END, and not a path or a public key")
-}
-
-func parseCertificates(text string) ([]*x509.Certificate, error) {
-	var certificates []*x509.Certificate
-	for _, block := range pemBlock.FindAllStringSubmatch(text, -1) {
-		if block[1] != "CERTIFICATE" {
-			continue
-		}
-		der, _ := pemBytes(block[2]) // what is left after an error does not parse
-		certificate, err := x509.ParseCertificate(der)
-		if err != nil {
-			return nil, fmt.Errorf("has a damaged certificate, number %d", len(certificates)+1)
-		}
-		certificates = append(certificates, certificate)
-	}
-	if len(certificates) == 0 && strings.TrimSpace(text) != "" {
-		return nil, errors.New("must be the text of PEM certificates, and not a path")
-	}
-	return certificates, nil
 }

@@ -51,7 +51,7 @@ func (s Store) Entries(ctx context.Context) ([]Credentials, error) {
 	entries, err := ParseSecret(append([]byte(aws.ToString(out.SecretString)), out.SecretBinary...))
 	if err != nil {
 		return nil, fmt.Errorf(
-			"the secret %s: %w\nIt was left as it is. Mend it in Secrets Manager, or set it to [] to start again", s.ID, err)
+			"the secret %s: %w\nIt was left as it is. Fix it in Secrets Manager, or set it to [] to start again", s.ID, err)
 	}
 	return entries, nil
 }
@@ -100,7 +100,7 @@ func (c Credentials) Summary() (Summary, error) {
 		return Summary{}, errors.New("the key is not PKCS#1")
 	}
 	public, _ := x509.MarshalPKIXPublicKey(&key.PublicKey) // it takes any RSA key
-	certificates, err := parseCertificates(c.CA)
+	certificates, _ := Certificates(c.CA)
 	s := Summary{
 		URL: c.URL, Client: c.Client, Fingerprint: fmt.Sprintf("%x", sha256.Sum256(public)), Certificates: len(certificates),
 	}
@@ -109,5 +109,5 @@ func (c Credentials) Summary() (Summary, error) {
 			s.Expires = certificate.NotAfter
 		}
 	}
-	return s, err
+	return s, nil
 }
