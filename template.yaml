@@ -301,9 +301,11 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
+                  - ec2:DescribeFleets
                   - ec2:DescribeImages
                   - ec2:DescribeInstanceAttribute
                   - ec2:DescribeInstances
+                  - ec2:DescribeSpotFleetRequests
                   - ec2:DescribeSpotInstanceRequests
                 Resource: "*"
         - !If

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -19,7 +20,7 @@ import (
 type API interface {
 	ec2.DescribeInstancesAPIClient
 	ec2.DescribeImagesAPIClient
-	ec2.DescribeSpotInstanceRequestsAPIClient
+	launchers
 	DescribeInstanceAttribute(context.Context, *ec2.DescribeInstanceAttributeInput,
 		...func(*ec2.Options)) (*ec2.DescribeInstanceAttributeOutput, error)
 	StopInstances(context.Context, *ec2.StopInstancesInput, ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error)
@@ -68,11 +69,14 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 
 // List finds every builder that is still there.
 func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, _ string) (cleanup.Page, error) {
-	tagged, err := instance.Unterminated(ctx, c.EC2, "tag-key", Tag)
-	if err != nil {
-		return cleanup.Page{}, err
-	}
-	named, err := instance.Unterminated(ctx, c.EC2, "tag:Name", c.Settings.Names...)
+	var tagged, named []instance.Instance
+	err := fanout.Together(c.Parallel,
+		func() (err error) { tagged, err = instance.Unterminated(ctx, c.EC2, "tag-key", Tag); return err },
+		func() (err error) {
+			named, err = instance.Unterminated(ctx, c.EC2, "tag:Name", c.Settings.Names...)
+			return err
+		},
+	)
 	if err != nil {
 		return cleanup.Page{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -14,7 +15,7 @@ const liftProtection = "it has termination or stop protection; lift that if it m
 func (b *build) marked() cleanup.Verdict {
 	switch mark := markOf(b.instance, b.settings); {
 	case mark.padded:
-		return cleanup.Keep(cleanup.TagSpelling, "its tag %s has stray spaces, so IAM would refuse; remove them", mark.by)
+		return cleanup.Keep(cleanup.TagSpelling, "its tag %s has stray spaces, which IAM would refuse", mark.by)
 	case mark.by != "":
 		return cleanup.Pass("tagged %s", mark.by)
 	case b.named != nil && b.named.Provisioned:
@@ -32,13 +33,10 @@ func (b *build) notKept() cleanup.Verdict {
 }
 
 func (b *build) notReplaced() cleanup.Verdict {
-	if group, member := b.instance.Tags["aws:autoscaling:groupName"]; member {
-		return cleanup.Keep(WouldBeReplaced, "Auto Scaling group %s would replace it; scale the group in", group)
+	if b.replacer != "" {
+		return cleanup.Keep(WouldBeReplaced, "it belongs to %s, which may replace it", b.replacer)
 	}
-	if b.persistent {
-		return cleanup.Keep(WouldBeReplaced, "Spot request %s may replace it; cancel the request", b.instance.SpotRequest)
-	}
-	return cleanup.Pass("in no Auto Scaling group or persistent Spot request")
+	return cleanup.Pass("no Auto Scaling group, fleet or Spot request would replace it")
 }
 
 func (b *build) unprotected() cleanup.Verdict {
@@ -49,52 +47,48 @@ func (b *build) unprotected() cleanup.Verdict {
 }
 
 func (b *build) noPendingImage(now time.Time) cleanup.Verdict {
-	if i := slices.IndexFunc(b.images, Image.pending); i >= 0 {
+	if i := slices.IndexFunc(b.images, image.Image.Pending); i >= 0 {
 		return cleanup.Wait(b.work.Poll(now), ImagePending, "its image %s is pending", b.images[i].ID)
 	}
 	return cleanup.Pass("none of its images is pending")
 }
 
-func (b *build) notRestarted(image Image) cleanup.Verdict {
-	if b.instance.Launched.After(b.made(image)) {
-		return cleanup.Keep(Restarted, "it was started at %s, after %s was made; terminate it yourself when it is done with",
-			cleanup.Stamp(b.instance.Launched), image.ID)
+func (b *build) notRestarted(ami image.Image) cleanup.Verdict {
+	if b.instance.Launched.After(b.made(ami)) {
+		return cleanup.Keep(Restarted, "it was started at %s, after %s was made, so someone may be using it",
+			cleanup.Stamp(b.instance.Launched), ami.ID)
 	}
-	return cleanup.Pass("not started since %s was made", image.ID)
+	return cleanup.Pass("not started since %s was made", ami.ID)
 }
 
-func notABackup(image Image) cleanup.Verdict {
-	if image.Backup {
-		return cleanup.Keep(BackupImage, "%s is a backup, not the end of a build", image.ID)
+func notABackup(ami image.Image) cleanup.Verdict {
+	if ami.Backup {
+		return cleanup.Keep(BackupImage, "%s is a backup, not the end of a build", ami.ID)
 	}
-	return cleanup.Pass("%s is not a backup", image.ID)
+	return cleanup.Pass("%s is not a backup", ami.ID)
 }
 
 // available takes EC2's word for the image's state, never the event's.
-func (b *build) available(image Image, now time.Time) cleanup.Verdict {
-	if newest := b.newest(); image.finished() && newest != nil && !newest.Created.Before(image.Created) {
-		image = *newest
+func (b *build) available(ami image.Image, now time.Time) cleanup.Verdict {
+	if newest := b.newest(); ami.Finished() && newest != nil && !newest.Created.Before(ami.Created) {
+		ami = *newest
 	}
 	switch {
-	case image.pending():
-		return cleanup.Wait(b.work.Poll(now), ImagePending, "its image %s is pending", image.ID)
-	case !image.finished():
+	case ami.Pending():
+		return cleanup.Wait(b.work.Poll(now), ImagePending, "its image %s is pending", ami.ID)
+	case !ami.Finished():
 		return cleanup.Keep(ImageFailed, "its image %s is %s, so it stays for debugging until the maximum age",
-			image.ID, image.State)
+			ami.ID, ami.State)
 	}
-	return cleanup.Pass("%s is %s", image.ID, image.State)
+	return cleanup.Pass("%s is %s", ami.ID, ami.State)
 }
 
 // gracePassed counts from the last of its images, and lets the build tool end its own builder.
 func (b *build) gracePassed(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
-	images := b.images
-	if b.named != nil && !slices.ContainsFunc(images, func(i Image) bool { return i.ID == b.named.ID }) {
-		images = append(slices.Clone(images), *b.named)
-	}
 	var last time.Time
-	for _, image := range images {
-		if image.finished() && !image.Backup {
-			if completed := b.completed(plan, image, now); completed.After(last) {
+	for _, ami := range b.images {
+		if ami.Finished() && !ami.Backup {
+			if completed := b.completed(plan, ami, now); completed.After(last) {
 				last = completed
 			}
 		}
@@ -105,7 +99,8 @@ func (b *build) gracePassed(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
 	case b.work.Force:
 		return cleanup.Pass("the grace is waived")
 	default:
-		return cleanup.Wait(end, cleanup.Grace, "its image is available; the grace ends at %s", cleanup.Stamp(end))
+		return cleanup.Wait(end, cleanup.Grace, "its image is available; the grace ends at %s", cleanup.Stamp(end)).
+			Forcible()
 	}
 }
 

@@ -2,9 +2,9 @@ package builder
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -38,17 +38,11 @@ func markOf(inst instance.Instance, s Settings) mark {
 	name, named := inst.Tags["Name"]
 	for _, pattern := range s.Names {
 		switch by := fmt.Sprintf("Name=%q", name); {
-		case named && matches(pattern, name):
+		case named && cleanup.MatchesName(pattern, name):
 			return mark{by: by}
-		case named && matches(pattern, strings.TrimSpace(name)):
+		case named && cleanup.MatchesName(pattern, strings.TrimSpace(name)):
 			found = mark{by: by, padded: true}
 		}
 	}
 	return found
-}
-
-func matches(pattern, name string) bool {
-	expression := "(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$"
-	matched, _ := regexp.MatchString(expression, name) // quoted, so it compiles
-	return matched
 }

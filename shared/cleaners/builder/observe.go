@@ -1,7 +1,9 @@
 package builder
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -23,20 +26,21 @@ type build struct {
 	err      error
 
 	// named is the image that the work names, if it names one that exists.
-	named      *Image
+	named      *image.Image
 	instanceID string
 	instance   instance.Instance
 
 	// The rest is read only for a marked builder that is still there.
-	images     []Image
-	protected  bool
-	persistent bool
+	images    []image.Image
+	protected bool
+	// replacer names what may launch another in its place.
+	replacer string
 	// firstSeen holds when each image was first known finished, and the instance stopped.
 	firstSeen map[string]time.Time
 }
 
 // Observe implements cleanup.Cleaner.
-func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	builds := make([]*build, len(work))
 	observations := make([]cleanup.Observation, len(work))
 	for i, w := range work {
@@ -53,19 +57,8 @@ func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []clea
 	builders := slices.DeleteFunc(builds, func(b *build) bool {
 		return !b.instance.State.Alive() || !Marked(b.instance, c.Settings)
 	})
-	if len(builders) == 0 {
-		return observations
-	}
-	// No filter matches From-Instance in every letter case, so all images are listed.
-	images, err := Images(ctx, c.EC2)
-	errs := fanout.Each(c.Parallel, builders, func(b *build) error {
-		if err != nil {
-			return err
-		}
-		return c.readBuilder(ctx, memory, b, images)
-	})
-	for i, b := range builders {
-		b.err = errs[i]
+	if len(builders) > 0 {
+		c.readBuilders(ctx, facts, builders)
 	}
 	return observations
 }
@@ -77,15 +70,15 @@ func (c *Cleaner) readSources(ctx context.Context, builds []*build) error {
 			imageIDs = append(imageIDs, b.work.ID)
 		}
 	}
-	images, err := c.imagesByID(ctx, imageIDs)
+	images, err := image.ByID(ctx, c.EC2, imageIDs)
 	if err != nil {
 		return err
 	}
 	for _, b := range builds {
 		if b.work.Kind == cleanup.Instance {
 			b.instanceID = b.work.ID
-		} else if image, found := images[b.work.ID]; found {
-			b.named, b.instanceID = &image, image.Source
+		} else if named, found := images[b.work.ID]; found {
+			b.named, b.instanceID = &named, named.Source
 		}
 		if b.instanceID != "" {
 			instanceIDs = append(instanceIDs, b.instanceID)
@@ -98,70 +91,80 @@ func (c *Cleaner) readSources(ctx context.Context, builds []*build) error {
 	return err
 }
 
-func (c *Cleaner) readBuilder(ctx context.Context, memory cleanup.Facts, b *build, images []Image) (err error) {
-	for _, image := range images {
-		if image.Source == b.instanceID {
-			b.images = append(b.images, image)
+// readBuilders makes its reads side by side, as none needs another's answer.
+func (c *Cleaner) readBuilders(ctx context.Context, facts cleanup.Facts, builders []*build) {
+	ids, targets := make([]string, len(builders)), make([]cleanup.Ref, len(builders))
+	for i, b := range builders {
+		ids[i], targets[i] = b.instanceID, cleanup.Ref{Kind: cleanup.Instance, ID: b.instanceID}
+	}
+	var images map[string][]image.Image
+	var errs []error
+	err := fanout.Together(c.Parallel,
+		func() (err error) { images, err = image.Naming(ctx, c.EC2, c.Parallel, ids); return err },
+		func() error { _, err := facts.Get(ctx, nil, targets...); return err },
+		func() error {
+			errs = fanout.Each(c.Parallel, builders, func(b *build) error { return c.readBuilder(ctx, facts, b) })
+			return nil
+		},
+	)
+	for i, b := range builders {
+		b.err, b.images = cmp.Or(err, errs[i]), images[b.instanceID]
+		if b.named != nil {
+			// A listing can be behind the read by ID.
+			b.images = image.OldestFirst(append(slices.Clone(b.images), *b.named))
 		}
 	}
-	if b.protected, err = c.protected(ctx, b.instanceID); err != nil {
-		return err
-	}
-	if b.persistent, err = c.persistent(ctx, b.instance); err != nil {
-		return err
-	}
-	facts, err := memory.All(ctx, b.instanceID)
+}
+
+func (c *Cleaner) readBuilder(ctx context.Context, facts cleanup.Facts, b *build) error {
+	// Stop protection blocks termination too.
+	var termination, stop bool
+	err := fanout.Together(c.Parallel,
+		func() (err error) {
+			termination, err = c.isSet(ctx, b.instanceID, types.InstanceAttributeNameDisableApiTermination)
+			return err
+		},
+		func() (err error) {
+			stop, err = c.isSet(ctx, b.instanceID, types.InstanceAttributeNameDisableApiStop)
+			return err
+		},
+		func() (err error) { b.replacer, err = c.replacer(ctx, b.instance); return err },
+		func() (err error) { b.firstSeen, err = firstSeen(ctx, facts, b.instanceID); return err },
+	)
+	b.protected = termination || stop
+	return err
+}
+
+func firstSeen(ctx context.Context, facts cleanup.Facts, id string) (map[string]time.Time, error) {
+	all, err := facts.All(ctx, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	b.firstSeen = map[string]time.Time{}
-	for _, fact := range facts {
+	times := map[string]time.Time{}
+	for _, fact := range all {
 		if name, ours := strings.CutPrefix(fact.Name, firstSeenPrefix); ours {
-			if b.firstSeen[name], err = cleanup.ReadFact[time.Time](fact); err != nil {
-				return err
+			if times[name], err = cleanup.ReadFact[time.Time](fact); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return times, nil
 }
 
-// protected reads both kinds of protection: stop protection blocks termination too.
-func (c *Cleaner) protected(ctx context.Context, id string) (bool, error) {
-	for _, attribute := range []types.InstanceAttributeName{
-		types.InstanceAttributeNameDisableApiTermination, types.InstanceAttributeNameDisableApiStop,
-	} {
-		out, err := c.EC2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{
-			InstanceId: &id, Attribute: attribute,
-		})
-		if err != nil {
-			return false, awsapi.Wrap(err, "read %s of %s", attribute, id)
-		}
-		if isSet(out.DisableApiTermination) || isSet(out.DisableApiStop) {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-func isSet(attribute *types.AttributeBooleanValue) bool {
-	return attribute != nil && aws.ToBool(attribute.Value)
-}
-
-// persistent reports whether a Spot request would launch a replacement. A
-// request that EC2 does not show is not known to be harmless.
-func (c *Cleaner) persistent(ctx context.Context, inst instance.Instance) (bool, error) {
-	if inst.SpotRequest == "" {
-		return false, nil
-	}
-	out, err := c.EC2.DescribeSpotInstanceRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{
-		Filters: []types.Filter{instance.Filter("spot-instance-request-id", inst.SpotRequest)},
+// isSet reads one kind of protection. A reply that leaves it out does not say that it is off.
+func (c *Cleaner) isSet(ctx context.Context, id string, protection types.InstanceAttributeName) (bool, error) {
+	out, err := c.EC2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{
+		InstanceId: &id, Attribute: protection,
 	})
 	if err != nil {
-		return false, awsapi.Wrap(err, "describe Spot request %s", inst.SpotRequest)
+		return false, awsapi.Wrap(err, "read %s of %s", protection, id)
 	}
-	harmless := slices.ContainsFunc(out.SpotInstanceRequests, func(r types.SpotInstanceRequest) bool {
-		return aws.ToString(r.SpotInstanceRequestId) == inst.SpotRequest &&
-			(r.Type == types.SpotInstanceTypeOneTime || r.State == types.SpotInstanceStateCancelled)
-	})
-	return !harmless, nil
+	answer := out.DisableApiTermination
+	if protection == types.InstanceAttributeNameDisableApiStop {
+		answer = out.DisableApiStop
+	}
+	if answer == nil {
+		return false, &cleanup.Failure{Reason: cleanup.BadReply, Err: fmt.Errorf("EC2 left out %s of %s", protection, id)}
+	}
+	return aws.ToBool(answer.Value), nil
 }

@@ -1,11 +1,13 @@
 package builder
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -26,7 +28,7 @@ func (b *build) plans(now time.Time) []cleanup.Plan {
 	}
 	plan := cleanup.Plan{
 		Target: cleanup.Ref{Kind: cleanup.Instance, ID: b.instanceID}, Instance: b.instanceID,
-		Since: b.instance.Launched, Capped: true,
+		Name: b.instance.Tags["Name"], Since: b.instance.Launched, Capped: true,
 	}
 	b.judge(&plan, now)
 	return []cleanup.Plan{plan}
@@ -38,7 +40,7 @@ func (b *build) noSource(now time.Time) cleanup.Verdict {
 		return cleanup.Wait(b.work.Poll(now), ImagePending, "EC2 does not show %s yet", b.work.ID)
 	case b.named == nil:
 		return cleanup.Skip(cleanup.AlreadyGone, "this account has no image %s", b.work.ID)
-	case b.named.pending():
+	case b.named.Pending():
 		return cleanup.Wait(b.work.Poll(now), ImagePending, "%s is pending", b.work.ID)
 	}
 	return cleanup.Skip(cleanup.NotOurs, "%s was not made from an instance", b.work.ID)
@@ -46,7 +48,8 @@ func (b *build) noSource(now time.Time) cleanup.Verdict {
 
 func (b *build) judge(plan *cleanup.Plan, now time.Time) {
 	if !b.instance.State.Alive() {
-		plan.Guard("source", cleanup.Skip(cleanup.AlreadyGone, "%s is terminated", b.instanceID))
+		state := cmp.Or(string(b.instance.State), "not listed by EC2")
+		plan.Guard("source", cleanup.Skip(cleanup.AlreadyGone, "%s is %s", b.instanceID, state))
 		return
 	}
 	if plan.Guard("marked", b.marked()); plan.Blocked() {
@@ -57,31 +60,34 @@ func (b *build) judge(plan *cleanup.Plan, now time.Time) {
 	plan.Guard("unprotected", b.unprotected())
 	plan.Guard("no-pending-image", b.noPendingImage(now))
 
-	image := b.named
-	if image == nil {
-		image = b.newest()
+	ami := b.named
+	if ami == nil {
+		ami = b.newest()
 	}
-	if image != nil {
-		plan.Guard("not-restarted", b.notRestarted(*image))
+	if ami != nil {
+		plan.Guard("not-restarted", b.notRestarted(*ami))
 	}
-	if b.named == nil && (image == nil || !image.finished()) {
+	if b.named == nil && (ami == nil || !ami.Finished()) {
 		b.judgeAbandoned(plan, now)
 		return
 	}
-	plan.Guard("not-a-backup", notABackup(*image))
-	plan.Guard("image-available", b.available(*image, now))
+	plan.Guard("not-a-backup", notABackup(*ami))
+	plan.Guard("image-available", b.available(*ami, now))
 	if !plan.Blocked() {
 		plan.Guard("builder-grace", b.gracePassed(plan, now))
 	}
-	plan.Propose(ImageAvailable, fmt.Sprintf("its image %s is available", image.ID),
-		cleanup.Step{Action: cleanup.Terminate, Resource: plan.Target})
+	plan.Propose(ImageAvailable, fmt.Sprintf("its image %s is available", ami.ID), step(cleanup.Terminate, plan.Target))
+}
+
+func step(action cleanup.Action, builder cleanup.Ref) cleanup.Step {
+	return cleanup.Step{Action: action, Resource: builder, Irreversible: action == cleanup.Terminate}
 }
 
 // newest is the latest image that a build made of the instance, or nil.
-func (b *build) newest() *Image {
-	for _, image := range slices.Backward(b.images) {
-		if !image.Backup {
-			return &image
+func (b *build) newest() *image.Image {
+	for _, ami := range slices.Backward(b.images) {
+		if !ami.Backup {
+			return &ami
 		}
 	}
 	return nil
@@ -89,14 +95,14 @@ func (b *build) newest() *Image {
 
 // made is when the instance was imaged. A copy carries the From-Instance tag
 // and a date of its own, so it counts as old as what it may be a copy of.
-func (b *build) made(image Image) time.Time {
-	made := image.Created
-	if image.byTag {
+func (b *build) made(ami image.Image) time.Time {
+	made := ami.Created
+	if ami.ByTag {
 		for _, earlier := range slices.Backward(b.images) {
 			if earlier.Backup || earlier.Created.After(made) {
 				continue
 			}
-			if made = earlier.Created; !earlier.byTag {
+			if made = earlier.Created; !earlier.ByTag {
 				break
 			}
 		}
@@ -119,8 +125,10 @@ func (b *build) judgeAbandoned(plan *cleanup.Plan, now time.Time) {
 		action, limit = cleanup.Terminate, 2*limit
 	}
 	plan.Guard("builder-age", b.oldEnough(state, since, limit, now))
-	plan.Propose(Abandoned, fmt.Sprintf("%s since %s with no finished image", state, cleanup.Stamp(since)),
-		cleanup.Step{Action: action, Resource: plan.Target})
+	proof := fmt.Sprintf("%s since %s with no finished image", state, cleanup.Stamp(since))
+	if plan.Propose(Abandoned, proof, step(action, plan.Target)); action == cleanup.Stop {
+		plan.Foresee(step(cleanup.Terminate, plan.Target))
+	}
 }
 
 // sinceFirstSeen dates something that EC2 does not, from the first time it is seen.
@@ -134,17 +142,17 @@ func (b *build) sinceFirstSeen(plan *cleanup.Plan, what string, now time.Time) t
 }
 
 // completed is when an image was finished, or a safe time after that.
-func (b *build) completed(plan *cleanup.Plan, image Image, now time.Time) time.Time {
+func (b *build) completed(plan *cleanup.Plan, ami image.Image, now time.Time) time.Time {
 	seen := now
-	if image.ID == b.work.ID && !b.work.EventTime.IsZero() && b.work.EventTime.Before(now) {
+	if ami.ID == b.work.ID && !b.work.EventTime.IsZero() && b.work.EventTime.Before(now) {
 		seen = b.work.EventTime
 	}
-	seen = b.sinceFirstSeen(plan, image.ID, seen)
-	if latest := image.Created.Add(longestBuild); seen.After(latest) {
+	seen = b.sinceFirstSeen(plan, ami.ID, seen)
+	if latest := ami.Created.Add(longestBuild); seen.After(latest) {
 		return latest
 	}
-	if seen.Before(image.Created) {
-		return image.Created
+	if seen.Before(ami.Created) {
+		return ami.Created
 	}
 	return seen
 }

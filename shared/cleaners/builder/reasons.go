@@ -33,7 +33,7 @@ var reasons = []cleanup.ReasonHelp{
 		Meaning: "Its image is a backup, which does not show that a build ended.",
 	},
 	{Code: Restarted, Outcome: cleanup.Kept, Meaning: "It was started after its image was made."},
-	{Code: WouldBeReplaced, Outcome: cleanup.Kept, Meaning: "Auto Scaling or a Spot request would replace it."},
+	{Code: WouldBeReplaced, Outcome: cleanup.Kept, Meaning: "Auto Scaling, a fleet or a Spot request would replace it."},
 	{Code: Protected, Outcome: cleanup.Kept, Meaning: "It has termination or stop protection."},
 	{Code: ImagePending, Outcome: cleanup.Waiting, Meaning: "An image of it is not finished."},
 }

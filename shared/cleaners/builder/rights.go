@@ -9,9 +9,11 @@ var (
 
 var rights = cleanup.Rights{
 	Read: []cleanup.Statement{cleanup.Allow(
+		"ec2:DescribeFleets",
 		"ec2:DescribeImages",
 		"ec2:DescribeInstanceAttribute",
 		"ec2:DescribeInstances",
+		"ec2:DescribeSpotFleetRequests",
 		"ec2:DescribeSpotInstanceRequests",
 	)},
 	Enforce: []cleanup.Statement{

@@ -31,6 +31,7 @@ func (c *Cleaner) Survey(ctx context.Context, env cleanup.Env) cleanup.Survey {
 	s.live = sync.OnceValues(func() ([]instance.Instance, error) { return instance.Live(ctx, c.EC2) })
 	judging := []string{
 		"ec2:DescribeInstances", "ec2:DescribeImages", "ec2:DescribeInstanceAttribute", "ec2:DescribeSpotInstanceRequests",
+		"ec2:DescribeFleets", "ec2:DescribeSpotFleetRequests",
 	}
 	return cleanup.Survey{
 		Parts: []cleanup.Part{
@@ -75,7 +76,8 @@ func (s *survey) unmarked(ctx context.Context, _ cleanup.Facts, _ cleanup.Progre
 	if err != nil {
 		return nil, err
 	}
-	images, err := image.Matching(ctx, s.EC2, "tag-value", "*i-*")
+	// The pattern takes in From-Instance in any letter case.
+	images, err := image.Matching(ctx, s.EC2, "tag-key", "*????-????????*")
 	provisioned := map[string]string{}
 	for _, made := range images {
 		if made.Provisioned {

@@ -56,7 +56,7 @@ func TestEveryMarkedBuilderIsShownWithItsGuardsVerdict(t *testing.T) {
 	r := w.Scan()
 	r.Only(abandoned, protected, young)
 	f := r.Want(abandoned, scan.WouldClean, builder.Abandoned)
-	scantest.Equal(t, f.Action, "stop the instance")
+	scantest.Equal(t, f.Action, "stop the instance and terminate the instance (cannot be undone)")
 	scantest.Equal(t, r.Age(f), "3 days")
 	r.Want(protected, scan.Kept, builder.Protected)
 	r.Want(young, scan.Kept, builder.StillYoung)
