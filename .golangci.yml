@@ -76,6 +76,7 @@ linters:
           files: ["**/shared/engine/**", "!$test"]
           allow:
             - github.com/sexton/sexton/shared/cleanup
+            - github.com/sexton/sexton/shared/clients/accounts
             - github.com/sexton/sexton/shared/clients/awsapi
             - github.com/sexton/sexton/shared/clients/tracing
             - github.com/sexton/sexton/shared/engine

@@ -133,6 +133,32 @@ Parameters:
     Description: >-
       Days that the ledger keeps its history. Snapshots and the cleaners' evidence last as long, and never less than 90
       days.
+  Accounts:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[0-9]{12}(,[0-9]{12})*$|^organization$'
+    ConstraintDescription: must be 12-digit account IDs separated by commas, or organization
+    Description: Further accounts to cover, separated by commas, or organization for every active one.
+  Regions:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}(,[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2})*$'
+    ConstraintDescription: must be regions such as eu-west-1 separated by commas
+    Description: Further regions to cover, separated by commas.
+  EnforceIn:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[0-9]{12}(,[0-9]{12})*$|^all$'
+    ConstraintDescription: must be 12-digit account IDs separated by commas, or all
+    Description: >-
+      Accounts, or all, in which each function follows its mode. In any other account, and in this account's further
+      regions unless it is listed, enforce is a dry run.
+  MemberRole:
+    Type: String
+    Default: sexton
+    AllowedPattern: '^[A-Za-z0-9+=.@_-]{1,40}$'
+    ConstraintDescription: must be the start of a role's name, of 40 characters at most
+    Description: In another account a function assumes PREFIX-LogicalId, and the CLI PREFIX-Operator. This is PREFIX.
   SweepSchedule:
     Type: String
     Default: rate(1 hour)
@@ -196,6 +222,10 @@ Globals:
         SEXTON_ACCOUNT: !Ref AWS::AccountId
         SEXTON_TABLE: !Ref Ledger
         SEXTON_LEDGER_RETENTION_DAYS: !Ref LedgerRetentionDays
+        SEXTON_ACCOUNTS: !Ref Accounts
+        SEXTON_REGIONS: !Ref Regions
+        SEXTON_ENFORCE_IN: !Ref EnforceIn
+        SEXTON_MEMBER_ROLE: !Ref MemberRole
         # `sam local invoke` passes on only the variables that are declared here.
         AWS_ENDPOINT_URL: ""
 

@@ -26,6 +26,13 @@ type Divided interface {
 	OrganizationURLs(ctx context.Context) ([]string, error)
 }
 
+// A Sharer is a Cleaner of a server that all of a hub's scopes share. The home's
+// cleaner lists that server once for all, and gives each Found its scope.
+type Sharer interface {
+	// In returns the cleaner of another scope, on the same secret and connections.
+	In(Env) Cleaner
+}
+
 // An Observation turns what was read for one item of work into a plan for each
 // of its targets. It is a pure function of the time.
 type Observation func(now time.Time) []Plan
@@ -62,6 +69,8 @@ type Found struct {
 	Key      string
 	Target   Ref
 	Instance string
+	// Scope is where the target is judged, if that is not where it was listed.
+	Scope Scope
 	// Uncapped targets do not use up the sweep's share of the hourly cap.
 	Uncapped bool
 }

@@ -29,6 +29,8 @@ const (
 type Decision struct {
 	Time     time.Time `json:"time"`
 	Function Function  `json:"function"`
+	// Scope is empty in a record from a release that covered only its home.
+	Scope
 	Mode     Mode      `json:"mode"`
 	Origin   Origin    `json:"origin"`
 	Target   Ref       `json:"target"`

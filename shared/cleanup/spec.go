@@ -34,16 +34,13 @@ type Spec struct {
 	New      func(Env) (Cleaner, error)
 }
 
-// Scope is an account and a region.
-type Scope struct {
-	Account string `json:"account"`
-	Region  string `json:"region"`
-}
-
 // Env is what a cleaner is made from.
 type Env struct {
 	Scope
-	AWS      aws.Config
+	// AWS calls in that scope. Home calls where the stack, and so each secret, is.
+	AWS, Home aws.Config
+	// Scopes reaches the stack's other scopes, for a proof or a listing that needs them.
+	Scopes   Scopes
 	Settings Values
 	Now      func() time.Time
 }

@@ -31,12 +31,27 @@ type Work struct {
 	EventTime time.Time `json:"eventTime,omitzero"`
 	// Received starts the work's deadline. A replay resets it.
 	Received time.Time `json:"received,omitzero"`
+	// Turn is set on the messages of a hub's sweep.
+	Turn Turn `json:"turn,omitzero"`
 
-	// Force waives a grace, a cap, missing evidence or a mere name claim. It
-	// cannot travel in a message.
+	// Force skips a grace, a cap or missing evidence, and deletes even if a running
+	// instance has the same name. It cannot travel in a message.
 	Force bool `json:"-"`
+	// Retried means that the queue has delivered this message before.
+	Retried bool `json:"-"`
 	// Caller is the identity of the operator who asked.
 	Caller string `json:"-"`
+}
+
+// Turn is one round of a hub's sweep, in which scopes share the hourly cap.
+type Turn struct {
+	Number int `json:"number"`
+	// Share is how many capped targets a scope may queue, or for the dealer, all of them together.
+	Share int `json:"share"`
+	// Dealer marks the message that deals the shares. It knows how many scopes are in this turn, and since when.
+	Dealer  bool      `json:"dealer,omitempty"`
+	Players int       `json:"players,omitempty"`
+	Began   time.Time `json:"began,omitzero"`
 }
 
 // Deadline is when the work stops waiting.

@@ -100,6 +100,9 @@ type run struct {
 	*Engine
 	limits  cleanup.Limits
 	preview bool
+	// router is set in a hub. refusal is why it could not open this run's scope, if it could not.
+	router  *Router
+	refusal error
 	// lastStart is the time after which nothing new is begun, or zero for none.
 	lastStart time.Time
 	// cutoff ends calls in time to settle the batch, or is zero for none.

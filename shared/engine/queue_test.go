@@ -85,7 +85,8 @@ func TestBareEventAnswersWithResultsOrAnErrorAndQueuesItsWait(t *testing.T) {
 	reply, err := w.Functions[chefnode.Function].Invoke(t.Context(), terminated)
 	w.Must(err)
 	want := `{"results":[{"target":"web-1","outcome":"cleaned","reason":"instance-gone","detail":"it records ` + id +
-		` and has that machine's name","steps":["delete client web-1","delete node web-1"]}]}`
+		` and has that machine's name","steps":["delete client web-1","delete node web-1"],` +
+		`"account":"123456789012","region":"us-east-1"}]}`
 	if string(reply) != want {
 		t.Errorf("reply = %s\n   want %s", reply, want)
 	}

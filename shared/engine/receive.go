@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -18,7 +19,10 @@ type delivery struct {
 // that must be delivered again. Every other has an outcome, a successor on the
 // queue or a dead letter.
 func (e *Engine) Batch(ctx context.Context, messages []queue.Message) []string {
-	r := e.newRun(ctx)
+	return e.newRun(ctx).batch(ctx, messages)
+}
+
+func (r *run) batch(ctx context.Context, messages []queue.Message) []string {
 	deliveries := make([]*delivery, len(messages))
 	for i, m := range messages {
 		deliveries[i] = &delivery{Message: m}
@@ -31,7 +35,10 @@ func (e *Engine) Batch(ctx context.Context, messages []queue.Message) []string {
 // Bare handles one event that did not come from the queue. Waits go to the
 // queue, and a failure is the caller's to retry.
 func (e *Engine) Bare(ctx context.Context, body []byte) ([]cleanup.Decision, error) {
-	r := e.newRun(ctx)
+	return e.newRun(ctx).bare(ctx, body)
+}
+
+func (r *run) bare(ctx context.Context, body []byte) ([]cleanup.Decision, error) {
 	d := &delivery{Message: queue.Message{Body: string(body)}}
 	r.receive(ctx, []*delivery{d})
 	r.requeue(ctx, []*delivery{d})
@@ -45,7 +52,9 @@ func (r *run) receive(ctx context.Context, deliveries []*delivery) {
 	var work []cleanup.Work
 	for _, d := range deliveries {
 		var plan cleanup.Plan
-		switch d.Work, plan = r.triage(d.Body); {
+		d.Work, plan = r.triage(d.Body)
+		d.Work.Retried = d.Receives > 1
+		switch {
 		case plan.Blocked():
 			d.Result = r.announce(ctx, d.Work, plan)
 		case d.Work.Kind == cleanup.Sweep:
@@ -58,10 +67,17 @@ func (r *run) receive(ctx context.Context, deliveries []*delivery) {
 		targets[i].Result = result
 	}
 	for i, d := range sweeps {
-		if i > 0 {
+		sweep := r.sweep
+		if r.deals(d.Work) {
+			sweep = r.deal
+		}
+		twin := func(earlier *delivery) bool {
+			return earlier.Work.Turn == d.Work.Turn && (d.Work.Turn.Number == 0 || earlier.Work.Received.Equal(d.Work.Received))
+		}
+		if slices.ContainsFunc(sweeps[:i], twin) {
 			d.Result = r.announce(ctx, d.Work,
 				skip(d.Work.Ref, cleanup.Swept, "another message in this batch started the sweep"))
-		} else if err := fanout.Safely(func() error { return r.sweep(ctx, &d.Result) }); err != nil {
+		} else if err := fanout.Safely(func() error { return sweep(ctx, &d.Result) }); err != nil {
 			r.fail(ctx, d, err)
 		}
 	}
@@ -76,6 +92,8 @@ func (r *run) triage(body string) (cleanup.Work, cleanup.Plan) {
 		// Whatever it claims to be, a body that cannot be trusted is dead-lettered.
 		work.Origin = cleanup.FromEvent
 		return work, cleanup.Fail(work.Ref, err)
+	case r.refusal != nil:
+		return work, cleanup.Fail(work.Ref, r.refusal)
 	case e.Check:
 		return work, skip(work.Ref, cleanup.IgnoredState, "a health check is answered only when it is invoked directly")
 	case e.Ignored != "":

@@ -27,7 +27,7 @@ func recordable(plan cleanup.Plan, work cleanup.Work) bool {
 
 func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 	d := cleanup.Decision{
-		Time: r.Now().UTC(), Function: r.Address.Function, Mode: r.Mode,
+		Time: r.Now().UTC(), Function: r.Address.Function, Scope: r.Address.Scope, Mode: r.Mode,
 		Origin: work.Origin, Caller: work.Caller, Forced: work.Force,
 		Target: plan.Target, Instance: plan.Instance, Since: plan.Since,
 		Outcome: plan.Outcome, Reason: plan.Reason, Detail: plan.Detail, Checks: plan.Checks,
@@ -168,7 +168,8 @@ func (r *run) report(ctx context.Context, report Report) {
 		slog.String("organization", report.Target.Organization), slog.String("instance", report.Instance),
 		slog.String("outcome", string(report.Outcome)), slog.String("reason", string(report.Reason)),
 		slog.String("detail", report.Detail), slog.Int("steps", len(report.Steps)),
-		slog.String("origin", string(report.Origin)), slog.String("mode", string(report.Mode)))
+		slog.String("origin", string(report.Origin)), slog.String("mode", string(report.Mode)),
+		slog.String("account", report.Account), slog.String("region", report.Region))
 	for _, listen := range r.Listeners {
 		listen(report)
 	}

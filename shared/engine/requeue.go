@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"hash/crc32"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/engine/queue"
 )
 
@@ -123,6 +125,8 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 		default:
 			dead = append(dead, d)
 			letters = append(letters, queue.Dead{
+				Scope: cmp.Or(event.ScopeOf([]byte(d.Body)), r.Address.Scope),
+
 				Body: d.Body, Target: r.failedDecision(d).Target.ID, Failure: cleanup.Classify(d.Err),
 			})
 		}

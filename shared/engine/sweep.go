@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -18,6 +20,8 @@ type sweeper struct {
 	*run
 	ledger.Position
 	result *Result
+	// turn is zero unless a hub's dealer sent the sweep.
+	turn   cleanup.Turn
 	paused bool
 	queued int
 }
@@ -27,6 +31,9 @@ func (r *run) sweep(ctx context.Context, result *Result) error {
 	defer cancel()
 
 	s := &sweeper{run: r, result: result}
+	if r.router != nil {
+		s.turn = result.Work.Turn
+	}
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
@@ -42,7 +49,9 @@ func (r *run) sweep(ctx context.Context, result *Result) error {
 	}
 	if !s.Started.IsZero() {
 		plan.Outcome, plan.Reason, plan.Again = cleanup.Waiting, cleanup.Deferred, s.Now()
-		result.Waits = []Wait{{Work: s.work(result.Work.Ref, ""), At: plan.Again}}
+		rest := s.work(result.Work.Ref, "")
+		rest.Turn = s.turn
+		result.Waits = []Wait{{Work: rest, At: plan.Again}}
 	}
 	result.Decisions = append(result.Decisions, s.announce(ctx, result.Work, plan).Decisions...)
 	return nil
@@ -68,15 +77,31 @@ func (s *sweeper) begin(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if underWay := s.Now().Before(s.work(cleanup.Ref{}, "").Deadline()); !underWay {
-		if s.After == "" {
-			s.Cursor = ""
-		}
-		s.Position = ledger.Position{
-			Place: s.Place, Started: s.Now().UTC(), Budget: s.limits.PerHour - spent, WrapTo: s.After,
-		}
+	if s.turn.Number > 0 {
+		s.takeTurn()
+	} else if underWay := s.Now().Before(s.work(cleanup.Ref{}, "").Deadline()); !underWay {
+		s.startWalk(s.Now().UTC(), s.limits.PerHour-spent)
 	}
 	return nil
+}
+
+// startWalk begins where the last sweep stopped, so that every target gets its turn.
+func (s *sweeper) startWalk(at time.Time, budget int) {
+	if s.After == "" {
+		s.Cursor = ""
+	}
+	s.Position = ledger.Position{Place: s.Place, Started: at, Budget: budget, WrapTo: s.After}
+}
+
+// takeTurn takes the share that the scope was dealt, unless it has had this turn or a later one.
+func (s *sweeper) takeTurn() {
+	switch sweep := s.result.Work.Received; {
+	case s.Sweep.Before(sweep):
+		s.startWalk(sweep, s.turn.Share)
+		s.Sweep, s.Turn = sweep, s.turn.Number
+	case s.Sweep.Equal(sweep) && s.Turn < s.turn.Number:
+		s.Started, s.Budget, s.Turn, s.Hungry = sweep, s.turn.Share, s.turn.Number, false
+	}
 }
 
 func (s *sweeper) page(ctx context.Context) error {
@@ -94,44 +119,62 @@ func (s *sweeper) page(ctx context.Context) error {
 	}
 
 	before := s.Position
-	work := s.advance(page)
-	s.queued += len(work)
-	if s.preview {
-		for _, result := range s.process(ctx, work) {
-			s.result.Decisions = append(s.result.Decisions, result.Decisions...)
-		}
-		return nil
+	sweep := s.Started
+	taken := s.advance(page)
+	s.queued += len(taken)
+	messages := make([]queue.Delayed, len(taken))
+	byScope := map[cleanup.Scope][]cleanup.Work{}
+	for i, found := range taken {
+		address, work := s.Address, s.work(found.Target, found.Instance)
+		address.Scope, work.Received = cmp.Or(found.Scope, address.Scope), sweep
+		messages[i].Body, byScope[address.Scope] = address.Encode(work), append(byScope[address.Scope], work)
 	}
-	messages := make([]queue.Delayed, len(work))
-	for i, w := range work {
-		messages[i].Body = s.Address.Encode(w)
+	if s.preview {
+		s.previewAll(ctx, byScope)
+		return nil
 	}
 	sendErr := cmp.Or(s.Queue.Send(ctx, messages)...)
 	if sendErr != nil {
 		// The retry lists this page again, but may not spend its budget twice.
-		before.Budget = s.Budget
+		before.Budget, before.Taken = s.Budget, s.Taken
 		s.Position = before
 	}
 	return cmp.Or(sendErr, s.Ledger.SetPosition(ctx, s.Address.Function, s.Position))
 }
 
+func (s *sweeper) previewAll(ctx context.Context, work map[cleanup.Scope][]cleanup.Work) {
+	for _, scope := range slices.SortedFunc(maps.Keys(work), cleanup.Scope.Compare) {
+		r := s.run
+		if scope != s.Address.Scope {
+			r = s.router.runIn(ctx, scope)
+		}
+		if r.refusal != nil {
+			continue // the scope's own turn reports it
+		}
+		for _, result := range r.process(ctx, work[scope]) {
+			s.result.Decisions = append(s.result.Decisions, result.Decisions...)
+		}
+	}
+}
+
 // advance takes the page's targets as far as the budget goes, and moves the position past them.
-func (s *sweeper) advance(page cleanup.Page) []cleanup.Work {
-	var work []cleanup.Work
+func (s *sweeper) advance(page cleanup.Page) []cleanup.Found {
+	var taken []cleanup.Found
 	for _, found := range page.Found {
 		switch {
 		case found.Key <= s.After:
 			continue
 		case s.Wrapped && found.Key > s.WrapTo:
 			s.Place, s.Started = ledger.Place{}, time.Time{}
-			return work
+			return taken
 		case s.paused, !found.Uncapped && s.Budget <= 0:
-			s.Started = time.Time{}
-			return work
+			s.Started, s.Hungry = time.Time{}, s.turn.Number > 0 && !s.paused
+			return taken
 		case !found.Uncapped:
 			s.Budget--
+			s.Taken++
 		}
-		s.After, work = found.Key, append(work, s.work(found.Target, found.Instance))
+		s.After, taken = found.Key, append(taken, found)
 	}
 	switch {
 	case page.Next != "":
@@ -141,5 +184,5 @@ func (s *sweeper) advance(page cleanup.Page) []cleanup.Work {
 	default:
 		s.Place, s.Started = ledger.Place{}, time.Time{}
 	}
-	return work
+	return taken
 }

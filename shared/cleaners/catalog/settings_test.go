@@ -35,7 +35,7 @@ func parse(env map[string]string) (allSettings, error) {
 
 func TestDefaultsDeleteNothing(t *testing.T) {
 	want := allSettings{
-		Settings: settings.Settings{Mode: cleanup.DryRun, Values: cleanup.Values{}},
+		Settings: settings.Settings{Mode: cleanup.DryRun, Retention: cleanup.Retention, Values: cleanup.Values{}},
 		Builder:  builder.Settings{Grace: 5 * time.Minute, MaxAge: 24 * time.Hour, PerHour: 100},
 		Chef:     chefnode.Settings{NameTag: "sexton:chef-node", RunInterval: 35 * time.Minute, SweepPerHour: 2000},
 		EFS: filesystem.Settings{

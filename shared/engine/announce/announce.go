@@ -49,6 +49,7 @@ type detail struct {
 	Organization string           `json:"organization,omitempty"`
 	InstanceID   string           `json:"instanceId,omitempty"`
 	NodeName     string           `json:"nodeName,omitempty"`
+	cleanup.Scope
 }
 
 // Publisher gathers events during an invocation and sends them at its end.
@@ -69,6 +70,7 @@ func (p *Publisher) Hear(r engine.Report) {
 	d := detail{
 		Version: version, Function: r.Function, Mode: r.Mode, Outcome: string(r.Outcome), Reason: r.Reason, Detail: r.Detail,
 		Target: r.Target.ID, Kind: r.Target.Kind, Organization: r.Target.Organization, InstanceID: r.Instance,
+		Scope: r.Scope,
 	}
 	if r.DeadLettered {
 		d.Outcome = "dead-lettered"

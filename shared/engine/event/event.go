@@ -77,6 +77,12 @@ func (a Address) Parse(body []byte) (Event, error) {
 	return a.parseChange(env)
 }
 
+// ScopeOf is the account and region that a body claims to be from, if it can be read.
+func ScopeOf(body []byte) cleanup.Scope {
+	env, _, _ := open(body) // Parse says what is wrong
+	return cleanup.Scope{Account: env.Account, Region: env.Region}
+}
+
 // sweepRef names the sweep of the function at this address.
 func (a Address) sweepRef() cleanup.Ref {
 	return cleanup.Ref{Kind: cleanup.Sweep, ID: string(a.Function)}

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/accounts"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/tracing"
 	"github.com/sexton/sexton/shared/engine"
@@ -24,6 +25,9 @@ import (
 	"github.com/sexton/sexton/shared/engine/telemetry"
 )
 
+// parallelScopes is high because a scope spends its time waiting on its own endpoints.
+const parallelScopes = 32
+
 // Config is what a function is made from.
 type Config struct {
 	Spec     cleanup.Spec
@@ -31,13 +35,17 @@ type Config struct {
 	AWS      aws.Config
 	// LambdaName is the dimension of the metrics. It defaults to the logical ID.
 	LambdaName string
-	Log        io.Writer
-	Now        func() time.Time
+	// Role is the role to assume in other accounts. It defaults to the function's own, PREFIX-LogicalId.
+	Role string
+	Log  io.Writer
+	Now  func() time.Time
 }
 
 // Function handles invocations.
 type Function struct {
+	// Engine is the home's. Router has those of a hub's other scopes too.
 	Engine *engine.Engine
+	Router *engine.Router
 
 	lambdaName string
 	metrics    telemetry.Metrics
@@ -51,7 +59,14 @@ func New(c Config) (*Function, error) {
 	if s.Table != "" {
 		table = ledger.Dynamo(cfg, s.Table)
 	}
-	cleaner, err := c.Spec.New(cleanup.Env{Scope: s.Scope, AWS: cfg, Settings: s.Values, Now: c.Now})
+	cover := s.Cover()
+	scopes := accounts.New(cfg, cover, cmp.Or(c.Role, cover.RolePrefix+"-"+string(c.Spec.Function)), c.Now)
+	envIn := func(scope cleanup.Scope) cleanup.Env {
+		return cleanup.Env{
+			Scope: scope, AWS: scopes.Config(scope), Home: cfg, Scopes: scopes, Settings: s.Values, Now: c.Now,
+		}
+	}
+	cleaner, err := c.Spec.New(envIn(s.Scope))
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +86,13 @@ func New(c Config) (*Function, error) {
 		Listeners: []engine.Listener{f.count, f.publisher.Hear},
 		Flush:     f.publish,
 		Now:       c.Now,
+	}
+	f.Router = &engine.Router{Home: f.Engine, Scopes: scopes, Parallel: parallelScopes}
+	f.Router.Cleaner = func(scope cleanup.Scope) (cleanup.Cleaner, error) {
+		if sharer, shares := cleaner.(cleanup.Sharer); shares {
+			return sharer.In(envIn(scope)), nil
+		}
+		return c.Spec.New(envIn(scope))
 	}
 	return f, nil
 }

@@ -24,6 +24,7 @@ type Result struct {
 	Reason  cleanup.Reason  `json:"reason"`
 	Detail  string          `json:"detail"`
 	Steps   []string        `json:"steps"`
+	cleanup.Scope
 }
 
 // CheckReply answers a request for health checks.
@@ -58,14 +59,14 @@ func (f *Function) batch(ctx context.Context, batch events.SQSEvent) ([]byte, er
 		}
 	}
 	reply := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
-	for _, id := range f.Engine.Batch(ctx, messages) {
+	for _, id := range f.Router.Batch(ctx, messages) {
 		reply.BatchItemFailures = append(reply.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: id})
 	}
 	return json.Marshal(reply)
 }
 
 func (f *Function) bare(ctx context.Context, payload []byte) ([]byte, error) {
-	decisions, err := f.Engine.Bare(ctx, payload)
+	decisions, err := f.Router.Bare(ctx, payload)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", cleanup.Classify(err).Reason, err)
 	}
@@ -73,6 +74,7 @@ func (f *Function) bare(ctx context.Context, payload []byte) ([]byte, error) {
 	for i, d := range decisions {
 		reply.Results[i] = Result{
 			Target: d.Target.ID, Outcome: d.Outcome, Reason: d.Reason, Detail: d.Detail, Steps: append([]string{}, d.Steps...),
+			Scope: d.Scope,
 		}
 	}
 	return json.Marshal(reply)

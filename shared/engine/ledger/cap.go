@@ -40,7 +40,7 @@ func (c *counts) guess(key Key) (count int64, known bool) {
 }
 
 func (s *Store) hourKey(function cleanup.Function) Key {
-	return Key{Partition: s.partition("hour", string(function), s.now().UTC().Format("2006-01-02T15")), Sort: "count"}
+	return Key{Partition: s.stackPartition("hour", string(function), s.now().UTC().Format("2006-01-02T15")), Sort: "count"}
 }
 
 // Spent is how many targets have counted against this clock hour's cap.

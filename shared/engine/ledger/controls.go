@@ -14,13 +14,17 @@ type Pause struct {
 	At     time.Time `json:"at"`
 }
 
-func (s *Store) controlKey(function cleanup.Function, name string) Key {
-	return Key{Partition: s.partition("control", string(function)), Sort: name}
+func (s *Store) pauseKey(function cleanup.Function) Key {
+	return Key{Partition: s.stackPartition("control", string(function)), Sort: "pause"}
+}
+
+func (s *Store) positionKey(function cleanup.Function) Key {
+	return Key{Partition: s.partition("control", string(function)), Sort: "sweep"}
 }
 
 // Pause reads whether the function is paused.
 func (s *Store) Pause(ctx context.Context, function cleanup.Function) (Pause, error) {
-	return read[Pause](ctx, s, s.controlKey(function, "pause"))
+	return read[Pause](ctx, s, s.pauseKey(function))
 }
 
 // SetPause pauses or resumes the function, and records who did.
@@ -30,7 +34,7 @@ func (s *Store) SetPause(ctx context.Context, function cleanup.Function, paused 
 	if paused {
 		act.Verb, act.Detail = Paused, "stopped all deletes"
 	}
-	return s.table.Put(ctx, append(s.actItems(act), s.item(s.controlKey(function, "pause"), 0, marshal(pause))))
+	return s.table.Put(ctx, append(s.actItems(act), s.item(s.pauseKey(function), 0, marshal(pause))))
 }
 
 // Place is a point in a sweep's listing: a page, and the last target taken from it.
@@ -50,15 +54,41 @@ type Position struct {
 	// end of the listing wraps round, and goes on as far as this.
 	WrapTo  string `json:"wrapTo,omitempty"`
 	Wrapped bool   `json:"wrapped,omitempty"`
+
+	// In a hub, Sweep and Turn say which share the scope was last dealt. Taken counts the capped
+	// targets that it has queued in that sweep, and Hungry means that it stopped for want of more.
+	Sweep  time.Time `json:"sweep,omitzero"`
+	Turn   int       `json:"turn,omitempty"`
+	Taken  int       `json:"taken,omitempty"`
+	Hungry bool      `json:"hungry,omitempty"`
 }
 
 // Position reads the sweep's position.
 func (s *Store) Position(ctx context.Context, function cleanup.Function) (Position, error) {
-	return read[Position](ctx, s, s.controlKey(function, "sweep"))
+	return read[Position](ctx, s, s.positionKey(function))
+}
+
+// Positions reads the position of each scope's sweep. One that is unreadable is
+// left out, since that scope's own sweep reports it.
+func (s *Store) Positions(
+	ctx context.Context, function cleanup.Function, scopes []cleanup.Scope,
+) (map[cleanup.Scope]Position, error) {
+	keys := make([]Key, len(scopes))
+	for i, scope := range scopes {
+		keys[i] = s.In(scope).positionKey(function)
+	}
+	items, err := s.fetch(ctx, keys)
+	positions := make(map[cleanup.Scope]Position, len(scopes))
+	for i, scope := range scopes {
+		if row := rowIn[Position](items, keys[i]); row.Err == nil {
+			positions[scope] = row.Value
+		}
+	}
+	return positions, err
 }
 
 // SetPosition saves the sweep's position. Overlapping sweeps may move it back,
 // which only repeats some looks.
 func (s *Store) SetPosition(ctx context.Context, function cleanup.Function, position Position) error {
-	return s.table.Put(ctx, []Item{s.item(s.controlKey(function, "sweep"), cleanup.Retention, marshal(position))})
+	return s.table.Put(ctx, []Item{s.item(s.positionKey(function), cleanup.Retention, marshal(position))})
 }

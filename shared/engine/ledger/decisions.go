@@ -40,6 +40,9 @@ func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecisio
 	d.Taken, d.Outlook = ends(d.Taken), ends(d.Outlook)
 	sort := fmt.Sprintf("%s %06d %s %s %s",
 		d.Time.UTC().Format(sortableTime), last.Serial, d.Function, d.Target.ID, d.Target.Organization)
+	if s.scope != s.home {
+		sort += " " + s.scope.Path()
+	}
 	ids := append([]string{d.Target.ID, d.Instance}, d.Owners...)
 	// Each owner gets a copy, so a copy that listed a whole fleet would cost the square of its size.
 	d.Owners = d.Owners[:min(len(d.Owners), maxSteps)]

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,14 +30,14 @@ func (s *Store) file(in index, at time.Time, ids []string, sort string, data []b
 	items := []Item{s.item(Key{Partition: s.dayPartition(in, at), Sort: sort}, s.retention, data)}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		if id != "" {
-			items = append(items, s.item(Key{Partition: s.partition(in.byID, id), Sort: sort}, s.retention, data))
+			items = append(items, s.item(Key{Partition: s.stackPartition(in.byID, id), Sort: sort}, s.retention, data))
 		}
 	}
 	return items
 }
 
 func (s *Store) dayPartition(in index, t time.Time) string {
-	return s.partition(in.byDay, t.UTC().Format(time.DateOnly))
+	return s.stackPartition(in.byDay, t.UTC().Format(time.DateOnly))
 }
 
 // Query selects records.
@@ -56,7 +57,11 @@ type Records[T any] struct {
 
 // Decisions returns what was decided.
 func (s *Store) Decisions(ctx context.Context, q Query) (Records[cleanup.Decision], error) {
-	return find[cleanup.Decision](ctx, s, decisionIndex, q)
+	records, err := find[cleanup.Decision](ctx, s, decisionIndex, q)
+	for i := range records.Found {
+		records.Found[i].Scope = cmp.Or(records.Found[i].Scope, s.home)
+	}
+	return records, err
 }
 
 // Acts returns what people did.
@@ -103,7 +108,7 @@ func (r *Records[T]) add(item Item) {
 
 func (s *Store) partitions(in index, q Query) []string {
 	if q.ID != "" {
-		return []string{s.partition(in.byID, q.ID)}
+		return []string{s.stackPartition(in.byID, q.ID)}
 	}
 	// Rows keep the expiry that they were written with, so some outlive a retention that was shortened.
 	first, last := s.now().Add(-s.factLifetime()), s.now()

@@ -25,7 +25,7 @@ type Row[T any] struct {
 func (s *Store) Read(
 	ctx context.Context, function cleanup.Function, facts []cleanup.FactKey, targets []cleanup.Ref,
 ) (Reading, error) {
-	pauseKey, countKey := s.controlKey(function, "pause"), s.hourKey(function)
+	pauseKey, countKey := s.pauseKey(function), s.hourKey(function)
 	keys := append(s.factKeys(facts), pauseKey, countKey)
 	for _, target := range targets {
 		keys = append(keys, s.lastDecisionKey(function, target))

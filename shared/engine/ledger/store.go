@@ -14,11 +14,12 @@ import (
 // every version ever written must be read.
 const format = 1
 
-// Store is the ledger of one account and region.
+// Store is the ledger as one scope sees it. Facts, last decisions and sweep
+// positions are the scope's own. History, the pause and the cap are the stack's.
 type Store struct {
-	table Table
-	scope string
-	now   func() time.Time
+	table       Table
+	home, scope cleanup.Scope
+	now         func() time.Time
 	// retention is how long decisions and acts are kept.
 	retention time.Duration
 	counts    *counts
@@ -30,7 +31,8 @@ func New(table Table, account, region string, now func() time.Time) *Store {
 	if table == nil {
 		table = noTable{}
 	}
-	return &Store{table: table, scope: account + "/" + region, now: now, retention: cleanup.Retention, counts: &counts{}}
+	home := cleanup.Scope{Account: account, Region: region}
+	return &Store{table: table, home: home, scope: home, now: now, retention: cleanup.Retention, counts: &counts{}}
 }
 
 // Keeping sets how long the ledger keeps what it writes. Zero leaves the default.
@@ -42,9 +44,18 @@ func (s *Store) Keeping(retention time.Duration) *Store {
 // factLifetime follows the retention upwards only, since the cleaners' proofs rest on facts.
 func (s *Store) factLifetime() time.Duration { return max(s.retention, cleanup.Retention) }
 
-func (s *Store) partition(parts ...string) string {
-	return s.scope + "/" + strings.Join(parts, "/")
+// In returns the same ledger as another scope sees it.
+func (s *Store) In(scope cleanup.Scope) *Store {
+	other := *s
+	other.scope = scope
+	return &other
 }
+
+func (s *Store) partition(parts ...string) string {
+	return s.scope.Path() + "/" + strings.Join(parts, "/")
+}
+
+func (s *Store) stackPartition(parts ...string) string { return s.In(s.home).partition(parts...) }
 
 // item makes a row that lasts for the given time, or for ever if that is zero.
 func (s *Store) item(key Key, lasts time.Duration, data []byte) Item {

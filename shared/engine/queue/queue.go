@@ -24,10 +24,12 @@ const MaxDelay = 15 * time.Minute
 
 // The message attributes that say why a function dead-lettered a body.
 const (
-	ReasonAttribute = "reason"
-	DetailAttribute = "detail"
-	StatusAttribute = "status"
-	TargetAttribute = "target"
+	ReasonAttribute  = "reason"
+	DetailAttribute  = "detail"
+	StatusAttribute  = "status"
+	TargetAttribute  = "target"
+	AccountAttribute = "account"
+	RegionAttribute  = "region"
 )
 
 const (
@@ -70,6 +72,7 @@ type Delayed struct {
 
 // Dead is a body that a function has given up on.
 type Dead struct {
+	Scope   cleanup.Scope
 	Body    string
 	Target  string
 	Failure cleanup.Failure
@@ -93,6 +96,8 @@ func (p Pair) DeadLetter(ctx context.Context, dead []Dead) []error {
 		setAttribute(attributes, ReasonAttribute, string(d.Failure.Reason))
 		setAttribute(attributes, DetailAttribute, d.Failure.Error())
 		setAttribute(attributes, TargetAttribute, d.Target)
+		setAttribute(attributes, AccountAttribute, d.Scope.Account)
+		setAttribute(attributes, RegionAttribute, d.Scope.Region)
 		if d.Failure.Status != 0 {
 			setAttribute(attributes, StatusAttribute, strconv.Itoa(d.Failure.Status))
 		}

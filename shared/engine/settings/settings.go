@@ -56,7 +56,7 @@ var (
 
 // Common lists the settings that every function has, besides its mode.
 func Common() []cleanup.Setting {
-	return []cleanup.Setting{account, queue, deadLetters, table, retention}
+	return []cleanup.Setting{account, queue, deadLetters, table, retention, Accounts, Regions, EnforceIn, MemberRole}
 }
 
 // Parse reads a function's settings, and names every one that is bad. An empty
@@ -68,7 +68,7 @@ func Parse(spec cleanup.Spec, getenv func(string) string) (Settings, error) {
 	// With no env-vars file, SAM fills in logical IDs for the queues and the
 	// table. A preview can do without all three.
 	if _, err := queueURL.Read(text(queue.Variable)); previewOnly && err != nil {
-		common = []cleanup.Setting{account}
+		common = []cleanup.Setting{account, Accounts, Regions, EnforceIn, MemberRole}
 	}
 	values, err := cleanup.ReadValues(getenv, slices.Concat([]cleanup.Setting{spec.Mode}, common, spec.Settings)...)
 	return Settings{

@@ -1,0 +1,71 @@
+package cleanup
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+)
+
+// Scope is an account and a region.
+type Scope struct {
+	Account string `json:"account,omitempty"`
+	Region  string `json:"region,omitempty"`
+}
+
+// Path is ACCOUNT/REGION. It is not String, which every type that embeds a Scope would print as.
+func (s Scope) Path() string { return s.Account + "/" + s.Region }
+
+// Plausible reports whether both parts are there, and are short enough to be real.
+func (s Scope) Plausible() bool {
+	return s.Account != "" && s.Region != "" && len(s.Account) <= 12 && len(s.Region) <= 32
+}
+
+// Compare orders scopes by account, then by region.
+func (s Scope) Compare(other Scope) int {
+	return cmp.Or(strings.Compare(s.Account, other.Account), strings.Compare(s.Region, other.Region))
+}
+
+// Cover is the scopes that a stack looks after: every pair of its accounts and regions.
+type Cover struct {
+	// Home is where the stack is deployed. It is always covered.
+	Home Scope
+	// Accounts and Regions are those besides the home's.
+	Accounts, Regions []string
+	// Organization stands for every active account of the AWS organization.
+	Organization bool
+	// EnforceIn lists the accounts whose further scopes follow a function's mode.
+	EnforceIn         []string
+	EnforceEverywhere bool
+	// RolePrefix begins the name of each role in another account.
+	RolePrefix string
+}
+
+// IsHub reports whether the stack covers more than its home.
+func (c Cover) IsHub() bool { return c.Organization || len(c.Accounts)+len(c.Regions) > 0 }
+
+// HasRegion reports whether the region is covered.
+func (c Cover) HasRegion(region string) bool {
+	return region == c.Home.Region || slices.Contains(c.Regions, region)
+}
+
+// ModeIn is what a function's mode comes to in one scope.
+func (c Cover) ModeIn(scope Scope, mode Mode) Mode {
+	if mode == Enforce && scope != c.Home && !c.EnforceEverywhere && !slices.Contains(c.EnforceIn, scope.Account) {
+		return DryRun
+	}
+	return mode
+}
+
+// Scopes is the way into each scope of a cover.
+type Scopes interface {
+	Cover() Cover
+	// All lists them, the home first.
+	All(ctx context.Context) ([]Scope, error)
+	// Admit returns nil for a scope that is covered, and a permanent failure for one that is not.
+	Admit(ctx context.Context, scope Scope) error
+	// Config calls AWS in a scope that has been admitted.
+	Config(scope Scope) aws.Config
+}

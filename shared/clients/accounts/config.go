@@ -1,0 +1,99 @@
+package accounts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+const (
+	// session is the longest that one role may assume another for.
+	session = time.Hour
+	// renewal outlasts an invocation, so that no credentials expire between a look and its steps.
+	renewal = 6 * time.Minute
+	// EC2 allows an account this many reads in a region, and Sexton takes half at most.
+	ec2PerSecond, ec2Burst = 20, 100
+)
+
+// Config calls AWS as that account, in that region. It never falls back on the
+// home's credentials, to which everything of the other account would look gone.
+func (d *Directory) Config(scope cleanup.Scope) aws.Config {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if cfg, made := d.configs[scope]; made {
+		return cfg
+	}
+	if _, made := d.credentials[scope.Account]; !made {
+		d.credentials[scope.Account] = aws.NewCredentialsCache(d.assumer(scope.Account),
+			func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewal })
+	}
+	cfg := d.home.Copy()
+	cfg.Region, cfg.Credentials = scope.Region, d.credentials[scope.Account]
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), pacing(rate.NewLimiter(ec2PerSecond/2, ec2Burst/2)))
+	d.configs[scope] = cfg
+	return cfg
+}
+
+// RoleARN is the role that is assumed in an account.
+func (d *Directory) RoleARN(account string) string {
+	partition := "aws"
+	for prefix, other := range map[string]string{"cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc"} {
+		if strings.HasPrefix(d.cover.Home.Region, prefix) {
+			partition = other
+		}
+	}
+	return fmt.Sprintf("arn:%s:iam::%s:role/%s", partition, account, d.role)
+}
+
+func (d *Directory) assumer(account string) aws.CredentialsProviderFunc {
+	role := d.RoleARN(account)
+	provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(d.home), role, func(o *stscreds.AssumeRoleOptions) {
+		o.RoleSessionName, o.Duration = "sexton", session
+	})
+	return func(ctx context.Context) (aws.Credentials, error) {
+		credentials, err := provider.Retrieve(ctx)
+		switch {
+		case err != nil:
+			return aws.Credentials{}, fmt.Errorf("assume %s: %w", role, err)
+		case credentials.AccountID != account:
+			return aws.Credentials{}, fmt.Errorf("assume %s: STS answered for the account %q", role, credentials.AccountID)
+		}
+		return credentials, nil
+	}
+}
+
+func pacing(limiter *rate.Limiter) func(*middleware.Stack) error {
+	pace := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
+	) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		if awsmiddleware.GetServiceID(ctx) == "EC2" {
+			if err := limiter.Wait(ctx); err != nil {
+				return middleware.FinalizeOutput{}, middleware.Metadata{}, fmt.Errorf("%w: %w", context.DeadlineExceeded, err)
+			}
+		}
+		return next.HandleFinalize(ctx, in)
+	}
+	return func(stack *middleware.Stack) error {
+		return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("SextonPace", pace), middleware.Before)
+	}
+}
+
+// sharingConnections stops each SDK client from making a pool of its own. With
+// hundreds of scopes those would use up Lambda's 1,024 file descriptors.
+func sharingConnections(cfg aws.Config) aws.Config {
+	if client, buildable := cfg.HTTPClient.(*awshttp.BuildableClient); buildable {
+		cfg.HTTPClient = client.Freeze()
+	}
+	return cfg
+}
