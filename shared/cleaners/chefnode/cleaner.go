@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -47,10 +48,16 @@ type restorer interface {
 	GrantNode(ctx context.Context, name string) error
 }
 
+// EC2 is what the cleaner needs of EC2.
+type EC2 interface {
+	instance.API
+	image.API
+}
+
 // Cleaner is the cleanup.Cleaner of Chef nodes.
 type Cleaner struct {
 	Organizations func(context.Context) ([]Organization, error)
-	EC2           instance.API
+	EC2           EC2
 	Account       string
 	Region        string
 	Settings      Settings

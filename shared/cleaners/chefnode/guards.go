@@ -1,10 +1,10 @@
 package chefnode
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -14,6 +14,8 @@ const (
 	Silence = 24 * time.Hour
 	// claimPatience gives a replacement time to save the node as its own.
 	claimPatience = time.Hour
+	// webUIClient is the identity through which older servers' own web interface signs.
+	webUIClient = "chef-webui"
 )
 
 func (q *lookup) instanceGone(now time.Time) cleanup.Verdict {
@@ -21,7 +23,8 @@ func (q *lookup) instanceGone(now time.Time) cleanup.Verdict {
 	case q.instanceID == "":
 		return cleanup.Pass("it names no instance")
 	case state.Alive():
-		return cleanup.Keep(cleanup.InstanceAlive, "%s is %s", q.instanceID, state)
+		return awsapi.Contradicted(q.work, now, q.instanceID+" "+string(state),
+			cleanup.Keep(cleanup.InstanceAlive, "%s is %s", q.instanceID, state))
 	case state == instance.ShuttingDown && !q.Settings.AtShuttingDown:
 		return cleanup.Wait(q.work.Poll(now), cleanup.ShuttingDown, "%s is still shutting down", q.instanceID)
 	case state != instance.Absent:
@@ -29,7 +32,7 @@ func (q *lookup) instanceGone(now time.Time) cleanup.Verdict {
 	case q.merelyAbsent():
 		return cleanup.Pass("EC2 does not know %s", q.instanceID)
 	}
-	return cleanup.Pass("EC2 has forgotten %s, and announced its end at %s", q.instanceID, cleanup.Stamp(q.work.EventTime))
+	return cleanup.Pass("EC2 has forgotten %s, which ended at %s", q.instanceID, cleanup.Stamp(q.ended()))
 }
 
 func (s *candidate) notKept() cleanup.Verdict {
@@ -44,17 +47,22 @@ func (s *candidate) ordinaryClient() cleanup.Verdict {
 	switch {
 	case s.name == s.org.Self():
 		return cleanup.Keep(ProtectedClient, "it is Sexton's own client")
+	case s.name == webUIClient:
+		return cleanup.Keep(ProtectedClient, "it is the Chef server's own client")
 	case s.client != nil && s.client.Validator:
 		return cleanup.Keep(ProtectedClient, "its client is a validator")
 	}
-	return cleanup.Pass("neither a validator nor Sexton's own client")
+	return cleanup.Pass("not a validator, nor the server's or Sexton's own client")
 }
 
 func (s *candidate) sameInstance() cleanup.Verdict {
 	if id := s.recorded(); id != "" && id != s.instanceID {
 		return cleanup.Keep(OtherInstance, "it records another instance, %.40s", id)
 	}
-	for _, id := range InstanceIDs(s.name) {
+	if id := s.provisioned(); cleanup.ValidInstanceID(id) && id != s.instanceID {
+		return cleanup.Keep(OtherInstance, "chef-provisioning made another instance for it, %s", id)
+	}
+	for _, id := range namedInstances(s.name) {
 		if id != s.instanceID {
 			return cleanup.Keep(OtherInstance, "its name holds another instance, %s", id)
 		}
@@ -72,17 +80,15 @@ func (s *candidate) sameKey(now time.Time) cleanup.Verdict {
 
 func (s *candidate) tied() cleanup.Verdict {
 	switch p, why := s.explainProof(); {
-	case p == weak && s.recorded() == "" && s.sameNameElsewhere != "":
+	case s.sameNameElsewhere != "":
 		// An API client never checks in, so no wait would show that it is in use.
-		return cleanup.Keep(cleanup.NoEvidence,
-			"%s, and that may mean the one in %s; if this is dead too, name it to `sexton run --force`",
-			why, s.sameNameElsewhere)
+		return cleanup.Keep(cleanup.NoEvidence, "%s, and that may mean the one in %s", why, s.sameNameElsewhere)
 	case p != none:
 		return cleanup.Pass("%s", why)
 	case s.work.Force:
 		return cleanup.Pass("%s; waived", why)
 	default:
-		return cleanup.Keep(cleanup.NoEvidence, "%s; if its machine is gone, use `sexton run --force`", why)
+		return cleanup.Keep(cleanup.NoEvidence, "%s", why).Forcible()
 	}
 }
 
@@ -102,8 +108,7 @@ func (s *candidate) thisAccount() cleanup.Verdict {
 		return cleanup.Pass("it does not record its account and region; waived")
 	}
 	return cleanup.Keep(cleanup.NoEvidence,
-		"it does not record its instance, account and region, so it may live elsewhere; if its machine is gone, use "+
-			"`sexton run --force`")
+		"it does not record its instance, account and region, so it may live elsewhere").Forcible()
 }
 
 // longSilent shrinks to one run interval under force: a node that is checking in is live.
@@ -115,19 +120,22 @@ func (s *candidate) longSilent(now time.Time) cleanup.Verdict {
 	switch {
 	case last.IsZero() && s.work.Force:
 		return cleanup.Pass("it has never checked in; waived")
+	case last.IsZero() && s.node != nil && s.node.Converged:
+		return cleanup.Keep(cleanup.NoEvidence, "it has had a run but saves no ohai_time, so it may still be checking in")
+	case last.IsZero() && s.client != nil && s.client.Admin:
+		return cleanup.Keep(cleanup.NoEvidence, "its client is an admin, which a tool may use without ever checking in")
 	case last.IsZero():
-		return cleanup.Keep(cleanup.NoEvidence, "it has never checked in, like a machine in its first run")
+		return cleanup.Keep(cleanup.NoEvidence, "it has never checked in, like a machine in its first run").Forcible()
 	case now.Sub(last) < silence:
 		return cleanup.Keep(CheckedIn, "it checked in at %s, less than %s ago", cleanup.Stamp(last), cleanup.Span(silence))
 	}
 	return cleanup.Pass("it last checked in at %s", cleanup.Stamp(last))
 }
 
-// silentSinceEvent catches a live machine that uses the name and records no
-// instance. The node's clock may be ahead by as much as the server tolerates.
+// silentSinceEvent catches a live machine that uses the name, and records no instance
+// or a stale one. The node's clock may be ahead by as much as the server tolerates.
 func (s *candidate) silentSinceEvent() cleanup.Verdict {
-	ended := cmp.Or(s.work.EventTime, s.instance.Changed)
-	if s.recorded() == "" && !ended.IsZero() && s.checkedIn().After(ended.Add(chefapi.MaxSkew)) {
+	if ended := s.ended(); !ended.IsZero() && s.checkedIn().After(ended.Add(chefapi.MaxSkew)) {
 		return cleanup.Keep(CheckedIn, "it checked in at %s, after %s ended", cleanup.Stamp(s.checkedIn()), s.instanceID)
 	}
 	if s.recorded() == "" && s.saved != nil && s.checkedIn().After(s.saved.CheckedIn) {
@@ -140,17 +148,16 @@ func (s *candidate) silentSinceEvent() cleanup.Verdict {
 // unclaimed is needed because a replacement owns the client from its first
 // moment, while the node shows the old instance until its first good run.
 func (s *candidate) unclaimed(now time.Time) cleanup.Verdict {
+	claim := string(s.claimant.State) + " instance " + s.claimant.ID + " goes by that name"
 	switch {
-	case s.claimant == "":
+	case s.claimant.ID == "":
 		return cleanup.Pass("no live instance goes by that name")
 	case s.work.Force:
-		return cleanup.Pass("live instance %s goes by that name; waived", s.claimant)
-	case s.work.Origin != cleanup.FromSweep && now.Before(s.work.Received.Add(claimPatience)):
-		return cleanup.Wait(s.work.Poll(now), NameClaimed,
-			"live instance %s goes by that name, so the client may be its own", s.claimant)
+		return cleanup.Pass("%s; waived", claim)
+	case s.work.Origin != cleanup.FromSweep && !s.merelyAbsent() && now.Before(s.work.Received.Add(claimPatience)):
+		return cleanup.Wait(s.work.Poll(now), NameClaimed, "%s, so the client may be its own", claim)
 	}
-	return cleanup.Keep(NameClaimed,
-		"live instance %s goes by that name; if the client is not its own, use `sexton run --force`", s.claimant)
+	return cleanup.Keep(NameClaimed, "%s, so the client may be its own", claim)
 }
 
 func (s *candidate) snapshotFits() cleanup.Verdict {

@@ -9,6 +9,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -20,11 +21,24 @@ type lookup struct {
 	instanceID string
 	instance   instance.Instance
 	labels     labels
-	err        error
+	// unsaved is the labels, if the ledger does not have them yet.
+	unsaved *cleanup.Fact
+	// knownEnd is the instance's end as an earlier look saved it.
+	knownEnd time.Time
+	err      error
 
 	candidates []*candidate
-	// searchErrs are the failures of single organizations, which spare the others.
+	// searched are the organizations that answered a search. searchErrs are the
+	// failures of single organizations, which spare the others.
+	searched   []Organization
 	searchErrs []error
+
+	images images
+	// clone is a live instance that runs from one of the images and has no node of its own.
+	clone    instance.Instance
+	imageErr error
+	// learned is saved with each of the lookup's plans.
+	learned []cleanup.Fact
 }
 
 // candidate is a name, in one organization, that may belong to the lookup's instance.
@@ -40,41 +54,53 @@ type candidate struct {
 	node   *chefapi.Node
 	client *chefapi.Client
 	// snapshot is how they look now, and saved how they looked to an earlier try.
-	snapshot  []byte
-	saved     *Snapshot
-	savedRank int64
-	watch     *watch
-	claimant  string
+	snapshot     []byte
+	saved        *Snapshot
+	savedRank    int64
+	watch        *watch
+	sighting     sighting
+	sightingFact cleanup.Fact
+	claimant     instance.Instance
 	// sameNameElsewhere is another organization in which the name is, or was, as likely to be this instance's.
 	sameNameElsewhere string
 }
 
-// Observe implements cleanup.Cleaner.
-func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+// Observe implements cleanup.Cleaner. The usual event takes two round trips: EC2,
+// the ledger and the searches, and then all that must be known of what those found.
+func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	observations := make([]cleanup.Observation, len(work))
 	var lookups []*lookup
 	for i, opened := range c.open(ctx, work) {
 		lookups = append(lookups, opened...)
 		observations[i] = func(now time.Time) []cleanup.Plan { return plans(opened, now) }
 	}
+	lookups = slices.DeleteFunc(lookups, func(q *lookup) bool { return q.err != nil })
 
-	c.readInstances(ctx, memory, lookups)
-	lookups = slices.DeleteFunc(lookups, func(q *lookup) bool { return q.err != nil || !q.mayBeGone() })
-	c.findCandidates(ctx, lookups)
-	c.findUnfinished(ctx, memory, lookups)
-
-	var candidates []*candidate
-	for _, q := range lookups {
-		candidates = append(candidates, q.candidates...)
+	// The tags are saved as soon as EC2 gives them, however long Chef takes.
+	described := make(chan struct{})
+	var saveErrs []error
+	crash := fanout.Together(c.Parallel,
+		func() error {
+			func() {
+				defer close(described)
+				c.readInstances(ctx, facts, lookups)
+			}()
+			saveErrs = fanout.Each(c.Parallel, lookups, func(q *lookup) error { return q.saveLabels(ctx, facts) })
+			return nil
+		},
+		func() error {
+			c.findCandidates(ctx, lookups)
+			<-described
+			c.findUnfinished(ctx, facts, lookups)
+			c.readCandidates(ctx, facts, lookups)
+			return nil
+		},
+	)
+	if crash != nil {
+		panic(crash) // the engine finds the item that caused it
 	}
-	for i, err := range fanout.Each(c.Parallel, candidates, func(s *candidate) error { return s.read(ctx) }) {
-		candidates[i].err, candidates[i].unread = err, err != nil
-	}
-	candidates = slices.DeleteFunc(candidates, func(s *candidate) bool { return s.err != nil || s.missing() })
-	if err := c.readContext(ctx, memory, candidates); err != nil {
-		for _, s := range candidates {
-			s.err = err
-		}
+	for i, q := range lookups {
+		q.err = cmp.Or(saveErrs[i], q.err)
 	}
 	return observations
 }
@@ -114,10 +140,12 @@ func (c *Cleaner) openByName(ctx context.Context, work cleanup.Work) ([]*lookup,
 		q := &lookup{Cleaner: c, work: work}
 		q.work.Organization = org.URL()
 		node, err := org.Node(ctx, work.ID)
-		if ids := InstanceIDs(work.ID); node != nil && cleanup.ValidInstanceID(node.InstanceID) {
-			q.instanceID = node.InstanceID
-		} else if len(ids) > 0 {
-			q.instanceID = ids[0]
+		q.instanceID = NamedInstance(work.ID)
+		if node != nil {
+			ids := slices.Concat([]string{node.InstanceID}, InstanceIDs(work.ID), []string{node.Provisioned})
+			if i := slices.IndexFunc(ids, cleanup.ValidInstanceID); i >= 0 {
+				q.instanceID = ids[i]
+			}
 		}
 		q.err, lookups = err, append(lookups, q)
 	}
@@ -135,50 +163,57 @@ func (c *Cleaner) organizationsOf(ctx context.Context, ref cleanup.Ref) ([]Organ
 	return []Organization{org}, nil
 }
 
-// readInstances asks EC2, and saves the name tags before any Chef call can fail.
-func (c *Cleaner) readInstances(ctx context.Context, memory cleanup.Facts, all []*lookup) {
+// readCandidates reads the names that were found, and what EC2 and the ledger know about them.
+func (c *Cleaner) readCandidates(ctx context.Context, facts cleanup.Facts, all []*lookup) {
 	var lookups []*lookup
+	var candidates []*candidate
 	var ids []string
 	var keys []cleanup.FactKey
 	for _, q := range all {
-		if q.err == nil && q.instanceID != "" {
-			lookups, ids, keys = append(lookups, q), append(ids, q.instanceID), append(keys, labelsKey(q.instanceID))
+		if gone := q.judgeInstance(c.Now()); q.err != nil || gone.Blocked() {
+			q.candidates = nil
+			continue
+		}
+		for _, org := range q.searched {
+			q.candidate(org, q.labels.Node)
+		}
+		candidates = append(candidates, q.candidates...)
+		// An image may be deregistered before a failed search is tried again.
+		if q.instanceID != "" && len(q.candidates)+len(q.searchErrs) > 0 {
+			lookups, ids, keys = append(lookups, q), append(ids, q.instanceID), append(keys, imagesKey(q.instanceID))
 		}
 	}
-	var instances map[string]instance.Instance
-	var saved map[cleanup.FactKey]cleanup.Fact
-	err := fanout.Together(c.Parallel,
-		func() (err error) { instances, err = instance.ByID(ctx, c.EC2, ids); return err },
-		func() (err error) { saved, err = memory.Get(ctx, keys); return err },
-	)
-	errs := fanout.Each(c.Parallel, lookups, func(q *lookup) error {
-		q.instance = instances[q.instanceID]
-		// Even if the ledger could not be read, a tag in hand is worth saving.
-		return cmp.Or(q.settleLabels(ctx, memory, saved), err)
-	})
-	for i, q := range lookups {
-		q.err = errs[i]
+	targets := make([]cleanup.Ref, len(candidates))
+	for i, s := range candidates {
+		targets[i], keys = s.ref(chefapi.NodeKind), append(keys, s.snapshotKey(), s.sightingKey())
+		if s.instanceID != "" && !holdsID(s.name, s.instanceID) {
+			keys = append(keys, s.watchKey(), s.outageKey())
+		}
 	}
-}
 
-func (q *lookup) settleLabels(ctx context.Context, memory cleanup.Facts, facts map[cleanup.FactKey]cleanup.Fact) error {
-	q.labels = q.labelsOf(q.instance)
-	fact, known := facts[labelsKey(q.instanceID)]
-	var saved labels
-	if known {
-		var err error
-		if saved, err = cleanup.ReadFact[labels](fact); err != nil {
-			return err
+	var made map[string][]image.Image
+	var known map[cleanup.FactKey]cleanup.Fact
+	var readErrs []error
+	err := fanout.Together(c.Parallel,
+		func() error {
+			readErrs = fanout.Each(c.Parallel, candidates, func(s *candidate) error { return s.read(ctx) })
+			return nil
+		},
+		func() error { return c.findClaimants(ctx, candidates) },
+		func() (err error) { made, err = image.MadeFrom(ctx, c.EC2, ids); return err },
+		func() (err error) { known, err = facts.Get(ctx, keys, targets...); return err },
+	)
+	if err == nil {
+		c.followImages(ctx, lookups, made, known)
+	}
+	for i, s := range candidates {
+		s.err, s.unread = readErrs[i], readErrs[i] != nil
+	}
+	for _, s := range candidates {
+		if !s.unread && !s.missing() {
+			s.err = cmp.Or(err, s.imageErr, s.recall(known))
 		}
 	}
-	if q.labels.Node == "" && known {
-		q.labels = saved
-	}
-	if q.labels.Node == saved.Node || q.instance.State.Alive() {
-		return nil
-	}
-	_, err := memory.Put(ctx, cleanup.NewFact(labelsKey(q.instanceID), fact.Rank+1, q.labels))
-	return err
 }
 
 // read gets the node and the client from the server's database: a search hit proves nothing.
@@ -199,31 +234,8 @@ func (s *candidate) read(ctx context.Context) error {
 	return err
 }
 
-// readContext reads what EC2 and the ledger know about the candidates' names.
-func (c *Cleaner) readContext(ctx context.Context, memory cleanup.Facts, candidates []*candidate) error {
-	var keys []cleanup.FactKey
-	for _, s := range candidates {
-		keys = append(keys, s.snapshotKey())
-		if s.proof() == weak {
-			keys = append(keys, s.watchKey(), s.outageKey())
-			for _, other := range s.namesakes() {
-				keys = append(keys, other.snapshotKey())
-			}
-		}
-	}
-	var facts map[cleanup.FactKey]cleanup.Fact
-	err := fanout.Together(c.Parallel,
-		func() error { return c.findClaimants(ctx, candidates) },
-		func() (err error) { facts, err = memory.Get(ctx, keys); return err },
-	)
-	for _, s := range candidates {
-		s.err = s.recall(facts)
-	}
-	return err
-}
-
-func (s *candidate) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
-	if fact, found := facts[s.snapshotKey()]; found {
+func (s *candidate) recall(known map[cleanup.FactKey]cleanup.Fact) (err error) {
+	if fact, found := known[s.snapshotKey()]; found {
 		saved, err := decodeSnapshot(fact)
 		if err != nil {
 			return err
@@ -231,13 +243,32 @@ func (s *candidate) recall(facts map[cleanup.FactKey]cleanup.Fact) error {
 		saved.Node = nil
 		s.saved, s.savedRank = &saved, fact.Rank
 	}
+	s.sightingFact = known[s.sightingKey()]
+	s.sighting, err = readFact[sighting](known, s.sightingKey())
+	return cmp.Or(err, s.recallWatch(known), s.findNamesake(known))
+}
+
+// findNamesake fails where an organization did not answer, since the tag may mean a name in that one.
+func (s *candidate) findNamesake(known map[cleanup.FactKey]cleanup.Fact) error {
+	if !s.taggedOnly() {
+		return nil
+	}
 	for _, other := range s.namesakes() {
-		if _, deleted := facts[other.snapshotKey()]; deleted ||
+		if other.unread {
+			return other.err
+		}
+		if _, deleted := known[other.snapshotKey()]; deleted ||
 			!other.missing() && cmp.Or(other.recorded(), s.instanceID) == s.instanceID {
 			s.sameNameElsewhere = other.org.URL()
 		}
 	}
-	return s.recallWatch(facts)
+	return s.searchErr()
+}
+
+// searchErr prefers one organization's retryable failure to another's permanent one: it is worth the retry.
+func (q *lookup) searchErr() error {
+	i := slices.IndexFunc(q.searchErrs, func(err error) bool { return !cleanup.Classify(err).Permanent })
+	return cmp.Or(q.searchErrs[max(i, 0):]...)
 }
 
 // namesakes are the candidates of the same name in the other organizations.

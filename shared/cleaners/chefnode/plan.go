@@ -7,7 +7,6 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
-	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 const (
@@ -17,21 +16,15 @@ const (
 	operatorIndexLag = 3 * time.Second
 )
 
-// proof is how firmly a name is tied to the instance.
-type proof int
-
-const (
-	none proof = iota
-	weak
-	strong
-)
-
 // plans gives the plans for one item of work. A name that an operator gave is
 // reported as gone only if no organization has it.
 func plans(lookups []*lookup, now time.Time) []cleanup.Plan {
 	var all []cleanup.Plan
 	for _, q := range lookups {
-		all = append(all, q.plans(now)...)
+		for _, plan := range q.plans(now) {
+			plan.Learned = append(plan.Learned, q.learned...)
+			all = append(all, plan)
+		}
 	}
 	if found := slices.DeleteFunc(slices.Clone(all), func(p cleanup.Plan) bool {
 		return p.Reason == cleanup.AlreadyGone
@@ -60,10 +53,8 @@ func (q *lookup) plans(now time.Time) []cleanup.Plan {
 			plans = append(plans, s.plan(now))
 		}
 	}
-	if len(q.searchErrs) > 0 {
-		// One organization's retryable failure outweighs another's permanent one: it is worth the retry.
-		i := slices.IndexFunc(q.searchErrs, func(err error) bool { return !cleanup.Classify(err).Permanent })
-		plan.Fail(q.searchErrs[max(i, 0)])
+	if err := q.searchErr(); err != nil {
+		plan.Fail(err)
 		return append(plans, plan)
 	}
 	if len(plans) == 0 {
@@ -116,36 +107,11 @@ func (s *candidate) publicKey() string {
 	return s.client.PublicKey
 }
 
-// related is false for a false hit.
-func (s *candidate) related() bool { return !s.missing() && s.proof() != none }
-
-func (s *candidate) proof() proof {
-	p, _ := s.explainProof()
-	return p
-}
-
-func (s *candidate) explainProof() (proof, string) {
-	records := s.instanceID != "" && s.recorded() == s.instanceID
-	switch {
-	case slices.Contains(InstanceIDs(s.name), s.instanceID):
-		return strong, "its name holds " + s.instanceID
-	case records && s.namedAfterHost():
-		return strong, "it records " + s.instanceID + " and has that machine's name"
-	case records:
-		// Clones of an image with a baked-in key all save to one node.
-		return weak, "it records " + s.instanceID + " under an unrelated name"
-	case s.name == s.labels.Node:
-		return weak, "only the " + s.Settings.NameTag + " tag of " + s.instanceID + " points to it"
+func (s *candidate) provisioned() string {
+	if s.node == nil {
+		return ""
 	}
-	return none, "nothing ties it to a terminated instance"
-}
-
-func (s *candidate) namedAfterHost() bool {
-	names := []string{s.labels.Node, s.labels.Name}
-	for _, host := range s.node.Hostnames {
-		names = append(names, host, shortName(host))
-	}
-	return slices.ContainsFunc(names, sameName(s.name))
+	return s.node.Provisioned
 }
 
 func (s *candidate) plan(now time.Time) cleanup.Plan {
@@ -164,38 +130,31 @@ func (s *candidate) plan(now time.Time) cleanup.Plan {
 	plan.Guard("ordinary-client", s.ordinaryClient())
 	plan.Guard("same-instance", s.sameInstance())
 	plan.Guard("same-key", s.sameKey(now))
-	plan.Guard("tied", s.tied())
+	plan.Guard("not-imaged", s.notImaged(now))
+	plan.Guard("unshared-key", s.unsharedKey())
 	if s.merelyAbsent() {
+		// A claim comes first, because it says more than evidence that is missing.
+		plan.Guard("unclaimed", s.unclaimed(now))
+		plan.Guard("tied", s.tied())
 		plan.Guard("this-account", s.thisAccount())
 		plan.Guard("long-silent", s.longSilent(now))
 	} else {
+		plan.Guard("tied", s.tied())
 		plan.Guard("silent-since-event", s.silentSinceEvent())
 		if s.proof() == weak && !plan.Refused() {
 			plan.Guard("silent-for-a-run", s.silentForARun(&plan, now))
 		}
-	}
-	plan.Guard("unclaimed", s.unclaimed(now))
-	if s.claimant != "" && s.labels.Name != "" {
-		// The claim may have been found by this spelling, and must outlast the dead instance's tags.
-		plan.Learned = append(plan.Learned, cleanup.NewFact(labelsKey(s.instanceID), 1, s.labels))
+		plan.Guard("unclaimed", s.unclaimed(now))
 	}
 	plan.Guard("snapshot-fits", s.snapshotFits())
+
+	s.rememberKey(&plan, now)
+	s.rememberEnd(&plan, now)
 
 	_, why := s.explainProof()
 	plan.Propose(cleanup.InstanceGone, why, s.steps(now)...)
 	plan.Backup = s.backup(now)
-	plan.Capped = s.work.Origin == cleanup.FromSweep || s.merelyAbsent()
+	plan.Capped = s.work.Origin == cleanup.FromSweep || s.unannounced()
 	s.undoUnfinished(&plan, now)
 	return plan
-}
-
-// mayBeGone reports whether Chef is worth asking.
-func (q *lookup) mayBeGone() bool {
-	plan := cleanup.Conclude(q.work.Ref, "instance-gone", q.instanceGone(q.Now()))
-	return !plan.Blocked()
-}
-
-// merelyAbsent means that neither EC2 nor an event says that the instance ended.
-func (q *lookup) merelyAbsent() bool {
-	return q.instance.State == instance.Absent && q.work.EventTime.IsZero()
 }

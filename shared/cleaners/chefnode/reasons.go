@@ -13,6 +13,8 @@ const (
 	CheckedIn        cleanup.Reason = "checked-in"
 	KeyChanged       cleanup.Reason = "key-changed"
 	NameClaimed      cleanup.Reason = "name-claimed"
+	KeyInImage       cleanup.Reason = "key-in-image"
+	SharedKey        cleanup.Reason = "shared-key"
 	ProtectedClient  cleanup.Reason = "protected-client"
 	SnapshotTooLarge cleanup.Reason = "snapshot-too-large"
 	PutBack          cleanup.Reason = "put-back"
@@ -26,13 +28,21 @@ var reasons = []cleanup.ReasonHelp{
 	{Code: NoNode, Outcome: cleanup.Nothing, Meaning: "Two looks found no node or client for the instance."},
 	{Code: OtherInstance, Outcome: cleanup.Kept, Meaning: "The node belongs to another instance."},
 	{Code: OtherAccount, Outcome: cleanup.Kept, Meaning: "The node belongs to another account or region."},
-	{Code: CheckedIn, Outcome: cleanup.Kept, Meaning: "A machine has saved the node too recently."},
+	{Code: CheckedIn, Outcome: cleanup.Kept, Meaning: "The node was saved too recently, or after its instance ended."},
 	{Code: KeyChanged, Outcome: cleanup.Kept, Meaning: "The client has a new key."},
 	{
 		Code: NameClaimed, Outcome: cleanup.Kept,
-		Meaning: "A live instance has that name. An event waits for an hour first.",
+		Meaning: "A running or stopped instance has that name. An event waits for an hour first.",
 	},
-	{Code: ProtectedClient, Outcome: cleanup.Kept, Meaning: "It is a validator or Sexton's own client."},
+	{
+		Code: KeyInImage, Outcome: cleanup.Kept,
+		Meaning: "The instance was imaged, and its key may be in use from that image. The sweep looks again.",
+	},
+	{
+		Code: SharedKey, Outcome: cleanup.Kept,
+		Meaning: "Two instances have saved the node with one key, so a stopped one may have it too.",
+	},
+	{Code: ProtectedClient, Outcome: cleanup.Kept, Meaning: "It is a validator, `chef-webui` or Sexton's own client."},
 	{Code: SnapshotTooLarge, Outcome: cleanup.Kept, Meaning: "The node is too large to be saved first."},
 	{
 		Code: PutBack, Outcome: cleanup.Kept,

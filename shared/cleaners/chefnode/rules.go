@@ -4,47 +4,68 @@ import "github.com/sexton/sexton/shared/cleanup"
 
 // rules describes each guard, for the docs and the CLI.
 var rules = []cleanup.Guard{
-	{Name: "keep-tag", Rule: "It has no `sexton:keep`, in any letter case and with any value."},
-	{Name: "instance-gone", Rule: "EC2 does not show the instance alive. Stopped is alive."},
 	{
-		Name: "tied",
-		Rule: "The name holds the instance's ID, the node's automatic attributes record it, or the instance's " +
-			"name tag points to it and to nothing in another organization.",
+		Name: "instance-gone",
+		Rule: "EC2 does not show the instance alive. Stopped is alive. For five minutes after its termination " +
+			"event, an instance that still shows as alive is a wait.",
+	},
+	{Name: "keep-tag", Rule: "The node has no `sexton:keep` tag, in any letter case."},
+	{Name: "ordinary-client", Rule: "The client is not a validator, `chef-webui` or Sexton's own."},
+	{
+		Name: "same-instance",
+		Rule: "Neither the name, the node's automatic attributes nor its chef-provisioning reference names another instance.",
+	},
+	{Name: "same-key", Rule: "On a retry, the client still has the key that the first try saved."},
+	{
+		Name: "not-imaged",
+		Rule: "Every live instance that runs from an image of the dead one, or from a copy, has a node of its own. " +
+			"Each such image is also seven days old, unless it is a backup or an operator names the node.",
+		Force: "waives the seven days",
+	},
+	{
+		Name:  "unshared-key",
+		Rule:  "Sexton has never seen two instances save the node while its client had this key.",
 		Force: "waives",
 	},
-	{Name: "same-instance", Rule: "Neither the name nor the node names another instance."},
-	{Name: "ordinary-client", Rule: "The client is neither a validator nor Sexton's own."},
 	{
-		Name: "silent-for-a-run",
-		Rule: "Where the tie is weak, the node is not saved and the client gets no new key for one run " +
-			"interval from Sexton's first look. A look that Chef fails starts the wait again.",
-		Force: "waives the wait",
+		Name: "tied",
+		Rule: "The name holds the instance's ID or its 17 digits; or the node's automatic attributes or its " +
+			"chef-provisioning reference record the instance; or the instance's `sexton:chef-node` tag points to " +
+			"it, and to nothing in another organization.",
+		Force: "waives, for a node that is named",
 	},
 	{
 		Name: "silent-since-event",
-		Rule: "A node that records no instance has not checked in since the instance ended, allowing 15 " +
-			"minutes for its clock, nor since an earlier try's snapshot.",
+		Rule: "The node has not checked in since the instance ended, allowing 15 minutes for its clock. One that " +
+			"records no instance has not checked in since an earlier try either.",
 	},
 	{
-		Name:  "this-account",
-		Rule:  "With no event, and an instance that EC2 does not know: the node records this account and region.",
+		Name: "silent-for-a-run",
+		Rule: "Where the tie is weak, the node does not change in any way, and the client gets no new key, for one " +
+			"run interval from Sexton's first look. A look that Chef fails starts the wait again.",
+		Force: "waives the wait",
+	},
+	{
+		Name: "this-account",
+		Rule: "Where EC2 does not know the instance and Sexton never saw it end, the node records this account and " +
+			"region.",
 		Force: "waives if it records none",
 	},
-	{Name: "long-silent", Rule: "In the same case, it has not checked in for a day.", Force: "one run interval"},
+	{
+		Name:  "long-silent",
+		Rule:  "In that same case, the node has checked in before, but not for a day.",
+		Force: "one run interval, or never",
+	},
 	{
 		Name: "unclaimed",
-		Rule: "No live instance has that name, or its short host name, as its `Name`, name tag or private DNS " +
-			"name. One that is shutting down counts, unless `SEXTON_CHEF_AT` is `shutting-down`. A claim is " +
-			"a wait for an hour, and then `kept`.",
+		Rule: "No running or stopped instance has that name as its `Name`, its `sexton:chef-node` tag or its private " +
+			"DNS name, in any letter case, and with or without a domain. One that is shutting down counts, unless " +
+			"`SEXTON_CHEF_AT` is `shutting-down`. After an event a claim is a wait for an hour, and then `kept`.",
 		Force: "waives",
 	},
 	{
 		Name: "snapshot-fits",
-		Rule: "A snapshot has been saved: the node less its automatic attributes, and the client's public key.",
+		Rule: "Its snapshot fits the ledger: the node less its automatic attributes, and the client's public key.",
 	},
-	{
-		Name: "own-backup",
-		Rule: "A snapshot has been saved: the node less its automatic attributes, and the client's public key.",
-	},
-	{Name: "same-key", Rule: "On a retry, the client still has the key in that snapshot."},
+	{Name: "own-backup", Rule: "This invocation saved that snapshot, and no other got there first."},
 }

@@ -2,6 +2,7 @@ package chefnode
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,20 +12,33 @@ import (
 )
 
 const (
-	// idsPerSearch keeps a query well inside nginx's 8 KB request line.
+	// idsPerSearch keeps a query inside nginx's 8 KB request line.
 	idsPerSearch = 50
-	searchRows   = 1000
+	// A leading wildcard makes the index read every name, while node saves wait for it.
+	wildcardsPerSearch = 25
+	// smallBatch is the most instances whose wildcards are sent at once, to save a round trip.
+	smallBatch = 10
+	searchRows = 1000
+	// maxMasked bounds the automaton that Lucene builds, which each "?" can double.
+	maxMasked = 9
 )
+
+// clause is part of a query, and the lookup that it is for.
+type clause struct {
+	text string
+	*lookup
+}
 
 // search is one query, shared by several lookups.
 type search struct {
 	org     Organization
 	index   cleanup.Kind
-	lookups []*lookup
+	clauses []clause
 	hits    []chefapi.Hit
 }
 
-// findCandidates gives each lookup the names that are worth reading.
+// findCandidates gives each lookup the names that are worth reading. It runs
+// beside readInstances, so it uses nothing that EC2 or the ledger say.
 func (c *Cleaner) findCandidates(ctx context.Context, lookups []*lookup) {
 	if len(lookups) == 0 {
 		return
@@ -34,51 +48,98 @@ func (c *Cleaner) findCandidates(ctx context.Context, lookups []*lookup) {
 	for _, q := range lookups {
 		switch {
 		case err != nil:
-			q.err = err
+			q.searchErrs = append(q.searchErrs, err)
 		case q.work.Kind == cleanup.Instance:
 			byInstance = append(byInstance, q)
 		default:
-			var named []Organization
-			named, q.err = c.organizationsOf(ctx, q.work.Ref)
-			for _, org := range named {
-				q.candidate(org, q.work.ID)
-			}
+			q.takeName(ctx)
 		}
 	}
 
-	var searches []*search
+	exact, wild := clausesOf(byInstance, exactClauses), clausesOf(byInstance, wildcardClauses)
+	if len(byInstance) <= smallBatch {
+		c.runSearches(ctx, slices.Concat(
+			searches(orgs, chefapi.NodeKind, append(exact, wild...), idsPerSearch),
+			searches(orgs, chefapi.ClientKind, wild, wildcardsPerSearch)))
+		return
+	}
+	c.runSearches(ctx, searches(orgs, chefapi.NodeKind, exact, idsPerSearch))
+	missed := slices.DeleteFunc(wild, func(c clause) bool { return len(c.candidates) > 0 })
+	c.runSearches(ctx, slices.Concat(
+		searches(orgs, chefapi.NodeKind, missed, wildcardsPerSearch),
+		searches(orgs, chefapi.ClientKind, missed, wildcardsPerSearch)))
+}
+
+func (q *lookup) takeName(ctx context.Context) {
+	orgs, err := q.organizationsOf(ctx, q.work.Ref)
+	if err != nil {
+		q.searchErrs = append(q.searchErrs, err)
+	}
 	for _, org := range orgs {
-		for group := range slices.Chunk(byInstance, idsPerSearch) {
-			searches = append(searches,
-				&search{org: org, index: chefapi.NodeKind, lookups: group}, &search{
-					org: org, index: chefapi.ClientKind, lookups: group,
-				})
+		q.candidate(org, q.work.ID)
+	}
+}
+
+// exactClauses spells out each field: the real server misreads `field:(a OR b)`,
+// and refuses an escaped hyphen.
+func exactClauses(instanceID string) []string {
+	return []string{"ec2_instance_id:" + instanceID + " OR chef_provisioning_reference_instance_id:" + instanceID}
+}
+
+var hexLetter = regexp.MustCompile(`[a-f]`)
+
+// wildcardClauses find a long ID's digits in either letter case, which the index heeds.
+func wildcardClauses(instanceID string) []string {
+	digits := strings.TrimPrefix(instanceID, "i-")
+	switch masked := hexLetter.ReplaceAllString(digits, "?"); {
+	case len(digits) != longIDDigits:
+		return []string{"name:*" + instanceID + "*"}
+	case strings.Count(masked, "?") <= maxMasked:
+		return []string{"name:*" + masked + "*"}
+	}
+	return []string{"name:*" + digits + "*", "name:*" + strings.ToUpper(digits) + "*"}
+}
+
+func clausesOf(lookups []*lookup, texts func(instanceID string) []string) []clause {
+	var clauses []clause
+	for _, q := range lookups {
+		for _, text := range texts(q.instanceID) {
+			clauses = append(clauses, clause{text: text, lookup: q})
 		}
 	}
-	errs := fanout.Each(c.Parallel, searches, func(s *search) error { return s.run(ctx, s.lookups) })
-	for i, s := range searches {
-		for _, q := range s.lookups {
-			q.takeHits(s, errs[i])
+	return clauses
+}
+
+func searches(orgs []Organization, index cleanup.Kind, clauses []clause, size int) []*search {
+	var all []*search
+	for _, org := range orgs {
+		for group := range slices.Chunk(clauses, size) {
+			all = append(all, &search{org: org, index: index, clauses: group})
+		}
+	}
+	return all
+}
+
+func (c *Cleaner) runSearches(ctx context.Context, all []*search) {
+	errs := fanout.Each(c.Parallel, all, func(s *search) error { return s.run(ctx, s.clauses) })
+	for i, s := range all {
+		for _, part := range s.clauses {
+			part.takeHits(s, errs[i])
 		}
 	}
 }
 
-// run spells out every clause: the real server misreads `field:(a OR b)`, and
-// refuses an escaped hyphen.
-func (s *search) run(ctx context.Context, lookups []*lookup) error {
-	var clauses []string
-	for _, q := range lookups {
-		if s.index == chefapi.NodeKind {
-			clauses = append(clauses, "ec2_instance_id:"+q.instanceID)
-		}
-		clauses = append(clauses, "name:*"+q.instanceID+"*")
+func (s *search) run(ctx context.Context, clauses []clause) error {
+	texts := make([]string, len(clauses))
+	for i, part := range clauses {
+		texts[i] = part.text
 	}
-	hits, err := s.org.Search(ctx, s.index, strings.Join(clauses, " OR "), searchRows)
-	if half := len(lookups) / 2; err == nil && hits.Full && half > 0 {
-		if err := s.run(ctx, lookups[:half]); err != nil {
+	hits, err := s.org.Search(ctx, s.index, strings.Join(texts, " OR "), searchRows)
+	if half := len(clauses) / 2; err == nil && hits.Full && half > 0 {
+		if err := s.run(ctx, clauses[:half]); err != nil {
 			return err
 		}
-		return s.run(ctx, lookups[half:])
+		return s.run(ctx, clauses[half:])
 	}
 	s.hits = append(s.hits, hits.Rows...)
 	return err
@@ -90,20 +151,21 @@ func (q *lookup) takeHits(s *search, err error) {
 		q.searchErrs = append(q.searchErrs, err)
 		return
 	}
+	q.searched = append(q.searched, s.org)
 	for _, hit := range s.hits {
-		if hit.InstanceID == q.instanceID ||
-			strings.Contains(hit.Name, q.instanceID) && slices.Contains(InstanceIDs(hit.Name), q.instanceID) {
+		if id := q.instanceID; hit.InstanceID == id || hit.Provisioned == id ||
+			holdsID(hit.Name, id) || holdsDigits(hit.Name, id) {
 			q.candidate(s.org, hit.Name)
 		}
 	}
-	q.candidate(s.org, q.labels.Node)
+}
+
+func (q *lookup) has(org Organization, name string) bool {
+	return slices.ContainsFunc(q.candidates, func(s *candidate) bool { return s.name == name && s.org.URL() == org.URL() })
 }
 
 func (q *lookup) candidate(org Organization, name string) {
-	known := slices.ContainsFunc(q.candidates, func(s *candidate) bool {
-		return s.org.URL() == org.URL() && s.name == name
-	})
-	if !known && chefapi.ValidNodeName(name) {
+	if !q.has(org, name) && chefapi.ValidNodeName(name) {
 		q.candidates = append(q.candidates, &candidate{lookup: q, org: org, name: name})
 	}
 }

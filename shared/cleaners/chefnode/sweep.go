@@ -13,15 +13,17 @@ import (
 
 // A search reaches 10,000 rows at most, so a sweep walks the tree of instance ID
 // prefixes, and goes down a level wherever a prefix fills a page. A cursor is
-// an organization's URL and a prefix.
+// an organization's URL and a prefix, or leftoversPlace, which sorts after them all.
 const (
-	rootPrefix = "i-"
-	hexDigits  = "0123456789abcdef"
-	longestID  = len(rootPrefix) + 17
+	leftoversPlace = "leftovers"
+	rootPrefix     = "i-"
+	hexDigits      = "0123456789abcdef"
+	longestID      = len(rootPrefix) + 17
 )
 
-// List finds the nodes under one prefix whose instances are terminated or long absent.
-func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, cursor string) (cleanup.Page, error) {
+// List finds the nodes under one prefix whose instances are terminated or long
+// absent and, after an organization's last prefix, its leftovers.
+func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
 	orgs, err := c.Organizations(ctx)
 	if err != nil {
 		return cleanup.Page{}, err
@@ -33,28 +35,48 @@ func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, cursor string) (cle
 		return cleanup.Page{}, nil
 	}
 	org := orgs[i]
-	if org.URL() != url || !strings.HasPrefix(prefix, rootPrefix) {
+	if org.URL() != url || prefix != leftoversPlace && !strings.HasPrefix(prefix, rootPrefix) {
 		prefix = rootPrefix
 	}
 
+	var page cleanup.Page
+	if prefix == leftoversPlace {
+		page, err = c.listLeftovers(ctx, facts, org)
+	} else {
+		page, err = c.listPrefix(ctx, org, prefix, len(orgs) == 1)
+	}
+	if page.Next == "" && i+1 < len(orgs) {
+		page.Next = orgs[i+1].URL() + " " + rootPrefix
+	}
+	slices.SortFunc(page.Found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
+	page.Found = slices.Compact(page.Found)
+	return page, err
+}
+
+func (c *Cleaner) listPrefix(ctx context.Context, org Organization, prefix string, only bool) (cleanup.Page, error) {
 	var page cleanup.Page
 	if prefix == rootPrefix {
 		page.Warning = CheckIndex(ctx, org)
 	}
 	hits, next, err := SearchPrefix(ctx, org, prefix)
 	switch {
-	case err != nil && len(orgs) == 1:
+	case err != nil && only:
 		return cleanup.Page{}, err
 	case err != nil:
-		page.Warning = err // one organization's trouble must not starve the others
-	case next != "":
-		page.Next = org.URL() + " " + next
+		return cleanup.Page{Warning: err}, nil // one organization's trouble must not starve the others
 	}
-	if page.Next == "" && i+1 < len(orgs) {
-		page.Next = orgs[i+1].URL() + " " + rootPrefix
-	}
+	page.Next = org.URL() + " " + cmp.Or(next, leftoversPlace)
 	page.Found, err = c.withoutInstances(ctx, org, hits)
 	return page, err
+}
+
+// found makes a sweep's target. The place puts its key in the order of the pages.
+func found(org Organization, place, instanceID, name string) cleanup.Found {
+	return cleanup.Found{
+		Key:      org.URL() + " " + place + instanceID + " " + name,
+		Target:   cleanup.Ref{Kind: chefapi.NodeKind, ID: name, Organization: org.URL()},
+		Instance: instanceID,
+	}
 }
 
 // SearchPrefix is one step of the walk over an organization's nodes that record
@@ -97,20 +119,15 @@ func (c *Cleaner) withoutInstances(ctx context.Context, org Organization, hits [
 	if err != nil {
 		return nil, err
 	}
-	var found []cleanup.Found
+	var targets []cleanup.Found
 	for _, hit := range hits {
 		state := instances[hit.InstanceID].State
 		silent := hit.Account != "" && hit.Region != "" && !hit.CheckedIn.IsZero() && c.Now().Sub(hit.CheckedIn) >= Silence
 		if state == instance.Terminated || state == instance.Absent && silent {
-			found = append(found, cleanup.Found{
-				Key:      org.URL() + " " + hit.InstanceID + " " + hit.Name,
-				Target:   cleanup.Ref{Kind: chefapi.NodeKind, ID: hit.Name, Organization: org.URL()},
-				Instance: hit.InstanceID,
-			})
+			targets = append(targets, found(org, "", hit.InstanceID, hit.Name))
 		}
 	}
-	slices.SortFunc(found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
-	return found, nil
+	return targets, nil
 }
 
 // CheckIndex compares the search index with the database, as far as a search

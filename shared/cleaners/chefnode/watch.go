@@ -1,12 +1,10 @@
 package chefnode
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"cmp"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // watch is how a weakly proven name looked when the wait began. No machine can
@@ -16,9 +14,13 @@ type watch struct {
 	Since     time.Time `json:"since"`
 	CheckedIn time.Time `json:"checkedIn,omitzero"`
 	Key       string    `json:"key"`
+	// Digest is the node's, or noNode. Older records have none.
+	Digest string `json:"digest,omitempty"`
 
 	interrupted bool
 }
+
+const noNode = "none"
 
 func (s *candidate) watchKey() cleanup.FactKey {
 	return cleanup.FactKey{Subject: s.instanceID, Name: "watch " + s.org.URL() + " " + s.name}
@@ -30,7 +32,7 @@ func (s *candidate) outageKey() cleanup.FactKey {
 
 // noteOutage records that Chef did not answer a later look, which may be at a watched name.
 func (s *candidate) noteOutage(plan *cleanup.Plan, now time.Time) {
-	if s.unread && s.work.Kind == chefapi.NodeKind && s.instanceID != "" {
+	if s.unread && s.work.Kind != cleanup.Instance && s.instanceID != "" {
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.outageKey(), now.UnixMilli(), now.UTC()))
 	}
 }
@@ -52,8 +54,10 @@ func (s *candidate) watched(plan *cleanup.Plan, current watch) watch {
 	case s.watch == nil:
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.watchKey(), 0, current))
 		return current
-	case s.watch.interrupted:
-		again := watch{Since: current.Since, CheckedIn: s.watch.CheckedIn, Key: s.watch.Key}
+	// An older record of a node that saves no ohai_time could not show a check-in.
+	case s.watch.interrupted, s.watch.Digest == "" && s.watch.CheckedIn.IsZero() && s.node != nil:
+		again := *s.watch
+		again.Since, again.Digest = current.Since, cmp.Or(again.Digest, current.Digest)
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.watchKey(), again.Since.UnixMilli(), again))
 		return again
 	}
@@ -61,13 +65,15 @@ func (s *candidate) watched(plan *cleanup.Plan, current watch) watch {
 }
 
 func (s *candidate) silentForARun(plan *cleanup.Plan, now time.Time) cleanup.Verdict {
-	current := watch{
-		Since: now.UTC(), CheckedIn: s.checkedIn(), Key: fmt.Sprintf("%x", sha256.Sum256([]byte(s.publicKey()))),
+	current := watch{Since: now.UTC(), CheckedIn: s.checkedIn(), Key: s.fingerprint(), Digest: noNode}
+	if s.node != nil {
+		current.Digest = s.node.Digest
 	}
 	first := s.watched(plan, current)
+	saved := !current.CheckedIn.Equal(first.CheckedIn) || first.Digest != "" && first.Digest != current.Digest
 	_, why := s.explainProof()
 	switch end := first.Since.Add(s.Settings.RunInterval); {
-	case s.node != nil && !current.CheckedIn.Equal(first.CheckedIn):
+	case s.node != nil && saved:
 		return cleanup.Keep(CheckedIn, "it has been saved since Sexton's first look, so a live machine uses it")
 	case s.client != nil && current.Key != first.Key:
 		return cleanup.Keep(KeyChanged, "its client has a new key since Sexton's first look, so a new machine has registered")
@@ -76,6 +82,6 @@ func (s *candidate) silentForARun(plan *cleanup.Plan, now time.Time) cleanup.Ver
 	case s.work.Force:
 		return cleanup.Pass("the wait of one run interval is waived")
 	default:
-		return cleanup.Wait(end, WeakProof, "%s; it goes at %s unless it checks in", why, cleanup.Stamp(end))
+		return cleanup.Wait(end, WeakProof, "%s; it goes at %s unless it checks in", why, cleanup.Stamp(end)).Forcible()
 	}
 }

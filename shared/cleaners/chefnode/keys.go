@@ -1,0 +1,69 @@
+package chefnode
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+// sighting is a client's key, and the first instances that were seen to save its node with it.
+type sighting struct {
+	Key       string   `json:"key"`
+	Instances []string `json:"instances"`
+}
+
+func (g sighting) shared() bool { return len(g.Instances) > 1 }
+
+// sightingKey is about the name and not the instance, since each clone's end is judged apart.
+func (s *candidate) sightingKey() cleanup.FactKey {
+	return cleanup.FactKey{Subject: "node:" + s.name, Name: "key " + s.org.URL()}
+}
+
+func (s *candidate) fingerprint() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(s.publicKey())))
+}
+
+// sighted is what the earlier looks and this one show of the client's present key.
+func (s *candidate) sighted() sighting {
+	seen, id := sighting{Key: s.fingerprint()}, s.recorded()
+	if s.sighting.Key == seen.Key {
+		seen.Instances = s.sighting.Instances
+	}
+	switch {
+	case s.publicKey() == "", !cleanup.ValidInstanceID(id), seen.shared(), slices.Contains(s.sighting.Instances, id):
+	case len(seen.Instances) > 0:
+		seen.Instances = []string{seen.Instances[0], id}
+	case id == s.instanceID && s.claimant.ID == "":
+		// With a claim, the key may already be the replacement's.
+		seen.Instances = []string{id}
+	}
+	return seen
+}
+
+// rememberKey saves what a clone's end will need, unless the node is about to go.
+func (s *candidate) rememberKey(plan *cleanup.Plan, now time.Time) {
+	seen := s.sighted()
+	changed := !slices.Equal(seen.Instances, s.sighting.Instances)
+	if plan.Blocked() && len(seen.Instances) > 0 && (changed || fading(s.sightingFact, now)) {
+		// Of two writers at once, the one that saw more prevails.
+		rank := s.sightingFact.Rank + int64(len(seen.Instances))
+		plan.Learned = append(plan.Learned, cleanup.NewFact(s.sightingKey(), rank, seen))
+	}
+}
+
+// unsharedKey is needed because a clone that is stopped gives no sign of itself.
+func (s *candidate) unsharedKey() cleanup.Verdict {
+	seen := s.sighted()
+	switch holders := strings.Join(seen.Instances, " and "); {
+	case !seen.shared():
+		return cleanup.Pass("its key has not been seen on two instances")
+	case s.work.Force:
+		return cleanup.Pass("its key was seen on %s; waived", holders)
+	default:
+		return cleanup.Keep(SharedKey, "its key was seen on %s, so further machines may have it", holders)
+	}
+}

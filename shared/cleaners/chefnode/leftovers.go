@@ -1,0 +1,103 @@
+package chefnode
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// A leftover is a name that a look tied to an ended instance, and that the sweep's
+// search would not find again. The ledger lists them by organization. It deletes
+// nothing, so an entry is closed by one of higher rank.
+const (
+	leftoverOpen = iota
+	leftoverClosed
+)
+
+func leftoversOf(org Organization) string { return "chef leftovers " + org.URL() }
+
+func leftover(org Organization, instanceID, name string, state int64) cleanup.Fact {
+	return cleanup.NewFact(cleanup.FactKey{Subject: leftoversOf(org), Name: instanceID + " " + name}, state, state)
+}
+
+// searchable reports whether the node says enough of itself for the sweep's search.
+func (s *candidate) searchable() bool {
+	return s.recorded() == s.instanceID && s.node.Account == s.Account && s.node.Region == s.Region &&
+		!s.checkedIn().IsZero()
+}
+
+// rememberEnd saves what a later sweep needs: to finish after a dry run, a pause
+// or a keep that lapses, and to keep a node that outlived its instance. The usual
+// node goes at once and could be found again, so it costs no write.
+func (s *candidate) rememberEnd(plan *cleanup.Plan, now time.Time) {
+	if s.instanceID == "" || s.merelyAbsent() {
+		return
+	}
+	notItsOwn := []cleanup.Reason{OtherInstance, KeyChanged, CheckedIn, ProtectedClient, cleanup.NoEvidence}
+	switch {
+	case s.searchable():
+	case !slices.Contains(notItsOwn, plan.Reason):
+		plan.Learned = append(plan.Learned, leftover(s.org, s.instanceID, s.name, leftoverOpen))
+	case !s.knownEnd.IsZero():
+		plan.Learned = append(plan.Learned, leftover(s.org, s.instanceID, s.name, leftoverClosed))
+	}
+	if s.knownEnd.IsZero() && (plan.Blocked() || !s.searchable()) {
+		plan.Learned = append(plan.Learned, cleanup.NewFact(endKey(s.instanceID), 0, cmp.Or(s.ended(), now).UTC()))
+	}
+}
+
+// listLeftovers finds the ledger's leftovers that still exist, and the clients
+// with no node whose name holds an instance that EC2 shows terminated.
+func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Organization) (cleanup.Page, error) {
+	entries, err := facts.All(ctx, leftoversOf(org))
+	if err != nil {
+		return cleanup.Page{}, err
+	}
+	entries = slices.DeleteFunc(entries, func(entry cleanup.Fact) bool { return entry.Rank != leftoverOpen })
+	clients, err := org.Names(ctx, chefapi.ClientKind)
+	if err != nil {
+		return cleanup.Page{Warning: err}, nil
+	}
+	orphans := slices.DeleteFunc(slices.Clone(clients), func(name string) bool { return NamedInstance(name) == "" })
+	if len(entries)+len(orphans) == 0 {
+		return cleanup.Page{}, nil
+	}
+	nodes, err := org.Names(ctx, chefapi.NodeKind)
+	if err != nil {
+		return cleanup.Page{Warning: err}, nil
+	}
+
+	var page cleanup.Page
+	for _, entry := range entries {
+		if id, name, _ := strings.Cut(entry.Name, " "); listed(nodes, name) || listed(clients, name) {
+			page.Found = append(page.Found, found(org, leftoversPlace, id, name))
+		} else {
+			page.Learned = append(page.Learned, leftover(org, id, name, leftoverClosed))
+		}
+	}
+	orphans = slices.DeleteFunc(orphans, func(name string) bool {
+		return listed(nodes, name) || !chefapi.ValidNodeName(name)
+	})
+	ids := make([]string, len(orphans))
+	for i, name := range orphans {
+		ids[i] = NamedInstance(name)
+	}
+	instances, err := instance.ByID(ctx, c.EC2, ids)
+	for i, name := range orphans {
+		if instances[ids[i]].State == instance.Terminated {
+			page.Found = append(page.Found, found(org, leftoversPlace, ids[i], name))
+		}
+	}
+	return page, err
+}
+
+func listed(sorted []string, name string) bool {
+	_, ok := slices.BinarySearch(sorted, name)
+	return ok
+}
