@@ -1,4 +1,4 @@
-# Deploys a release from `make dist` as a CloudFormation stack. It needs neither Go nor SAM.
+# A module that deploys a release from `make dist` as a CloudFormation stack. It needs neither Go nor SAM.
 
 terraform {
   required_version = ">= 1.5"
@@ -11,36 +11,20 @@ terraform {
   }
 }
 
-variable "release" {
-  description = "Folder that holds the release's template.yaml and function zips."
-  type        = string
-  default     = "../../dist"
-}
-
-variable "bucket" {
-  description = "S3 bucket, in the stack's region, to upload the release to."
-  type        = string
-}
-
-variable "parameters" {
-  description = "Template parameters, such as { ChefSecret = \"sexton/chef\", BuilderMode = \"enforce\" }."
-  type        = map(string)
-  default     = {}
-}
-
 locals {
-  # CloudFormation notices new code only under a new key.
-  prefix = "sexton/${filesha256("${var.release}/SHA256SUMS")}"
+  # CloudFormation notices new code, or a new template, only under a new key.
+  prefix = "${var.name}/${filesha256("${var.release}/SHA256SUMS")}"
 
-  template = replace(
-    file("${var.release}/template.yaml"),
-    "/CodeUri: (\\w+\\.zip)/",
-    "CodeUri: s3://${var.bucket}/${local.prefix}/$1",
-  )
+  template = file("${var.release}/template.yaml")
+  zips     = toset(flatten(regexall("CodeUri: (\\w+\\.zip)", local.template)))
+}
+
+data "aws_s3_bucket" "release" {
+  bucket = var.bucket
 }
 
 resource "aws_s3_object" "function" {
-  for_each = toset(["TerminateBuilder.zip", "DeregisterChef.zip", "ClearEfs.zip"])
+  for_each = local.zips
 
   bucket = var.bucket
   key    = "${local.prefix}/${each.key}"
@@ -52,16 +36,23 @@ resource "aws_s3_object" "function" {
   }
 }
 
-resource "aws_cloudformation_stack" "sexton" {
-  name          = "sexton"
-  template_body = local.template
-  parameters    = var.parameters
-  capabilities  = ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
+# CloudFormation takes at most 51,200 bytes inline.
+resource "aws_s3_object" "template" {
+  bucket  = var.bucket
+  key     = "${local.prefix}/template.yaml"
+  content = replace(local.template, "/CodeUri: (\\w+\\.zip)/", "CodeUri: s3://${var.bucket}/${local.prefix}/$1")
 
-  # CloudFormation copies these to the stack's resources.
-  tags = {
-    application = "sexton"
+  lifecycle {
+    create_before_destroy = true
   }
+}
+
+resource "aws_cloudformation_stack" "sexton" {
+  name         = var.name
+  template_url = "https://${data.aws_s3_bucket.release.bucket_regional_domain_name}/${aws_s3_object.template.key}"
+  parameters   = var.parameters
+  capabilities = ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
+  tags         = var.tags
 
   depends_on = [aws_s3_object.function]
 }
