@@ -87,7 +87,7 @@ func TestKeyPastedIntoTheSecretSettingIsNotEchoed(t *testing.T) {
 	}
 }
 
-func TestSAMLocalOnlyPreviewsUnlessItHasAnEndpoint(t *testing.T) {
+func TestSAMLocalOnlyPreviewsUnlessItHasAnEndpointAndAQueue(t *testing.T) {
 	env := map[string]string{
 		"AWS_SAM_LOCAL": "true", "AWS_REGION": "us-east-1", "SEXTON_ACCOUNT": "123456789012", "SEXTON_MODE": "enforce",
 		"SEXTON_QUEUE_URL": "ClearEfsQueue", "SEXTON_TABLE": "Ledger",
@@ -95,10 +95,14 @@ func TestSAMLocalOnlyPreviewsUnlessItHasAnEndpoint(t *testing.T) {
 	if s, err := parse(env); err != nil || !s.PreviewOnly || s.Table != "" || s.Complete(filesystem.Spec) != nil {
 		t.Errorf("with SAM's logical IDs: %+v, %v", s, err)
 	}
-	env["AWS_ENDPOINT_URL"], env["SEXTON_QUEUE_URL"] = "http://127.0.0.1:4566", ""
+	env["AWS_ENDPOINT_URL"] = "http://127.0.0.1:4566"
+	if s, err := parse(env); err != nil || !s.PreviewOnly || s.Complete(filesystem.Spec) != nil {
+		t.Errorf("with the shell's endpoint and no env-vars file: %+v, %v", s, err)
+	}
+	env["SEXTON_QUEUE_URL"] = "http://127.0.0.1:4566/123456789012/work"
 	s, _ := parse(env)
 	if err := s.Complete(chefnode.Spec); s.PreviewOnly || err == nil ||
-		!strings.Contains(err.Error(), "SEXTON_QUEUE_URL") || !strings.Contains(err.Error(), "SEXTON_CHEF_SECRET") {
-		t.Errorf("with an endpoint: %+v, %v", s, err)
+		!strings.Contains(err.Error(), "SEXTON_DLQ_URL") || !strings.Contains(err.Error(), "SEXTON_CHEF_SECRET") {
+		t.Errorf("with an endpoint and a queue: %+v, %v", s, err)
 	}
 }

@@ -28,6 +28,9 @@ func Start(spec cleanup.Spec) {
 func fromEnvironment(ctx context.Context, spec cleanup.Spec) (*Function, error) {
 	s, err := settings.Parse(spec, os.Getenv)
 	if err := errors.Join(err, s.Complete(spec)); err != nil {
+		if os.Getenv("AWS_SAM_LOCAL") != "" {
+			err = fmt.Errorf("%w\nGive sam local invoke its settings with --env-vars FILE, as in events/env.json", err)
+		}
 		return nil, err
 	}
 	cfg, err := config.LoadDefaultConfig(ctx)
@@ -39,7 +42,8 @@ func fromEnvironment(ctx context.Context, spec cleanup.Spec) (*Function, error) 
 		LambdaName: os.Getenv("AWS_LAMBDA_FUNCTION_NAME"), Log: os.Stdout, Now: time.Now,
 	})
 	if err == nil && s.PreviewOnly {
-		f.Engine.Log.InfoContext(ctx, "previewing only: this is sam local with real credentials and no AWS_ENDPOINT_URL")
+		f.Engine.Log.InfoContext(ctx,
+			"previewing only: sam local acts only if --env-vars gives it AWS_ENDPOINT_URL and SEXTON_QUEUE_URL")
 	}
 	return f, err
 }

@@ -21,7 +21,7 @@ type Settings struct {
 	// Retention is how long the ledger keeps its history.
 	Retention time.Duration
 	// PreviewOnly is set under `sam local invoke` with no endpoint, where the
-	// credentials are real and the caller expects a test.
+	// credentials are real and the caller expects a test, or with no queue to wait in.
 	PreviewOnly bool
 	// Values holds the cleaner's own settings too.
 	Values cleanup.Values
@@ -63,11 +63,12 @@ func Common() []cleanup.Setting {
 // value means the default.
 func Parse(spec cleanup.Spec, getenv func(string) string) (Settings, error) {
 	text := func(name string) string { return strings.TrimSpace(getenv(name)) }
-	previewOnly := text("AWS_SAM_LOCAL") != "" && text("AWS_ENDPOINT_URL") == ""
+	_, noQueue := queueURL.Read(text(queue.Variable))
+	previewOnly := text("AWS_SAM_LOCAL") != "" && (text("AWS_ENDPOINT_URL") == "" || noQueue != nil)
 	common := Common()
 	// With no env-vars file, SAM fills in logical IDs for the queues and the
 	// table. A preview can do without all three.
-	if _, err := queueURL.Read(text(queue.Variable)); previewOnly && err != nil {
+	if previewOnly && noQueue != nil {
 		common = []cleanup.Setting{account, Accounts, Regions, EnforceIn, MemberRole}
 	}
 	values, err := cleanup.ReadValues(getenv, slices.Concat([]cleanup.Setting{spec.Mode}, common, spec.Settings)...)

@@ -29,7 +29,8 @@ type function struct {
 }
 
 // function starts the emulator on first use, with the environment of the deployed function.
-func (w *world) function(id string) *function {
+// Each override is NAME=VALUE.
+func (w *world) function(id string, overrides ...string) *function {
 	t := w.t
 	t.Helper()
 	if f, started := w.functions[id]; started {
@@ -44,7 +45,7 @@ func (w *world) function(id string) *function {
 	daemon := must(new(net.ListenConfig).ListenPacket(t.Context(), "udp", "127.0.0.1:0"))(t)
 	t.Cleanup(func() { check(t, daemon.Close()) })
 	// The last value wins, so the endpoint replaces the template's empty one.
-	env = slices.Concat(env, w.env(), []string{
+	env = slices.Concat(env, overrides, w.env(), []string{
 		"AWS_LAMBDA_FUNCTION_NAME=" + *deployed.FunctionName,
 		"AWS_LAMBDA_FUNCTION_TIMEOUT=" + fmt.Sprint(*deployed.Timeout),
 		"AWS_LAMBDA_FUNCTION_MEMORY_SIZE=" + fmt.Sprint(*deployed.MemorySize),

@@ -5,6 +5,7 @@ package e2e
 import (
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,5 +103,33 @@ func TestEachFunctionTakesItsSampleEventsAndPassesItsChecks(t *testing.T) {
 			}
 		}
 		w.wantNoDeadLetters(id)
+	}
+}
+
+// withNoEnvVars is what `sam local invoke` sets with no file: a reference to a resource becomes its logical ID.
+func withNoEnvVars(id string) []string {
+	return []string{
+		"AWS_SAM_LOCAL=true", "SEXTON_TABLE=Ledger",
+		"SEXTON_QUEUE_URL=" + id + "Queue", "SEXTON_DLQ_URL=" + id + "DeadLetters",
+	}
+}
+
+func TestSAMLocalWithNoEnvVarsPreviewsOrNamesTheFlag(t *testing.T) {
+	t.Parallel()
+	w := deploy(t, nil)
+	builder := w.launch(marked)
+
+	r := w.function(terminateBuilder, withNoEnvVars(terminateBuilder)...).invoke(builder.image())
+	if len(r.Results) != 1 || r.Results[0].Outcome != "would-clean" {
+		t.Errorf("an enforcing function answered %+v", r)
+	}
+	w.wantIntact(builder)
+
+	// It stops before it calls anything, so it needs no emulator.
+	chef := exec.CommandContext(t.Context(), filepath.Join(suite.built, deregisterChef, "bootstrap"))
+	chef.Env = slices.Concat(w.env(), withNoEnvVars(deregisterChef), []string{"SEXTON_ACCOUNT=" + w.account})
+	out, err := chef.CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "SEXTON_CHEF_SECRET") || !strings.Contains(string(out), "--env-vars") {
+		t.Errorf("with no secret: %v: %s", err, out)
 	}
 }
