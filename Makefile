@@ -1,7 +1,8 @@
 .DEFAULT_GOAL := help
 
 # The functions' architecture, in Lambda's words. It sets GOARCH and the template's parameter together.
-ARCH ?= arm64
+# The default follows the answer that `sam deploy --guided` saved, so that a bare `sam build` does too.
+ARCH ?= $(if $(shell grep -sE 'Architecture=[\"]*x86_64' samconfig.toml),x86_64,arm64)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SEXTON_TOOLS ?= $(HOME)/.cache/sexton/tools
@@ -27,9 +28,9 @@ test: ## Run the tests with the race detector (needs only Go)
 	go test -race ./...
 
 soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
-	GOGC=400 go test -count=1 -cpu 1 -timeout 0 -v -run BothPromises ./shared/tests/simulation -seeds 100000
+	GOGC=400 go test -count=1 -timeout 0 -v -run BothPromises ./shared/tests/simulation -seeds 100000
 
-guards: ## Take out each guard in turn, and see the simulation catch it (needs only Go)
+guards: ## Take out each guard and plant each mutant in turn, and see the simulation catch it (needs only Go)
 	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation
 
 lint: tools ## Check the Go code, the templates and the examples
@@ -49,19 +50,21 @@ generate: ## Write the template, the operator policy, the build list and the ref
 install: ## Install sexton and sexton-demo into Go's bin folder
 	go install -ldflags "-X main.version=$(VERSION)" ./scripts/sexton ./scripts/sexton-demo
 
+# SAM does not tell make the architecture, so it is given a template that admits only the one being built.
 build: ## Build the functions with SAM; ARCH=x86_64 suits `sam local invoke` on an x86 host
 	@command -v sam >/dev/null || { \
 	  echo "The AWS SAM CLI is missing: see https://docs.aws.amazon.com/serverless-application-model/latest/developerguide/install-sam-cli.html" >&2; \
 	  echo "docs/deployment.md also shows how to deploy with the AWS CLI alone." >&2; \
 	  exit 1; }
-	sam build --parameter-overrides Architecture=$(ARCH)
+	@mkdir -p build
+	.ci/pin-architecture $(ARCH) <template.yaml >build/template.yaml
+	sam build --template-file build/template.yaml --base-dir .
 
-# Overrides on the command line would hide every answer saved in samconfig.toml, so only a first deploy gets them.
 deploy: build ## Build, then deploy with SAM's guided questions
 	@if grep -s 'Architecture=' samconfig.toml | grep -qv 'Architecture=[\"]*$(ARCH)'; then \
 	  echo "samconfig.toml has another Architecture than ARCH=$(ARCH). Set ARCH to match, or edit that file." >&2; \
 	  exit 1; fi
-	sam deploy --guided $(if $(wildcard samconfig.toml),,--stack-name sexton --parameter-overrides Architecture=$(ARCH))
+	sam deploy --guided $(if $(wildcard samconfig.toml),,--stack-name sexton)
 
 dist: ## Build release archives, function zips and their template into dist/; PLATFORMS narrows it
 	.ci/dist "$(VERSION)" $(PLATFORMS)
