@@ -84,8 +84,8 @@ Parameters:
     AllowedPattern: '^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$'
     ConstraintDescription: must be subnet IDs separated by commas
     Description: >-
-      Comma-separated subnets from which to reach a private Chef server. They need NAT, or VPC endpoints for ec2, sqs,
-      dynamodb, secretsmanager and events.
+      Comma-separated subnets from which to reach a private Chef server. They need NAT, or interface endpoints for ec2,
+      sqs, secretsmanager and events and a gateway endpoint for dynamodb.
   ChefSecurityGroups:
     Type: String
     Default: ""
@@ -164,13 +164,21 @@ Parameters:
     Default: rate(1 hour)
     AllowedPattern: '^(rate\((1 (hour|day)|([2-9]|[1-9][0-9]+) (hours|days))\)|cron\([0-5]?[0-9]( \S+){5}\))$'
     ConstraintDescription: must be a rate in hours or days, or a cron expression with a single minute
-    Description: When each function looks for what no event announced. Hourly at most.
+    Description: >-
+      When each function looks for what no event announced, as an EventBridge rate or cron expression. Hourly at most.
+      The default runs at five past each hour.
   AlarmTopic:
     Type: String
     Default: ""
     AllowedPattern: '^$|^arn:aws[a-z-]*:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$'
     ConstraintDescription: must be an SNS topic's ARN
     Description: ARN of an SNS topic to notify. Without one the alarms show only in CloudWatch.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:aws[a-z-]*:iam::([0-9]{12}|aws):policy/[!-~]+$'
+    ConstraintDescription: must be an IAM policy's ARN
+    Description: ARN of an IAM policy to set as the permissions boundary of every role.
   LogRetentionDays:
     Type: Number
     Default: 90
@@ -195,6 +203,8 @@ Conditions:
   HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
   HasChefSecret: !Not [!Equals [!Ref ChefSecret, ""]]
   ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
+  ChefModeIsEnforce: !Equals [!Ref ChefMode, enforce]
+  DeregisterChefEnforces: !And [!Condition HasChefSecret, !Condition ChefModeIsEnforce]
   ChefSecretIsArn: !Equals [!Select [0, !Split [":", !Ref ChefSecret]], arn]
   HasChefSecretKey: !Not [!Equals [!Ref ChefSecretKey, ""]]
   HasChefSubnets: !Not [!Equals [!Ref ChefSubnets, ""]]
@@ -207,6 +217,8 @@ Conditions:
   EfsClustersIsNotOff: !Not [!Equals [!Ref EfsClusters, "off"]]
   EfsClustersIsDependents: !Equals [!Ref EfsClusters, dependents]
   EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
+  SweepsHourly: !Equals [!Ref SweepSchedule, rate(1 hour)]
+  HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
 
 Globals:
@@ -229,12 +241,14 @@ Globals:
         # `sam local invoke` passes on only the variables that are declared here.
         AWS_ENDPOINT_URL: ""
 
-# Each function has the same set: role, logs, work queue, dead-letter queue, rule, sweep and five alarms.
+# Each function has the same set: role, logs, work queue, dead-letter queue, rule, sweep and alarms.
 #
 # - Queues use SQS's own encryption, because alias/aws/sqs silently blocks EventBridge.
 # - A work queue hides a message for six function timeouts and a batching window.
 # - A function gives up on the 13th receive and dead-letters the message itself, with the reason.
 #   The redrive policy is the backstop for crashes.
+# - A rule with a rate fires as it is made, before the queue policies that name it, so the hourly sweep is a cron.
+#   With another rate, the order of the two policies keeps that first sweep from becoming a dead letter.
 # - Roles are written out, because SAM's own SQS policy covers every queue and cannot send.
 #   Deletes depend on the opt-in tags there too, so that IAM holds even if the code is wrong.
 Resources:
@@ -251,6 +265,8 @@ Resources:
         - {AttributeName: pk, KeyType: HASH}
         - {AttributeName: sk, KeyType: RANGE}
       TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+      # It holds the only copy of each deleted Chef node.
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
 
   # ---- Builders ----
 
@@ -288,6 +304,7 @@ Resources:
   TerminateBuilderRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -405,6 +422,7 @@ Resources:
 
   TerminateBuilderDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
+    DependsOn: TerminateBuilderQueuePolicy
     Properties:
       Queues: [!Ref TerminateBuilderDeadLetters]
       PolicyDocument:
@@ -436,7 +454,7 @@ Resources:
     Type: AWS::Events::Rule
     Properties:
       State: !If [BuilderModeIsNotOff, ENABLED, DISABLED]
-      ScheduleExpression: !Ref SweepSchedule
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
       Targets:
         - Id: work
           Arn: !GetAtt TerminateBuilderQueue.Arn
@@ -457,25 +475,41 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
-  TerminateBuilderExpiryAlarm:
+  TerminateBuilderFailingAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A dead letter of TerminateBuilder expires within three days. Replay or drop it.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
-      Dimensions: [{Name: QueueName, Value: !GetAtt TerminateBuilderDeadLetters.QueueName}]
-      Statistic: Maximum
-      Period: 300
+      AlarmDescription: TerminateBuilder crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref TerminateBuilder}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref TerminateBuilder}]
+            Stat: Sum
+            Period: 3600
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
-      Threshold: 950400 # 11 days
+      Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
   TerminateBuilderStalledAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Work for TerminateBuilder is older than any retry explains. Run `sexton doctor`.
+      AlarmDescription: TerminateBuilder is not reading its queue. Run `sexton doctor`.
       Namespace: AWS/SQS
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions: [{Name: QueueName, Value: !GetAtt TerminateBuilderQueue.QueueName}]
@@ -489,25 +523,11 @@ Resources:
 
   TerminateBuilderCapAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: BuilderModeIsEnforce
     Properties:
       AlarmDescription: TerminateBuilder reached its hourly cap. Read `sexton history` before raising it.
       Namespace: Sexton
       MetricName: CapReached
-      Dimensions: [{Name: FunctionName, Value: !Ref TerminateBuilder}]
-      Statistic: Sum
-      Period: 3600
-      EvaluationPeriods: 1
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      TreatMissingData: notBreaching
-      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
-
-  TerminateBuilderSweepAlarm:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmDescription: A sweep by TerminateBuilder failed. Run `sexton doctor`.
-      Namespace: Sexton
-      MetricName: SweepFailed
       Dimensions: [{Name: FunctionName, Value: !Ref TerminateBuilder}]
       Statistic: Sum
       Period: 3600
@@ -561,6 +581,7 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasChefSecret
     Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -682,6 +703,7 @@ Resources:
   DeregisterChefDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
     Condition: HasChefSecret
+    DependsOn: DeregisterChefQueuePolicy
     Properties:
       Queues: [!Ref DeregisterChefDeadLetters]
       PolicyDocument:
@@ -715,7 +737,7 @@ Resources:
     Condition: HasChefSecret
     Properties:
       State: !If [ChefModeIsNotOff, ENABLED, DISABLED]
-      ScheduleExpression: !Ref SweepSchedule
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
       Targets:
         - Id: work
           Arn: !GetAtt DeregisterChefQueue.Arn
@@ -737,27 +759,43 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
-  DeregisterChefExpiryAlarm:
+  DeregisterChefFailingAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: HasChefSecret
     Properties:
-      AlarmDescription: A dead letter of DeregisterChef expires within three days. Replay or drop it.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
-      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterChefDeadLetters.QueueName}]
-      Statistic: Maximum
-      Period: 300
+      AlarmDescription: DeregisterChef crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref DeregisterChef}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref DeregisterChef}]
+            Stat: Sum
+            Period: 3600
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
-      Threshold: 950400 # 11 days
+      Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
   DeregisterChefStalledAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: HasChefSecret
     Properties:
-      AlarmDescription: Work for DeregisterChef is older than any retry explains. Run `sexton doctor`.
+      AlarmDescription: DeregisterChef is not reading its queue. Run `sexton doctor`.
       Namespace: AWS/SQS
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterChefQueue.QueueName}]
@@ -771,27 +809,11 @@ Resources:
 
   DeregisterChefCapAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasChefSecret
+    Condition: DeregisterChefEnforces
     Properties:
       AlarmDescription: DeregisterChef reached its hourly cap. Read `sexton history` before raising it.
       Namespace: Sexton
       MetricName: CapReached
-      Dimensions: [{Name: FunctionName, Value: !Ref DeregisterChef}]
-      Statistic: Sum
-      Period: 3600
-      EvaluationPeriods: 1
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      TreatMissingData: notBreaching
-      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
-
-  DeregisterChefSweepAlarm:
-    Type: AWS::CloudWatch::Alarm
-    Condition: HasChefSecret
-    Properties:
-      AlarmDescription: A sweep by DeregisterChef failed. Run `sexton doctor`.
-      Namespace: Sexton
-      MetricName: SweepFailed
       Dimensions: [{Name: FunctionName, Value: !Ref DeregisterChef}]
       Statistic: Sum
       Period: 3600
@@ -837,6 +859,7 @@ Resources:
   ClearEfsRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -990,6 +1013,7 @@ Resources:
 
   ClearEfsDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
+    DependsOn: ClearEfsQueuePolicy
     Properties:
       Queues: [!Ref ClearEfsDeadLetters]
       PolicyDocument:
@@ -1021,7 +1045,7 @@ Resources:
     Type: AWS::Events::Rule
     Properties:
       State: !If [EfsModeIsNotOff, ENABLED, DISABLED]
-      ScheduleExpression: !Ref SweepSchedule
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
       Targets:
         - Id: work
           Arn: !GetAtt ClearEfsQueue.Arn
@@ -1042,25 +1066,41 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
-  ClearEfsExpiryAlarm:
+  ClearEfsFailingAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A dead letter of ClearEfs expires within three days. Replay or drop it.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
-      Dimensions: [{Name: QueueName, Value: !GetAtt ClearEfsDeadLetters.QueueName}]
-      Statistic: Maximum
-      Period: 300
+      AlarmDescription: ClearEfs crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ClearEfs}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref ClearEfs}]
+            Stat: Sum
+            Period: 3600
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
-      Threshold: 950400 # 11 days
+      Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
   ClearEfsStalledAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Work for ClearEfs is older than any retry explains. Run `sexton doctor`.
+      AlarmDescription: ClearEfs is not reading its queue. Run `sexton doctor`.
       Namespace: AWS/SQS
       MetricName: ApproximateAgeOfOldestMessage
       Dimensions: [{Name: QueueName, Value: !GetAtt ClearEfsQueue.QueueName}]
@@ -1074,25 +1114,11 @@ Resources:
 
   ClearEfsCapAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: EfsModeIsEnforce
     Properties:
       AlarmDescription: ClearEfs reached its hourly cap. Read `sexton history` before raising it.
       Namespace: Sexton
       MetricName: CapReached
-      Dimensions: [{Name: FunctionName, Value: !Ref ClearEfs}]
-      Statistic: Sum
-      Period: 3600
-      EvaluationPeriods: 1
-      ComparisonOperator: GreaterThanThreshold
-      Threshold: 0
-      TreatMissingData: notBreaching
-      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
-
-  ClearEfsSweepAlarm:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmDescription: A sweep by ClearEfs failed. Run `sexton doctor`.
-      Namespace: Sexton
-      MetricName: SweepFailed
       Dimensions: [{Name: FunctionName, Value: !Ref ClearEfs}]
       Statistic: Sum
       Period: 3600

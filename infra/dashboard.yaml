@@ -29,20 +29,20 @@ Resources:
               [{"id": "e0", "label": "Failed", "expression": "SUM(SEARCH('{Sexton,FunctionName} MetricName=\"Failed\" FunctionName=${StackName}', 'Sum'))"}],
               [{"id": "e1", "label": "DeadLettered", "expression": "SUM(SEARCH('{Sexton,FunctionName} MetricName=\"DeadLettered\" FunctionName=${StackName}', 'Sum'))"}],
               [{"id": "e2", "label": "CapReached", "expression": "SUM(SEARCH('{Sexton,FunctionName} MetricName=\"CapReached\" FunctionName=${StackName}', 'Sum'))"}],
-              [{"id": "e3", "label": "SweepFailed", "expression": "SUM(SEARCH('{Sexton,FunctionName} MetricName=\"SweepFailed\" FunctionName=${StackName}', 'Sum'))"}],
-              [{"id": "e4", "label": "PublishFailed", "expression": "SUM(SEARCH('{Sexton,FunctionName} MetricName=\"PublishFailed\" FunctionName=${StackName}', 'Sum'))"}]
+              [{"id": "e3", "label": "PublishFailed", "expression": "SUM(SEARCH('{Sexton,FunctionName} MetricName=\"PublishFailed\" FunctionName=${StackName}', 'Sum'))"}]
           ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Dead letters", "region": "${AWS::Region}", "period": 300, "metrics": [
               [{"id": "e0", "expression": "SEARCH('{AWS/SQS,QueueName} MetricName=\"ApproximateNumberOfMessagesVisible\" QueueName=${StackName} QueueName=DeadLetters', 'Maximum')"}]
           ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Age of the oldest work, in seconds", "region": "${AWS::Region}", "period": 300, "metrics": [
+            "title": "Age of the oldest unread work, in seconds", "region": "${AWS::Region}", "period": 300, "metrics": [
               [{"id": "e0", "expression": "SEARCH('{AWS/SQS,QueueName} MetricName=\"ApproximateAgeOfOldestMessage\" QueueName=${StackName} NOT QueueName=DeadLetters', 'Maximum')"}]
           ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Crashes and timeouts", "region": "${AWS::Region}", "period": 300, "metrics": [
-              [{"id": "e0", "expression": "SEARCH('{AWS/Lambda,FunctionName} MetricName=\"Errors\" FunctionName=${StackName}', 'Sum')"}]
+            "title": "Crashes and failed sweeps", "region": "${AWS::Region}", "period": 300, "metrics": [
+              [{"id": "e0", "label": "Errors", "expression": "SEARCH('{AWS/Lambda,FunctionName} MetricName=\"Errors\" FunctionName=${StackName}', 'Sum')"}],
+              [{"id": "e1", "label": "SweepFailed", "expression": "SEARCH('{Sexton,FunctionName} MetricName=\"SweepFailed\" FunctionName=${StackName}', 'Sum')"}]
           ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
             "title": "Longest invocation, in milliseconds", "region": "${AWS::Region}", "period": 300, "metrics": [

@@ -4,7 +4,7 @@ packer {
   required_plugins {
     amazon = {
       source  = "github.com/hashicorp/amazon"
-      version = "~> 1.3"
+      version = ">= 1.3.7, < 2.0.0" # skip_ami_run_tags is new in 1.3.7.
     }
   }
 }

@@ -46,7 +46,8 @@ var (
 		Parameter: "ChefSubnets",
 		Format:    cleanup.Matching(`^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$`, "subnet IDs separated by commas"),
 		Help: "Comma-separated subnets from which to reach a private Chef server. " +
-			"They need NAT, or VPC endpoints for ec2, sqs, dynamodb, secretsmanager and events.",
+			"They need NAT, or interface endpoints for ec2, sqs, secretsmanager and events " +
+			"and a gateway endpoint for dynamodb.",
 	}
 	securityGroupsSetting = cleanup.Setting{
 		Parameter: "ChefSecurityGroups",

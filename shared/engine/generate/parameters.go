@@ -21,12 +21,18 @@ func stackParameters() []parameter {
 			Format: cleanup.Matching(
 				`^(rate\((1 (hour|day)|([2-9]|[1-9][0-9]+) (hours|days))\)|cron\([0-5]?[0-9]( \S+){5}\))$`,
 				"a rate in hours or days, or a cron expression with a single minute"),
-			Help: "When each function looks for what no event announced. Hourly at most.",
+			Help: "When each function looks for what no event announced, as an EventBridge rate or cron expression. " +
+				"Hourly at most. The default runs at five past each hour.",
 		}},
 		{Setting: cleanup.Setting{
 			Parameter: "AlarmTopic",
 			Format:    cleanup.Matching(`^$|^arn:aws[a-z-]*:sns:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_-]+$`, "an SNS topic's ARN"),
 			Help:      "ARN of an SNS topic to notify. Without one the alarms show only in CloudWatch.",
+		}},
+		{Setting: cleanup.Setting{
+			Parameter: "PermissionsBoundary",
+			Format:    cleanup.Matching(`^$|^arn:aws[a-z-]*:iam::([0-9]{12}|aws):policy/[!-~]+$`, "an IAM policy's ARN"),
+			Help:      "ARN of an IAM policy to set as the permissions boundary of every role.",
 		}},
 		{Number: true, Setting: cleanup.Setting{
 			Parameter: "LogRetentionDays", Default: "90",

@@ -51,14 +51,12 @@ func newFunction(spec cleanup.Spec, c *conditions) function {
 		Spec: spec, Parameters: functionParameters(spec),
 		Deployed: c.all("Has"+id, deployedWhen(spec)...),
 		On:       c.of(cleanup.IsNot(spec.Mode, cleanup.Off)),
+		Enforces: c.all(id+"Enforces", append(required(spec), cleanup.Is(spec.Mode, cleanup.Enforce))...),
 		Observe:  c.statements(spec.Rights.Read),
+		Enforce:  c.statements(spec.Rights.Enforce),
 	}
 	for _, secret := range spec.Rights.Secrets {
 		f.Observe = append(f.Observe, c.secret(secret)...)
-	}
-	if len(spec.Rights.Enforce) > 0 {
-		f.Enforces = c.of(cleanup.Is(spec.Mode, cleanup.Enforce))
-		f.Enforce = c.statements(spec.Rights.Enforce)
 	}
 	if size := spec.Lambda; size.Subnets.Parameter != "" {
 		f.InVPC = c.all(id+"InVpc", cleanup.IsSet(size.Subnets), cleanup.IsSet(size.SecurityGroups))
@@ -75,12 +73,16 @@ func newFunction(spec cleanup.Spec, c *conditions) function {
 
 // deployedWhen returns what must be set before a stack has any of a function's resources.
 func deployedWhen(spec cleanup.Spec) []cleanup.When {
-	var tests []cleanup.When
 	if spec.Mode.Default == string(cleanup.Off) {
-		tests = append(tests, cleanup.IsNot(spec.Mode, cleanup.Off))
+		return append(required(spec), cleanup.IsNot(spec.Mode, cleanup.Off))
 	}
-	for _, required := range spec.Missing(nil) {
-		tests = append(tests, cleanup.IsSet(required))
+	return required(spec)
+}
+
+func required(spec cleanup.Spec) []cleanup.When {
+	var tests []cleanup.When
+	for _, setting := range spec.Missing(nil) {
+		tests = append(tests, cleanup.IsSet(setting))
 	}
 	return tests
 }

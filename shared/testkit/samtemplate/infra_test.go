@@ -3,6 +3,8 @@ package samtemplate_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -62,5 +64,50 @@ func TestTheDashboardIsJSONAndGraphsEverySextonMetric(t *testing.T) {
 		if !strings.Contains(body, `{Sexton,FunctionName} MetricName=\"`+metric+`\"`) {
 			t.Errorf("no graph shows %s", metric)
 		}
+	}
+}
+
+func TestTheTerraformModuleMakesTheStackAloneFromS3(t *testing.T) {
+	files, err := filepath.Glob("../../../infra/terraform/*.tf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var module string
+	for _, file := range files {
+		module += checkout(t, "infra/terraform/"+filepath.Base(file))
+	}
+	for _, resource := range regexp.MustCompile(`(?m)^resource "(\w+)"`).FindAllStringSubmatch(module, -1) {
+		if resource[1] != "aws_s3_object" && resource[1] != "aws_cloudformation_stack" {
+			t.Errorf("the module makes an %s", resource[1])
+		}
+	}
+	for _, want := range []string{`name += var\.name`, `template_url += `, `output "stack_outputs"`} {
+		if !regexp.MustCompile(want).MatchString(module) {
+			t.Errorf("the module lacks %s", want)
+		}
+	}
+}
+
+func TestTheOperatorsPolicyHoldsInEveryPartition(t *testing.T) {
+	policy, err := samtemplate.OperatorPolicy()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, partition := range []string{"aws", "aws-cn", "aws-us-gov"} {
+		terminate := func(tags parameters) bool {
+			return policy.Allows(onTagged("ec2:TerminateInstances", "arn:"+partition+":ec2:r:1:instance/i-1", tags))
+		}
+		expect(t, "an operator in "+partition, map[string]bool{
+			"may end a builder":      terminate(parameters{"sexton:builder": "true"}),
+			"may not end a kept one": !terminate(parameters{"sexton:builder": "true", "sexton:keep": ""}),
+			"may not end a server":   !terminate(nil),
+		})
+	}
+}
+
+func TestThePackerExampleAsksForAPluginThatHasWhatItUses(t *testing.T) {
+	text := checkout(t, "infra/builders/packer.pkr.hcl")
+	if strings.Contains(text, "skip_ami_run_tags =") && !strings.Contains(text, `version = ">= 1.3.7,`) {
+		t.Error("skip_ami_run_tags needs version 1.3.7")
 	}
 }

@@ -1,5 +1,7 @@
 package samtemplate
 
+import "strings"
+
 // Function is an AWS::Serverless::Function, with the template's Globals applied.
 type Function struct {
 	Runtime       string   `yaml:"Runtime"`
@@ -59,6 +61,7 @@ type QueuePolicy struct {
 
 // Role is an AWS::IAM::Role.
 type Role struct {
+	Boundary string `yaml:"PermissionsBoundary"`
 	Policies []struct {
 		Name     string `yaml:"PolicyName"`
 		Document Policy `yaml:"PolicyDocument"`
@@ -87,12 +90,46 @@ type Rule struct {
 	} `yaml:"Targets"`
 }
 
-// Alarm is an AWS::CloudWatch::Alarm on one metric.
+// Alarm is an AWS::CloudWatch::Alarm, on one metric or on an expression over several.
 type Alarm struct {
+	Metric  `yaml:",inline"`
+	Queries []struct {
+		ID         string `yaml:"Id"`
+		Expression string `yaml:"Expression"`
+		Stat       struct {
+			Metric Metric `yaml:"Metric"`
+		} `yaml:"MetricStat"`
+	} `yaml:"Metrics"`
+	Threshold int      `yaml:"Threshold"`
+	Actions   []string `yaml:"AlarmActions"`
+}
+
+// Metric names a CloudWatch metric.
+type Metric struct {
+	Namespace  string `yaml:"Namespace"`
 	MetricName string `yaml:"MetricName"`
 	Dimensions []struct {
 		Value string `yaml:"Value"`
 	} `yaml:"Dimensions"`
-	Threshold int      `yaml:"Threshold"`
-	Actions   []string `yaml:"AlarmActions"`
+}
+
+// String gives the namespace, the name and each dimension's value.
+func (m Metric) String() string {
+	text := m.Namespace + " " + m.MetricName
+	for _, d := range m.Dimensions {
+		text += " " + d.Value
+	}
+	return text
+}
+
+// Watches returns the metric or the expression that the alarm compares, with each metric in place of its ID.
+func (a Alarm) Watches() string {
+	if len(a.Queries) == 0 {
+		return a.String()
+	}
+	expression := a.Queries[0].Expression
+	for _, q := range a.Queries[1:] {
+		expression = strings.ReplaceAll(expression, q.ID, q.Stat.Metric.String())
+	}
+	return expression
 }

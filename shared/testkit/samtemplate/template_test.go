@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
 )
 
@@ -33,7 +35,7 @@ func arn(service, resource string) string {
 }
 
 func TestNoSecretLeavesOutEverythingForChef(t *testing.T) {
-	stack, err := samtemplate.Load(nil)
+	stack, err := samtemplate.Load(parameters{"ChefMode": "enforce"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,6 +74,7 @@ func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 			"SEXTON_MODE": "dry-run", "SEXTON_ACCOUNT": samtemplate.Account, "SEXTON_TABLE": "Ledger",
 			"SEXTON_QUEUE_URL": queues + "Queue", "SEXTON_DLQ_URL": queues + "DeadLetters", "AWS_ENDPOINT_URL": "",
 			"SEXTON_LEDGER_RETENTION_DAYS": "90",
+			"SEXTON_ACCOUNTS":              "", "SEXTON_REGIONS": "", "SEXTON_ENFORCE_IN": "", "SEXTON_MEMBER_ROLE": "sexton",
 		}
 		maps.Copy(want, own[id])
 		if got := function.Environment.Variables; !maps.Equal(got, want) {
@@ -170,29 +173,68 @@ func TestTheLedgerAndDeadLettersOutliveTheStack(t *testing.T) {
 	}
 }
 
-func TestEachFunctionHasFiveAlarmsThatNotifyTheTopic(t *testing.T) {
+func TestEachFunctionHasOnlyAlarmsThatCanFireAndTheyNotifyTheTopic(t *testing.T) {
 	topic := arn("sns", "pager")
-	stack := load(t, parameters{"AlarmTopic": topic})
+	stack := load(t, parameters{"AlarmTopic": topic, "ChefMode": "enforce", "EfsMode": "enforce"})
+	want := map[string]string{
+		// A dry run spends no cap.
+		"DeregisterChefCapAlarm": "Sexton CapReached DeregisterChef",
+		"ClearEfsCapAlarm":       "Sexton CapReached ClearEfs",
+	}
 	for _, id := range functions {
-		for name, want := range map[string][2]string{
-			"DeadLetters": {"ApproximateNumberOfMessagesVisible", id + "DeadLetters"},
-			"Expiry":      {"ApproximateAgeOfOldestMessage", id + "DeadLetters"},
-			"Stalled":     {"ApproximateAgeOfOldestMessage", id + "Queue"},
-			"Cap":         {"CapReached", id},
-			"Sweep":       {"SweepFailed", id},
-		} {
-			alarm := stack.Alarms[id+name+"Alarm"]
-			if len(alarm.Dimensions) != 1 || [2]string{alarm.MetricName, alarm.Dimensions[0].Value} != want ||
-				!slices.Equal(alarm.Actions, []string{topic}) {
-				t.Errorf("%s%sAlarm = %+v, want %v", id, name, alarm, want)
-			}
-		}
+		want[id+"DeadLettersAlarm"] = "AWS/SQS ApproximateNumberOfMessagesVisible " + id + "DeadLetters"
+		want[id+"FailingAlarm"] = "FILL(AWS/Lambda Errors " + id + ", 0) + FILL(Sexton SweepFailed " + id + ", 0)"
+		want[id+"StalledAlarm"] = "AWS/SQS ApproximateAgeOfOldestMessage " + id + "Queue"
 		expect(t, id, map[string]bool{
-			"alarms before dead letters expire": stack.Alarms[id+"ExpiryAlarm"].Threshold <
-				stack.Queues[id+"DeadLetters"].MessageRetentionPeriod,
+			"alarms on the first crash": stack.Alarms[id+"FailingAlarm"].Threshold == 0,
 			"alarms before work expires": stack.Alarms[id+"StalledAlarm"].Threshold <
 				stack.Queues[id+"Queue"].MessageRetentionPeriod,
 		})
+	}
+	got := map[string]string{}
+	for id, alarm := range stack.Alarms {
+		got[id] = alarm.Watches()
+		expect(t, id, map[string]bool{"notifies the topic": slices.Equal(alarm.Actions, []string{topic})})
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("alarms (-want +got):\n%s", diff)
+	}
+}
+
+func TestTheFirstSweepDoesNotFireAsItsRuleIsMade(t *testing.T) {
+	hourly, slower := load(t, nil), load(t, parameters{"SweepSchedule": "rate(6 hours)"})
+	for _, id := range functions {
+		expect(t, id, map[string]bool{
+			"sweeps hourly by the clock": hourly.Rules[id+"Sweep"].Schedule == "cron(5 * * * ? *)",
+			"keeps another schedule":     slower.Rules[id+"Sweep"].Schedule == "rate(6 hours)",
+			"takes work before it takes dead letters": slices.Contains(
+				slower.Resources[id+"DeadLettersPolicy"].DependsOn, id+"QueuePolicy"),
+		})
+	}
+}
+
+func TestEveryRoleTakesThePermissionsBoundary(t *testing.T) {
+	const boundary = "arn:aws-us-gov:iam::123456789012:policy/platform/boundary"
+	stack := load(t, parameters{"PermissionsBoundary": boundary})
+	for _, id := range functions {
+		if got := stack.Roles[id+"Role"].Boundary; got != boundary {
+			t.Errorf("the role of %s has the boundary %q", id, got)
+		}
+	}
+}
+
+func TestTheLedgerHasPointInTimeRecovery(t *testing.T) {
+	ledger := load(t, nil).Resources["Ledger"]
+	if ledger.Properties["PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled"] != "true" {
+		t.Error("it is off")
+	}
+}
+
+func TestTheLedgersRetentionReachesEveryFunction(t *testing.T) {
+	for id, function := range load(t, parameters{"LedgerRetentionDays": "400"}).Functions {
+		if got := function.Environment.Variables["SEXTON_LEDGER_RETENTION_DAYS"]; got != "400" {
+			t.Errorf("%s has %q", id, got)
+		}
 	}
 }
 
