@@ -33,12 +33,14 @@ type World struct {
 	T *testing.T
 }
 
+// New deploys Sexton for a test, which it runs in parallel.
 func New(t *testing.T, env rig.Env) World {
 	t.Helper()
 	t.Parallel()
 	return World{Rig: rig.New(t, env), T: t}
 }
 
+// Must ends the test on an error.
 func (w World) Must(err error) {
 	w.T.Helper()
 	if err != nil {
@@ -46,10 +48,16 @@ func (w World) Must(err error) {
 	}
 }
 
-func (w World) Drain()                 { w.T.Helper(); w.Must(w.Rig.Drain(w.T.Context())) }
-func (w World) Settle()                { w.T.Helper(); w.Must(w.Rig.Settle(w.T.Context())) }
+// Drain delivers all that is due now.
+func (w World) Drain() { w.T.Helper(); w.Must(w.Rig.Drain(w.T.Context())) }
+
+// Settle moves the clock on until the queues are empty.
+func (w World) Settle() { w.T.Helper(); w.Must(w.Rig.Settle(w.T.Context())) }
+
+// RunFor moves the clock on by d, and delivers what falls due.
 func (w World) RunFor(d time.Duration) { w.T.Helper(); w.Must(w.Rig.RunFor(w.T.Context(), d)) }
 
+// SweepFully sweeps the named functions, or all, and settles.
 func (w World) SweepFully(names ...cleanup.Function) {
 	w.T.Helper()
 	w.Sweep(names...)
@@ -66,6 +74,7 @@ func (w World) Expect(target string, outcome cleanup.Outcome, reason cleanup.Rea
 	return d
 }
 
+// NoDeadLetters checks that every dead-letter queue is empty.
 func (w World) NoDeadLetters() {
 	w.T.Helper()
 	for _, name := range catalog.All.Functions() {
@@ -85,6 +94,7 @@ func (w World) ChefDeadLetter(reason cleanup.Reason) string {
 	return dead[0].Attributes["detail"]
 }
 
+// Mentions checks that text holds each of the wanted.
 func (w World) Mentions(text string, wanted ...string) {
 	w.T.Helper()
 	for _, want := range wanted {
@@ -103,6 +113,7 @@ func (w World) Force(name cleanup.Function, target string) {
 	w.Must(w.Functions[name].Engine.Run(w.T.Context(), []cleanup.Work{work})[0].Err)
 }
 
+// History returns the ledger's decisions about an ID.
 func (w World) History(id string) []cleanup.Decision {
 	w.T.Helper()
 	decisions, err := w.Functions[chefnode.Function].Engine.Ledger.History(w.T.Context(), id, time.Time{})
@@ -127,6 +138,7 @@ func (w World) Breaking(action string, fault gate.Fault) {
 	})
 }
 
+// StopBreaking ends all faults.
 func (w World) StopBreaking() { w.Gate.SetFaults(nil) }
 
 // Before runs change once, just before the first call of an action.
@@ -139,8 +151,10 @@ func (w World) Before(action string, change func()) {
 	})
 }
 
+// Launch starts an instance.
 func (w World) Launch(t Tags) string { return w.EC2.Launch(fakeec2.Instance{Tags: t}) }
 
+// InState checks an instance's state.
 func (w World) InState(id string, want fakeec2.State) {
 	w.T.Helper()
 	if got := w.EC2.State(id); got != want {
@@ -155,6 +169,7 @@ func (w World) Server(name string) string {
 	return id
 }
 
+// Registered checks that each node and its client survive.
 func (w World) Registered(names ...string) {
 	w.T.Helper()
 	for _, name := range names {
@@ -164,6 +179,7 @@ func (w World) Registered(names ...string) {
 	}
 }
 
+// Deregistered checks that each node and its client are gone.
 func (w World) Deregistered(names ...string) {
 	w.T.Helper()
 	for _, name := range names {
@@ -183,6 +199,7 @@ func (w World) AddFileSystem(t Tags) string {
 	return id
 }
 
+// Untouched checks that a file system still has all that AddFileSystem gave it.
 func (w World) Untouched(fs string) {
 	w.T.Helper()
 	mounts := w.EFS.MountTargets(fs)
@@ -209,6 +226,7 @@ func (w World) Build(spec fakeec2.Instance, image fakeec2.Image) (instanceID, im
 	return instanceID, w.EC2.AddImage(image)
 }
 
+// Register makes a node and its client.
 func (w World) Register(node fakechef.Node) {
 	w.Org.PutNode(node)
 	w.Org.PutClient(fakechef.Client{Name: node.Name})
@@ -224,6 +242,7 @@ func (w World) RegisterStale(node fakechef.Node) {
 	w.Register(node)
 }
 
+// AddAccessPoint makes an access point.
 func (w World) AddAccessPoint(fs string, t Tags) string {
 	return w.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs, Tags: t})
 }
@@ -244,6 +263,7 @@ func (w World) ReplayChef() {
 	w.Settle()
 }
 
+// SetPaused pauses or resumes a function.
 func (w World) SetPaused(name cleanup.Function, paused bool) {
 	w.T.Helper()
 	w.Must(w.Functions[name].Engine.Ledger.SetPause(w.T.Context(), name, paused, "ops"))
