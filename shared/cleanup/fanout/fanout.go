@@ -15,8 +15,15 @@ import (
 // for each. A limit of one runs them in order.
 func Each[T any](limit int, items []T, do func(T) error) []error {
 	errs := make([]error, len(items))
+	if limit <= 1 || len(items) == 1 {
+		// A new goroutine would only have to grow its stack.
+		for i, item := range items {
+			errs[i] = Safely(func() error { return do(item) })
+		}
+		return errs
+	}
 	var group errgroup.Group
-	group.SetLimit(max(limit, 1))
+	group.SetLimit(limit)
 	for i, item := range items {
 		group.Go(func() error {
 			errs[i] = Safely(func() error { return do(item) })
