@@ -20,9 +20,9 @@ type cloud struct{ *invocation }
 func forward[In, Out, Option any](ctx context.Context, c cloud, op operation,
 	model func(context.Context, *In, ...Option) (*Out, error), in *In, done func(truth.Call, *Out),
 ) (out *Out, err error) {
-	err = c.call(ctx, op, func(d delivery) (err error) {
+	err = c.call(ctx, op, func(d truth.Call) (err error) {
 		if out, err = model(ctx, in); err == nil && done != nil {
-			done(d.Call, out)
+			done(d, out)
 		}
 		return err
 	})
@@ -38,13 +38,25 @@ func deleting(service, name string) operation { return operation{service, name, 
 func (c cloud) DescribeInstances(
 	ctx context.Context, in *ec2.DescribeInstancesInput, _ ...func(*ec2.Options),
 ) (*ec2.DescribeInstancesOutput, error) {
-	return forward(ctx, c, reading("ec2", "DescribeInstances"), c.ec2.DescribeInstances, in, nil)
+	model := c.ec2.DescribeInstances
+	if len(in.InstanceIds) == 0 {
+		model = paged(c.world, model, func(in *ec2.DescribeInstancesInput, out *ec2.DescribeInstancesOutput) (_, _ **string) {
+			return &in.NextToken, &out.NextToken
+		})
+	}
+	return forward(ctx, c, reading("ec2", "DescribeInstances"), model, in, nil)
 }
 
 func (c cloud) DescribeImages(
 	ctx context.Context, in *ec2.DescribeImagesInput, _ ...func(*ec2.Options),
 ) (*ec2.DescribeImagesOutput, error) {
-	return forward(ctx, c, reading("ec2", "DescribeImages"), c.ec2.DescribeImages, in, nil)
+	model := c.ec2.DescribeImages
+	if len(in.ImageIds) == 0 {
+		model = paged(c.world, model, func(in *ec2.DescribeImagesInput, out *ec2.DescribeImagesOutput) (_, _ **string) {
+			return &in.NextToken, &out.NextToken
+		})
+	}
+	return forward(ctx, c, reading("ec2", "DescribeImages"), model, in, nil)
 }
 
 func (c cloud) DescribeSpotInstanceRequests(ctx context.Context, in *ec2.DescribeSpotInstanceRequestsInput,
@@ -88,19 +100,25 @@ func (c cloud) TerminateInstances(
 func (c cloud) DescribeFileSystems(
 	ctx context.Context, in *efs.DescribeFileSystemsInput, _ ...func(*efs.Options),
 ) (*efs.DescribeFileSystemsOutput, error) {
-	return forward(ctx, c, reading("efs", "DescribeFileSystems"), c.efs.DescribeFileSystems, in, nil)
+	short := *in
+	short.MaxItems = c.pageSize(in.MaxItems)
+	return forward(ctx, c, reading("efs", "DescribeFileSystems"), c.efs.DescribeFileSystems, &short, nil)
 }
 
 func (c cloud) DescribeAccessPoints(
 	ctx context.Context, in *efs.DescribeAccessPointsInput, _ ...func(*efs.Options),
 ) (*efs.DescribeAccessPointsOutput, error) {
-	return forward(ctx, c, reading("efs", "DescribeAccessPoints"), c.efs.DescribeAccessPoints, in, nil)
+	short := *in
+	short.MaxResults = c.pageSize(in.MaxResults)
+	return forward(ctx, c, reading("efs", "DescribeAccessPoints"), c.efs.DescribeAccessPoints, &short, nil)
 }
 
 func (c cloud) DescribeMountTargets(
 	ctx context.Context, in *efs.DescribeMountTargetsInput, _ ...func(*efs.Options),
 ) (*efs.DescribeMountTargetsOutput, error) {
-	return forward(ctx, c, reading("efs", "DescribeMountTargets"), c.efs.DescribeMountTargets, in, nil)
+	short := *in
+	short.MaxItems = c.pageSize(in.MaxItems)
+	return forward(ctx, c, reading("efs", "DescribeMountTargets"), c.efs.DescribeMountTargets, &short, nil)
 }
 
 func (c cloud) DescribeMountTargetSecurityGroups(ctx context.Context, in *efs.DescribeMountTargetSecurityGroupsInput,
@@ -113,8 +131,11 @@ func (c cloud) DescribeMountTargetSecurityGroups(ctx context.Context, in *efs.De
 func (c cloud) DescribeReplicationConfigurations(ctx context.Context, in *efs.DescribeReplicationConfigurationsInput,
 	_ ...func(*efs.Options),
 ) (*efs.DescribeReplicationConfigurationsOutput, error) {
-	return forward(ctx, c, reading("efs", "DescribeReplicationConfigurations"),
-		c.efs.DescribeReplicationConfigurations, in, nil)
+	model := paged(c.world, c.efs.DescribeReplicationConfigurations,
+		func(in *efs.DescribeReplicationConfigurationsInput, out *efs.DescribeReplicationConfigurationsOutput) (_, _ **string) {
+			return &in.NextToken, &out.NextToken
+		})
+	return forward(ctx, c, reading("efs", "DescribeReplicationConfigurations"), model, in, nil)
 }
 
 func (c cloud) DeleteAccessPoint(
@@ -128,6 +149,7 @@ func (c cloud) DeleteAccessPoint(
 			c.deleted("deletes an access point", id)
 			c.truth.DeletesAccessPoint(call, fs, ap)
 			ap.Gone = true
+			c.removed(id, fs)
 		})
 }
 
@@ -141,6 +163,7 @@ func (c cloud) DeleteMountTarget(
 			c.deleted("deletes a mount target", id)
 			c.truth.DeletesMountTarget(call, fs)
 			fs.MountTargets = slices.DeleteFunc(fs.MountTargets, func(other string) bool { return other == id })
+			c.removed(id, fs)
 		})
 }
 

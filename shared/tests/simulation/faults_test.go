@@ -20,6 +20,7 @@ const (
 	failAfter  fault = "fails after its effect"
 	throttle   fault = "is throttled"
 	deny       fault = "is denied"
+	proxy      fault = "is answered by a proxy"
 	slow       fault = "is slow"
 	hangBefore fault = "hangs with no effect"
 	hangAfter  fault = "hangs after its effect"
@@ -27,11 +28,17 @@ const (
 	dieAfter   fault = "kills the function after its effect"
 )
 
+const (
+	codeThrottled = "ThrottlingException"
+	codeProxy     = "BadGateway"
+	codeDenied    = "AccessDeniedException"
+)
+
 // callTimeout is the limit that the real clients put on each call.
 const callTimeout = 10 * time.Second
 
 var (
-	passingFaults = []fault{failBefore, failAfter, throttle, slow, hangBefore, hangAfter, dieBefore, dieAfter}
+	passingFaults = []fault{failBefore, failAfter, throttle, proxy, slow, hangBefore, hangAfter, dieBefore, dieAfter}
 	errDead       = errors.New("the function has died")
 )
 
@@ -51,9 +58,11 @@ func (f fault) err() error {
 	case healthy, slow:
 		return nil
 	case throttle:
-		return &smithy.GenericAPIError{Code: "ThrottlingException"}
+		return &smithy.GenericAPIError{Code: codeThrottled}
 	case deny:
-		return &smithy.GenericAPIError{Code: "AccessDeniedException"}
+		return &smithy.GenericAPIError{Code: codeDenied}
+	case proxy:
+		return &smithy.GenericAPIError{Code: codeProxy}
 	case hangBefore, hangAfter:
 		return context.DeadlineExceeded
 	default:
@@ -67,16 +76,9 @@ type operation struct {
 	deletes       bool
 }
 
-// delivery is a call as it reaches the service.
-type delivery struct {
-	truth.Call
-	// answered is false if the caller will not get the reply.
-	answered bool
-}
-
 // call is the one way from the product to the world. Time passes before and
 // after the effect, and with it other invocations run and the world changes.
-func (inv *invocation) call(ctx context.Context, op operation, effect func(delivery) error) error {
+func (inv *invocation) call(ctx context.Context, op operation, effect func(truth.Call) error) error {
 	if inv.Died || inv.halted {
 		return errDead
 	}
@@ -105,7 +107,7 @@ func (inv *invocation) call(ctx context.Context, op operation, effect func(deliv
 	there := takes * time.Duration(inv.rand.IntN(5)) / 4
 	inv.sleep(there)
 	if f.takesEffect() {
-		err = effect(delivery{truth.Call{Invocation: inv.Invocation, Sent: sent}, f.err() == nil})
+		err = effect(truth.Call{Invocation: inv.Invocation, Sent: sent, Answered: f.err() == nil})
 	}
 	inv.sleep(takes - there)
 	inv.Died = f == dieBefore || f == dieAfter
@@ -116,7 +118,7 @@ func (inv *invocation) call(ctx context.Context, op operation, effect func(deliv
 }
 
 // classified is call for the clients that classify their own errors.
-func (inv *invocation) classified(ctx context.Context, op operation, effect func(delivery) error) error {
+func (inv *invocation) classified(ctx context.Context, op operation, effect func(truth.Call) error) error {
 	return awsapi.Wrap(inv.call(ctx, op, effect), "%s %s", op.service, op.name)
 }
 
@@ -135,7 +137,7 @@ func (w *world) latency(f fault) time.Duration {
 func (w *world) randomFaults() func(operation) fault {
 	percent := pick(w, 0, 2, 2, 6, 15)
 	service := pick(w, "", "", "ec2", "ledger", "ledger", "sqs", "chef", "efs", "cloudwatch", "deletes", "all")
-	spell := pick(w, deny, failBefore, throttle, slow, slow)
+	spell := pick(w, deny, failBefore, throttle, proxy, slow, slow)
 	from := now().Add(w.between(0, 2*time.Hour))
 	until := from.Add(pick(w, 10*time.Minute, 40*time.Minute, 150*time.Minute))
 	return func(op operation) fault {

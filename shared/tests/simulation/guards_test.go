@@ -3,7 +3,6 @@
 package simulation
 
 import (
-	"encoding/json"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -14,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 )
 
 // guardSeeds is how far the search goes for a seed that catches a missing guard.
@@ -46,15 +47,17 @@ func (g guard) search() []string {
 	return flags
 }
 
-func TestTheCheckerCatchesEachGuardTakenOut(t *testing.T) {
-	guards, binary := findGuards(t), buildWithRemovableGuards(t)
-	for _, g := range guards {
-		t.Run(g.String(), func(t *testing.T) {
+func TestTheCheckerCatchesEachGuardTakenOutAndEachMutant(t *testing.T) {
+	guards, binary := findGuards(t), buildWithMutants(t)
+	try := func(title, name, want string, flags []string) {
+		t.Run(title, func(t *testing.T) {
 			t.Parallel()
-			flags := g.search()
-			finding, found := simulateWithout(t, binary, g.name, flags...)
+			finding, found := simulateWithout(t, binary, name, flags...)
 			if !found {
-				t.Fatalf("nothing notices that it is gone, with %v", flags)
+				t.Fatalf("nothing notices it, with %v", flags)
+			}
+			if !strings.Contains(finding, want) {
+				t.Fatalf("the checker finds %q, want %q", finding, want)
 			}
 			where, _, _ := strings.Cut(finding, ":")
 			if seed, seeded := strings.CutPrefix(where, "seed "); seeded {
@@ -63,16 +66,22 @@ func TestTheCheckerCatchesEachGuardTakenOut(t *testing.T) {
 			if _, anyway := simulateWithout(t, binary, "", flags...); anyway {
 				t.Fatalf("this fails with every guard in place: %s", finding)
 			}
-			t.Logf("%s: %.160s", g, finding)
+			t.Logf("%s: %.160s", title, finding)
 		})
+	}
+	for _, g := range guards {
+		try(g.String(), g.name, "", g.search())
+	}
+	for _, m := range mutants {
+		try("mutant/"+m.name, m.name, m.finding, []string{"-test.run=BothPromises", "-seeds=" + guardSeeds, "-only=" + m.only})
 	}
 }
 
-// simulateWithout returns what the checker finds with that guard out.
+// simulateWithout returns what the checker finds with that guard out, or that mutant in.
 func simulateWithout(t *testing.T, binary, name string, flags ...string) (finding string, found bool) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), binary, append(flags, "-test.cpu=1")...)
-	cmd.Env = append(os.Environ(), "SEXTON_GUARD_OUT="+name)
+	cmd.Env = append(os.Environ(), "SEXTON_MUTANT="+name)
 	out, err := cmd.CombinedOutput()
 	_, finding, found = strings.Cut(string(out), caught+" ")
 	if err != nil && !found {
@@ -80,42 +89,6 @@ func simulateWithout(t *testing.T, binary, name string, flags ...string) (findin
 	}
 	finding, _, _ = strings.Cut(finding, "\n")
 	return finding, found
-}
-
-// buildWithRemovableGuards builds the simulation over a copy of Plan.Guard that
-// passes the guard named in the environment. The product itself has no such switch.
-func buildWithRemovableGuards(t *testing.T) string {
-	t.Helper()
-	const (
-		imports   = "import (\n"
-		signature = "func (p *Plan) Guard(name string, v Verdict) {\n"
-	)
-	original := must(filepath.Abs("../../cleanup/plan.go"))
-	source := string(must(os.ReadFile(original)))
-	if !strings.Contains(source, signature) {
-		t.Fatalf("%s no longer has %q", original, signature)
-	}
-	source = strings.NewReplacer(
-		imports, imports+"guardOS \"os\"\n",
-		signature, signature+"if name != \"\" && name == guardOut { v = Verdict{} }\n",
-	).Replace(source) + "\nvar guardOut = guardOS.Getenv(\"SEXTON_GUARD_OUT\")\n"
-
-	dir := t.TempDir()
-	patched, overlay, binary := filepath.Join(dir, "plan.go"), filepath.Join(dir, "overlay.json"),
-		filepath.Join(dir, "simulation.test")
-	for path, content := range map[string][]byte{
-		patched: []byte(source),
-		overlay: must(json.Marshal(map[string]map[string]string{"Replace": {original: patched}})),
-	} {
-		if err := os.WriteFile(path, content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off",
-		"-overlay", overlay, "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("build the simulation: %v\n%s", err, out)
-	}
-	return binary
 }
 
 // nameArgument says where each function that records a verdict takes the guard's name.
@@ -162,4 +135,29 @@ func guardNamedBy(node ast.Node) (string, bool) {
 	}
 	name, err := strconv.Unquote(literal.Value)
 	return name, err == nil && name != ""
+}
+
+// Guards that only find nothing to do protect nothing, so no description lists them.
+var undescribed = []string{"source", "second-look", "owned", "exists"}
+
+func TestEachGuardIsDescribedByItsCleaner(t *testing.T) {
+	guards := findGuards(t)
+	for kind, deployed := range deployments {
+		spec, _ := catalog.All.Find(deployed.id)
+		var described, used []string
+		for _, g := range spec.Guards {
+			if !slices.Contains(guards, guard{"engine", g.Name}) {
+				described = append(described, g.Name)
+			}
+		}
+		for _, g := range guards {
+			if g.pkg == string(kind) && !slices.Contains(undescribed, g.name) {
+				used = append(used, g.name)
+			}
+		}
+		slices.Sort(described)
+		if slices.Sort(used); !slices.Equal(described, used) {
+			t.Errorf("%s describes the guards %v, and its source names %v", spec.Function, described, used)
+		}
+	}
 }

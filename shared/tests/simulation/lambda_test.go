@@ -16,10 +16,12 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine"
 	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/engine/ledger"
 	"github.com/sexton/sexton/shared/engine/queue"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
@@ -123,17 +125,20 @@ type invocation struct {
 	function *function
 }
 
+func (f *function) begin() *truth.Invocation {
+	w := f.world
+	if w.invocations++; w.invocations > w.maxInvocations {
+		w.halt("work does not stop: %d invocations", w.invocations)
+	}
+	return w.truth.Begin(fmt.Sprintf("%s #%d", f.kind, w.invocations), f.kind)
+}
+
 func (f *function) invoke(run func(*invocation)) {
 	w := f.world
 	if f.running++; f.running > 1 {
 		w.tally["concurrent invocations"]++
 	}
-	if w.invocations++; w.invocations > w.maxInvocations {
-		w.halt("work does not stop: %d invocations", w.invocations)
-	}
-	inv := &invocation{
-		world: w, function: f, Invocation: w.truth.Begin(fmt.Sprintf("%s #%d", f.kind, w.invocations), f.kind),
-	}
+	inv := &invocation{world: w, function: f, Invocation: f.begin()}
 	w.spawn(func() {
 		run(inv)
 		w.truth.End(inv.Invocation)
@@ -161,17 +166,6 @@ func (inv *invocation) handle(batch []queue.Message) {
 	}
 }
 
-// operate is `sexton run`, without force, by someone who may have the wrong target.
-func (w *world) operate(kind truth.Function, ref cleanup.Ref) {
-	if f := w.functions[kind]; f != nil {
-		w.happen("an operator's run", ref.ID)
-		f.invoke(func(inv *invocation) {
-			inv.Operator = true
-			inv.engine().Run(context.Background(), []cleanup.Work{{Ref: ref, Origin: cleanup.FromOperator, Caller: "operator"}})
-		})
-	}
-}
-
 func (inv *invocation) engine() *engine.Engine {
 	f, mode := inv.function, cleanup.Enforce
 	if inv.truth.DryRun {
@@ -196,7 +190,7 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 	case truth.Chef:
 		var orgs []chefnode.Organization
 		for _, url := range inv.organizations {
-			orgs = append(orgs, organization{inv, url})
+			orgs = append(orgs, chefapi.Unsigned(url, fakechef.Admin, chefLink{inv}))
 		}
 		return &chefnode.Cleaner{
 			Organizations: func(context.Context) ([]chefnode.Organization, error) { return orgs, nil },
@@ -216,7 +210,7 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 	}
 }
 
-// watched tells the checker when each plan's reads begin.
+// watched tells the checker when each plan's reads begin, and what targets each event has.
 type watched struct {
 	cleanup.Cleaner
 	inv *invocation
@@ -224,7 +218,35 @@ type watched struct {
 
 func (c watched) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	c.inv.truth.Looks(c.inv.Invocation, len(work))
-	return c.Cleaner.Observe(ctx, memory, work)
+	observations := c.Cleaner.Observe(ctx, memory, work)
+	for i, observation := range observations {
+		if work[i].Origin != cleanup.FromEvent {
+			continue
+		}
+		observations[i] = func(now time.Time) []cleanup.Plan {
+			plans := observation(now)
+			targets := make([]truth.Subject, len(plans))
+			for n, plan := range plans {
+				targets[n] = subject(plan.Target, plan.Instance)
+			}
+			if c.inv.Finds(subject(work[i].Ref, work[i].Instance), targets); len(targets) > 1 {
+				c.inv.tally["an event with several targets"]++
+			}
+			return plans
+		}
+	}
+	return observations
+}
+
+func subject(ref cleanup.Ref, instance string) truth.Subject {
+	return truth.Subject{ID: ref.ID, Organization: ref.Organization, Instance: instance}
+}
+
+func decision(d cleanup.Decision) truth.Decision {
+	return truth.Decision{
+		Subject: subject(d.Target, d.Instance), Outcome: string(d.Outcome), Reason: string(d.Reason), Again: d.Again,
+		OfSweep: d.Origin == cleanup.FromSweep,
+	}
 }
 
 func (inv *invocation) hear(r engine.Report) {
@@ -232,15 +254,9 @@ func (inv *invocation) hear(r engine.Report) {
 		return
 	}
 	inv.note("%s: %s is %s (%s: %s)", inv.Name, r.Target.ID, r.Outcome, r.Reason, r.Detail)
-	inv.Decisions = append(inv.Decisions, truth.Decision{
-		Target: r.Target.ID, Instance: r.Instance, Outcome: string(r.Outcome), Reason: string(r.Reason), Again: r.Again,
-	})
+	inv.Decisions = append(inv.Decisions, decision(r.Decision))
 	if r.Reason == cleanup.Crashed {
 		inv.truth.Violate("%s: %s", inv.Name, r.Detail)
-	}
-	if then := inv.whenCleaned[r.Target.ID]; then != nil && r.Outcome == cleanup.Cleaned {
-		delete(inv.whenCleaned, r.Target.ID)
-		then()
 	}
 }
 

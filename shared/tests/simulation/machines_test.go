@@ -22,9 +22,10 @@ func (w *world) newID() string {
 // machine returns a running machine that EC2 does not show.
 func (w *world) machine() *truth.Machine {
 	m := &truth.Machine{
-		ID: w.newID(), Started: second(), Hostname: fmt.Sprintf("host-%d", len(w.machines)), Records: true,
+		ID: w.newID(), Started: second(), Hostname: fmt.Sprintf("ip-10-0-0-%d", len(w.machines)), Records: true,
 		Announced: map[truth.Function]bool{}, Heard: map[truth.Function]bool{},
 	}
+	m.PrivateDNS = m.Hostname + ".ec2.internal"
 	w.happen("a launch", m.ID)
 	w.machines[m.ID], w.truth.Machines = m, append(w.truth.Machines, m)
 	return m
@@ -33,7 +34,7 @@ func (w *world) machine() *truth.Machine {
 // launch puts a machine in EC2. One that is hidden stays so until list is called.
 func (w *world) launch(m *truth.Machine, spec fakeec2.Instance) *truth.Machine {
 	hidden := spec.Hidden
-	spec.ID, spec.Hidden = m.ID, true
+	spec.ID, spec.Hidden, spec.PrivateDNSName = m.ID, true, m.PrivateDNS
 	w.ec2.Launch(spec)
 	if !hidden {
 		w.eventually("a launch that EC2 shows late", func() { w.list(m) })
@@ -69,14 +70,25 @@ func (w *world) terminate(m *truth.Machine) {
 	}
 	w.happen("a shutdown", m.ID)
 	m.State = truth.ShuttingDown
-	w.ec2.ShutDown(m.ID)
+	lingers, began := w.unreliable(10, "an instance that EC2 shows alive after its event"), now()
+	if !lingers {
+		w.ec2.ShutDown(m.ID)
+	}
 	if w.truth.AtShuttingDown || w.unreliable(20, "an early event") {
 		w.announce(truth.Chef, instanceEvent(m.ID, "shutting-down"), func() { m.Vouched = true })
 	}
 	w.after(w.between(30*time.Second, 2*time.Minute), func() {
 		w.happen("a termination", m.ID)
 		m.State, m.Ended = truth.Terminated, second()
-		w.eventually("a termination that EC2 shows late", func() { w.ec2.Terminate(m.ID) })
+		if lingers {
+			m.Lingered = now().Add(w.between(5*time.Second, 2*time.Minute))
+			w.after(time.Until(m.Lingered), func() {
+				w.ec2.Terminate(m.ID)
+				w.ec2.Update(m.ID, func(in *fakeec2.Instance) { in.Changed = began })
+			})
+		} else {
+			w.eventually("a termination that EC2 shows late", func() { w.ec2.Terminate(m.ID) })
+		}
 		body := instanceEvent(m.ID, "terminated")
 		w.announce(truth.Chef, body, func() { m.Announced[truth.Chef], m.Vouched = true, true })
 		w.announce(truth.EFS, body, func() { m.Announced[truth.EFS] = true })

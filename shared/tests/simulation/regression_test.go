@@ -30,13 +30,13 @@ func play(t *testing.T, kind truth.Function, scene func(w *world) (verify func()
 
 func TestAPutBackSurvivesARetryableFailure(t *testing.T) {
 	t.Parallel()
-	for _, call := range []string{"create node", "create client"} {
+	for _, call := range []string{createNode, createClient} {
 		play(t, truth.Chef, func(w *world) func() {
 			m := w.managedMachine()
-			e, struck := w.entries[w.organizations[0]][0], false
+			e, struck := w.entries[0], false
 			e.vacated = func() {
 				w.happen("a keep tag on a node", e.Name)
-				e.Node = &truth.Node{SavedBy: m, CheckedIn: e.Node.CheckedIn, Keep: true}
+				w.saveNode(e, &truth.Node{SavedBy: m, CheckedIn: e.Node.CheckedIn, Keep: true})
 			}
 			w.faults = func(op operation) fault {
 				if op.name == call && !struck {
@@ -84,20 +84,20 @@ func TestSlowReadsCannotMakeAPlanLookFresh(t *testing.T) {
 	t.Parallel()
 	play(t, truth.Chef, func(w *world) func() {
 		m := w.managedMachine()
-		e, looks, sinceTagged := w.entries[w.organizations[0]][0], 0, 0
+		e, looks, sinceTagged := w.entries[0], 0, 0
 		w.slowAtLeast = 9 * time.Second
 		// Slow reads spoil two looks. In the third, the node is tagged once it has
 		// been read, and the four reads that follow take 36 seconds.
 		w.faults = func(op operation) fault {
 			switch {
-			case looks < 3 && op.name == "Node":
+			case looks < 3 && op.name == getNode:
 				looks++
 				return slow
 			case looks < 3:
-				return slow.when(op.name == "Client")
+				return slow.when(op.name == getClient)
 			case sinceTagged == 0:
 				w.happen("a keep tag on a node", e.Name)
-				e.Node = &truth.Node{SavedBy: m, CheckedIn: e.Node.CheckedIn, Keep: true}
+				w.saveNode(e, &truth.Node{SavedBy: m, CheckedIn: e.Node.CheckedIn, Keep: true})
 			}
 			sinceTagged++
 			return slow.when(sinceTagged <= 4)
@@ -130,7 +130,7 @@ func TestAReplacementClaimsItsNameUntilItHasShutDown(t *testing.T) {
 	t.Parallel()
 	play(t, truth.Chef, func(w *world) func() {
 		old := w.managedMachine()
-		e := w.entries[w.organizations[0]][0]
+		e := w.entries[0]
 		heir := w.launch(w.machine(), fakeec2.Instance{Tags: map[string]string{"Name": e.Name}})
 		w.register(heir, e)
 		heir.State = truth.ShuttingDown
@@ -156,7 +156,8 @@ func TestANodeSavedSinceItsSnapshotSurvivesARetry(t *testing.T) {
 		heir.Records = false
 		e.vacated = func() {
 			w.happen("a node saved", e.Name)
-			e.Node, e.vacated = &truth.Node{SavedBy: heir, CheckedIn: now()}, nil
+			e.vacated = nil
+			w.saveNode(e, &truth.Node{SavedBy: heir, CheckedIn: now()})
 			w.after(time.Minute, func() { w.functions[truth.Chef].send(w.functions[truth.Chef].lastEvent) })
 		}
 		w.terminate(old)
@@ -190,10 +191,10 @@ func TestAClientGoesOnlyWithASnapshotOfItsOwnKey(t *testing.T) {
 	t.Parallel()
 	play(t, truth.Chef, func(w *world) func() {
 		m, f := w.managedMachine(), w.functions[truth.Chef]
-		e, snapshots := w.entries[w.organizations[0]][0], 0
+		e, snapshots := w.entries[0], 0
 		// Two invocations see different keys. The first saves its snapshot just before the second, and dies.
 		w.faults = func(op operation) fault {
-			if op.name != "Raise" {
+			if op.name != saveSnapshot {
 				return healthy
 			}
 			first := snapshots == 0

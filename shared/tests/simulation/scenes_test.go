@@ -10,9 +10,11 @@ import (
 
 // calmWorld has one function with the usual graces, and nothing goes astray in it.
 func calmWorld(kind truth.Function, perHour int) *world {
-	return newWorld(rand.New(rand.NewPCG(1, 1)), truth.Rules{
+	w := newWorld(rand.New(rand.NewPCG(1, 1)), truth.Rules{
 		PerHour: perHour, BuilderGrace: 5 * time.Minute, MaxAge: time.Hour, EFSGrace: 10 * time.Minute, FleetGrace: 3 * day,
 	}, kind)
+	w.addOrganization("a")
+	return w
 }
 
 // finishedBuilder is a builder whose image is available in a minute.

@@ -46,7 +46,7 @@ func simulate(t *testing.T, seed int) (w *world) {
 func randomWorld(seed int) *world {
 	w := newWorld(rand.New(rand.NewPCG(uint64(seed), 0)), truth.Rules{}, functionsOf(seed)...)
 	w.truth.Rules = truth.Rules{
-		DryRun: w.chance(4), PerHour: pick(w, 1, 2, 100, 100),
+		DryRun: w.chance(8), NoSweeps: w.chance(20), PerHour: pick(w, 1, 2, 100, 100),
 		BuilderGrace: pick(w, 0, 5*time.Minute, 5*time.Minute), MaxAge: pick(w, time.Hour, 2*time.Hour),
 		AtShuttingDown: w.chance(25),
 		EFSGrace:       pick(w, 0, 10*time.Minute, 10*time.Minute), FleetGrace: pick(w, 20*time.Minute, 45*time.Minute),
@@ -54,10 +54,13 @@ func randomWorld(seed int) *world {
 	if w.chance(25) {
 		w.builderNames = []string{"Packer *"}
 	}
-	if w.chance(25) {
-		w.organizations = append(w.organizations, "https://chef.test/organizations/b")
-	}
 	w.indexLag, w.metricDelay = pick(w, time.Second, 20*time.Second, 55*time.Second), pick(w, 0, 4*time.Minute)
+	if w.functions[truth.Chef] != nil {
+		if w.addOrganization("a"); w.chance(25) {
+			w.addOrganization("b")
+		}
+	}
+	w.shortPages = w.chance(12)
 	w.metrics.SetDelay(w.metricDelay)
 	w.efs.SetTiming(fakeefs.Timing{MountTarget: w.between(0, time.Minute), FileSystem: w.between(0, 10*time.Second)})
 	return w
@@ -77,9 +80,13 @@ func (w *world) storm() {
 			w.after(w.between(time.Minute, 45*time.Minute), func() { w.pause(false) })
 		})
 	}
-	first := w.between(0, time.Hour)
-	for hour := range stormHours {
-		w.after(first+time.Duration(hour)*time.Hour, w.sweep)
+	if w.truth.NoSweeps {
+		w.tally["a seed with no sweeps"]++
+	} else {
+		first := w.between(0, time.Hour)
+		for hour := range stormHours {
+			w.after(first+time.Duration(hour)*time.Hour, w.sweep)
+		}
 	}
 	w.runFor(stormHours * time.Hour)
 	w.stormy, w.faults, w.ambushes = false, noFaults, nil
@@ -116,6 +123,29 @@ func (w *world) recover() {
 	w.runFor(day + 3*time.Hour)
 	w.drain()
 	w.replay()
+	if !w.truth.NoSweeps {
+		w.sweepUntilClean()
+	}
+	w.drain()
+	if left := w.leftovers(); w.truth.NoSweeps && len(left) > 0 {
+		w.truth.Violate("still there after all their events: %v", left)
+	}
+	w.expectNoDeadLetters()
+	w.truth.Finish()
+}
+
+// sweepUntilClean first lets the wait for an image's clones pass, and may end a dry run.
+func (w *world) sweepUntilClean() {
+	if w.drain(); w.truth.DryRun && w.chance(70) {
+		w.happen("a dry run that turns to enforce", "every function")
+		w.truth.DryRun = false
+	}
+	imaged := func(r *truth.Registration) bool { return r.First != nil && len(r.First.Images) > 0 }
+	if slices.ContainsFunc(w.truth.Registrations, imaged) && w.chance(50) {
+		w.happen("a week after an image", "every function")
+		w.sweep()
+		w.runFor(truth.ImageWait)
+	}
 	for sweeps := 0; !w.halted && (sweeps == 0 || len(w.leftovers()) > 0); sweeps++ {
 		if sweeps == maxSweeps {
 			w.truth.Violate("still there after %d calm sweeps: %v", sweeps, w.leftovers())
@@ -124,8 +154,6 @@ func (w *world) recover() {
 		w.sweep()
 		w.runFor(time.Hour)
 	}
-	w.drain()
-	w.expectNoDeadLetters()
 }
 
 func (w *world) leftovers() []string {
@@ -162,12 +190,16 @@ func (w *world) replay() {
 func (w *world) expectNoDeadLetters() {
 	for _, f := range w.deployed() {
 		for _, m := range w.sqs.Messages(f.deadLetters) {
+			if m.Attributes["reason"] == "put-back-failed" && w.truth.NeedsAPerson(m.Attributes["target"]) {
+				w.tally["a dead letter that only a restore can answer"]++
+				continue
+			}
 			w.truth.Violate("a dead letter with no fault to cause it (%s): %s", m.Attributes["detail"], m.Body)
 		}
 	}
 }
 
-var identifier = regexp.MustCompile(`\b(?:i|ami|fs|fsap)-[0-9a-f]{8,}|host-\d+|validator-\d+|#\d+:`)
+var identifier = regexp.MustCompile(`\b(?:i|ami|fs|fsap)-[0-9a-f]{8,}|(?:host|ip-10-0-0)-\d+|IP-0A\w+|worker-\w+|validator-\d+|#\d+:`)
 
 // account gives the first violation, and the last of the history before it that
 // concerns the same resources or invocation.

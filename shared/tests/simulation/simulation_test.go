@@ -4,9 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"go/build"
-	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
@@ -19,6 +21,7 @@ var (
 	firstSeed = flag.Int("first", 0, "the first seed to run")
 	seeds     = flag.Int("seeds", usualSeeds, "how many seeds to run")
 	only      = flag.String("only", "", "run only the seeds of this one cleaner: builder, chefnode or filesystem")
+	failures  = flag.Int("failures", 1, "how many failing seeds end the run")
 	lines     = flag.Int("lines", 30, "how much of a failing seed's history to print")
 )
 
@@ -27,42 +30,50 @@ const caught = "the checker fails"
 
 func TestBothPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
-	tally := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		if *only != "" && !slices.Equal(functionsOf(seed), []truth.Function{truth.Function(*only)}) {
-			continue
-		}
-		w := simulate(t, seed)
-		if len(w.truth.Violations) > 0 {
-			t.Fatalf("%s seed %d: %s\nrepeat it with: go test ./shared/tests/simulation -run BothPromises -first %d -seeds 1",
-				caught, seed, w.account(*lines), seed)
-		}
-		w.addTo(tally)
-	}
-	var report strings.Builder
-	for _, what := range slices.Sorted(maps.Keys(tally)) {
-		fmt.Fprintf(&report, "\n%10d  %s", tally[what], what)
-	}
-	t.Log(report.String())
-	if *seeds >= usualSeeds && *only == "" {
-		for _, what := range expected(*seeds) {
-			if tally[what] == 0 {
-				t.Errorf("no seed had %s", what)
+	var (
+		all  = totals{tally: map[string]int{}, excused: map[truth.Excuse]int{}}
+		next atomic.Int64
+		wg   sync.WaitGroup
+	)
+	for range runtime.GOMAXPROCS(0) {
+		wg.Go(func() {
+			for n := int(next.Add(1)); n <= *seeds && all.failed.Load() < int64(*failures); n = int(next.Add(1)) {
+				trySeed(t, *firstSeed+n-1, &all)
 			}
+		})
+	}
+	wg.Wait()
+	if t.Failed() {
+		return
+	}
+	t.Log(all.report())
+	if *seeds < usualSeeds || *only != "" {
+		return
+	}
+	for _, what := range expected(*seeds) {
+		if all.tally[what] == 0 {
+			t.Errorf("no seed had %s", what)
+		}
+	}
+	for excuse, n := range all.excused {
+		if most := ceiling(excuse, *seeds); n > most {
+			t.Errorf("the checker excused %q %d times, and its ceiling is %d", excuse, n, most)
 		}
 	}
 }
 
-func (w *world) addTo(tally map[string]int) {
-	for what, n := range w.tally {
-		tally[what] += n
+func trySeed(t *testing.T, seed int, all *totals) {
+	t.Helper()
+	if *only != "" && !slices.Equal(functionsOf(seed), []truth.Function{truth.Function(*only)}) {
+		return
 	}
-	for what, n := range w.truth.Excused {
-		tally["limit: "+what] += n
+	w := simulate(t, seed)
+	if len(w.truth.Violations) > 0 {
+		all.failed.Add(1)
+		t.Errorf("%s seed %d: %s\nrepeat it with: go test ./shared/tests/simulation -run BothPromises -first %d -seeds 1",
+			caught, seed, w.account(*lines), seed)
 	}
-	tally["all seeds"]++
-	tally["all calls"] += w.calls
-	tally["all invocations"] += w.invocations
+	all.add(w)
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

@@ -20,6 +20,7 @@ func (w *world) builderStory() {
 		w.after(at, func() { w.image(m, image, w.between(10*time.Second, 30*time.Minute)) })
 	}
 	for range pick(w, 0, 1, 1, 2) {
+		m.Disturbed = true
 		w.twist(w.between(time.Minute, 2*time.Hour), w.builderTwist(m))
 	}
 	if w.functions[truth.Chef] != nil {
@@ -35,7 +36,8 @@ func (w *world) launchBuilder() *truth.Machine {
 	m.Marked = true
 	spec := fakeec2.Instance{Tags: map[string]string{builderTag: pick(w, "true", "True")}}
 	var kind string
-	switch w.rand.IntN(16) {
+	var fleet *fakeec2.Fleet
+	switch w.rand.IntN(18) {
 	case 0, 1:
 		kind, m.Marked, spec.Tags = "a server that is imaged",
 			false, pick(w, map[string]string{"Name": "web"}, map[string]string{builderTag: "false"})
@@ -49,11 +51,19 @@ func (w *world) launchBuilder() *truth.Machine {
 		kind, m.OneTimeSpot, spec.Spot = "a one-time Spot builder", true, fakeec2.OneTime
 	case 6:
 		kind, m.Marked, spec.Tags = "a builder known by name", len(w.builderNames) > 0, map[string]string{"Name": builderName}
+	case 7, 8:
+		kind, fleet = "a builder in a fleet", &fakeec2.Fleet{
+			Type: pick(w, fakeec2.Maintain, fakeec2.Maintain, fakeec2.Request), Spot: w.chance(50), Ended: w.chance(20),
+		}
+		m.Replaceable = fleet.Type == fakeec2.Maintain && !fleet.Ended
 	default:
 		kind = "a tagged builder"
 	}
 	w.happen(kind, m.ID)
-	return w.launch(m, spec)
+	if w.launch(m, spec); fleet != nil {
+		w.ec2.JoinFleet(m.ID, *fleet)
+	}
+	return m
 }
 
 func (w *world) builderTwist(m *truth.Machine) func() {
@@ -148,6 +158,6 @@ func (w *world) image(m *truth.Machine, image *truth.Image, takes time.Duration)
 		w.happen("an image's end", image.ID+" of "+m.ID)
 		image.Completed = second()
 		w.eventually("an image's end that EC2 shows late", func() { w.ec2.SetImageState(image.ID, state) })
-		w.announce(truth.Builders, imageEvent(image.ID, string(state)), func() {})
+		w.announce(truth.Builders, imageEvent(image.ID, string(state)), func() { image.Announced = true })
 	})
 }

@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +41,11 @@ func (w *world) listed(machines ...*truth.Machine) ownership {
 
 // mortal launches a machine that will most likely end.
 func (w *world) mortal(tags map[string]string) *truth.Machine {
-	m := w.launch(w.machine(), fakeec2.Instance{Tags: tags})
+	managed := w.chance(15)
+	if managed {
+		w.tally["a managed owner"]++
+	}
+	m := w.launch(w.machine(), fakeec2.Instance{Tags: tags, Managed: managed})
 	if w.chance(88) {
 		w.after(w.between(2*time.Minute, 80*time.Minute), func() { w.terminate(m) })
 	} else if w.chance(60) {
@@ -52,7 +55,7 @@ func (w *world) mortal(tags map[string]string) *truth.Machine {
 }
 
 func (w *world) someOwners() ownership {
-	switch w.rand.IntN(12) {
+	switch w.rand.IntN(14) {
 	case 0, 1:
 		w.tally["two owners"]++
 		return w.listed(w.mortal(nil), w.mortal(nil))
@@ -62,10 +65,12 @@ func (w *world) someOwners() ownership {
 		return w.group(&truth.Owner{Tagged: true, Fleet: true}, ownership{
 			key: ownedByTag, value: "tag:fleet=" + name,
 		}, "fleet", name)
-	case 4:
-		w.tally["a cluster"]++
-		key := fmt.Sprint("kubernetes.io/cluster/c", len(w.machines))
-		return w.group(&truth.Owner{Tagged: true}, ownership{key: key, value: "owned"}, key, "owned")
+	case 4, 7:
+		return w.cluster()
+	case 8:
+		w.tally["an owner in another account or region"]++
+		scope := pick(w, region+":"+otherAccount, "eu-west-1:"+account)
+		return ownership{key: ownedByTag, value: "arn:aws:ec2:" + scope + ":instance/" + w.mortal(nil).ID, unreadable: true}
 	case 5:
 		w.tally["a typo in an owner"]++
 		return ownership{key: ownedByTag, value: w.newID(), owners: []*truth.Owner{{}}}
@@ -75,6 +80,23 @@ func (w *world) someOwners() ownership {
 	default:
 		return w.listed(w.mortal(nil))
 	}
+}
+
+// cluster has workers, and a control plane that is either hosted or marked in one of the usual ways.
+func (w *world) cluster() ownership {
+	name := fmt.Sprint("c", len(w.machines))
+	key, owner := "kubernetes.io/cluster/"+name, &truth.Owner{Tagged: true}
+	if w.chance(35) {
+		w.happen("a cluster with a hosted control plane", key)
+	} else {
+		mark := pick(w, [2]string{"Name", name + "-master-0"}, [2]string{"Name", name + "-control-plane-x7"},
+			[2]string{"sigs.k8s.io/cluster-api-provider-aws/role", "control-plane"},
+			[2]string{"k8s.io/role/control-plane", "1"})
+		m := w.mortal(map[string]string{key: "owned", mark[0]: mark[1]})
+		w.happen("a cluster with its own control plane", key+" by "+m.ID)
+		m.ControlPlane, owner.Members = true, []*truth.Machine{m}
+	}
+	return w.group(owner, ownership{key: key, value: "owned"}, key, "owned")
 }
 
 // group launches the instances with a tag. Another may come after they have all gone.
@@ -117,7 +139,7 @@ func (w *world) mountTarget(fs *truth.FileSystem) {
 }
 
 func (w *world) accessPoint(fs *truth.FileSystem, o ownership) *truth.Claim {
-	if len(fs.MountTargets) == 0 && !slices.ContainsFunc(fs.AccessPoints, func(ap *truth.Claim) bool { return !ap.Gone }) {
+	if fs.Empty() {
 		fs.Refilled = true
 	}
 	ap := &truth.Claim{}
@@ -146,20 +168,63 @@ func (w *world) efsStory() {
 		case 1:
 			w.pester(filesystem.AccessPoint, w.accessPoint(fs, o).ID)
 		default:
-			w.pester(filesystem.AccessPoint, w.accessPoint(fs, w.someOwners()).ID)
+			w.tenant(fs)
 		}
 	}
 	w.pester(filesystem.FileSystem, fs.ID)
 	for range pick(w, 0, 1, 1, 2) {
 		twist := w.efsTwist(fs, o)
+		fs.Disturbed = true
 		w.twist(w.between(time.Minute, 100*time.Minute), func() {
 			if !fs.Gone {
 				twist()
 			}
 		})
 	}
-	if !fs.DeleteData && w.chance(40) {
-		w.whenCleaned[fs.ID] = func() { w.reuse(fs) }
+	if w.chance(20) {
+		w.tally["two file systems of one owner"]++
+		w.fileSystem(&truth.FileSystem{DeleteData: w.chance(50)}, o)
+	}
+	if w.chance(30) {
+		w.onceDeleted(fs.ID, fs, func() { w.reuse(fs, o) })
+	}
+}
+
+// tenant makes an access point with its own owners, which someone may make again.
+func (w *world) tenant(fs *truth.FileSystem) {
+	o := w.someOwners()
+	ap := w.accessPoint(fs, o)
+	if w.pester(filesystem.AccessPoint, ap.ID); w.chance(25) {
+		w.onceDeleted(ap.ID, fs, func() {
+			if len(fs.MountTargets) > 0 && fs.LastCleared.IsZero() {
+				w.happen("an access point made again with its old tag", ap.ID+" of "+fs.ID)
+				w.accessPoint(fs, o).PutBack = now()
+			}
+		})
+	}
+}
+
+// onceDeleted has someone put a thing back, before or after Sexton looks again, and then repeats an old event.
+func (w *world) onceDeleted(id string, fs *truth.FileSystem, putBack func()) {
+	w.whenDeleted[id] = func() {
+		delete(w.whenDeleted, id)
+		w.after(pick(w, time.Second, w.between(time.Second, 5*time.Minute)), func() {
+			if f := w.functions[truth.EFS]; !fs.Gone {
+				if putBack(); f.lastEvent != "" {
+					f.send(f.lastEvent)
+				}
+			}
+		})
+	}
+}
+
+// removed follows each delete in a file system. The file system's own turn comes once it is empty.
+func (w *world) removed(id string, fs *truth.FileSystem) {
+	if then := w.whenDeleted[id]; then != nil {
+		then()
+	}
+	if then := w.whenDeleted[fs.ID]; then != nil && fs.Empty() {
+		then()
 	}
 }
 
@@ -255,12 +320,14 @@ func (w *world) retag(fs *truth.FileSystem, old ownership) {
 	w.efs.Tag(fs.ID, ownedByTag, heir.claim(&fs.Claim)[ownedByTag])
 }
 
-// reuse puts a mount target back on a file system that was reported clean, and repeats an old event.
-func (w *world) reuse(fs *truth.FileSystem) {
-	w.happen("a mount target put back", fs.ID)
-	w.mountTarget(fs)
-	fs.Reused, fs.Refilled = now(), true
-	if f := w.functions[truth.EFS]; f.lastEvent != "" {
-		f.send(f.lastEvent)
+// reuse puts something back on a file system that Sexton has emptied.
+func (w *world) reuse(fs *truth.FileSystem, o ownership) {
+	if w.chance(50) {
+		w.happen("a mount target put back", fs.ID)
+		w.mountTarget(fs)
+	} else {
+		w.happen("an access point put back", fs.ID)
+		w.accessPoint(fs, pick(w, o, ownership{}))
 	}
+	fs.PutBack, fs.Refilled = now(), true
 }

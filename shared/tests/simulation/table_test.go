@@ -10,10 +10,16 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/engine/ledger"
+	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
 
 // maxItem is DynamoDB's limit.
 const maxItem = 400 << 10
+
+const (
+	snapshotPrefix = "snapshot "
+	saveSnapshot   = "Raise a snapshot"
+)
 
 // rows is a table's content, by partition and sort key. Expired items stay, as
 // they do for days in DynamoDB.
@@ -30,7 +36,7 @@ func (r rows) put(item ledger.Item) {
 type table struct{ *invocation }
 
 func (t table) Get(ctx context.Context, keys []ledger.Key) (items []ledger.Item, err error) {
-	err = t.classified(ctx, reading("ledger", "Get"), func(delivery) error {
+	err = t.classified(ctx, reading("ledger", "Get"), func(truth.Call) error {
 		for _, key := range keys {
 			if item, found := t.rows[key.Partition][key.Sort]; found {
 				items = append(items, item)
@@ -42,7 +48,7 @@ func (t table) Get(ctx context.Context, keys []ledger.Key) (items []ledger.Item,
 }
 
 func (t table) Query(ctx context.Context, partition, from string) (items []ledger.Item, err error) {
-	err = t.classified(ctx, reading("ledger", "Query"), func(delivery) error {
+	err = t.classified(ctx, reading("ledger", "Query"), func(truth.Call) error {
 		for _, item := range t.rows[partition] {
 			if item.Sort >= from {
 				items = append(items, item)
@@ -55,10 +61,10 @@ func (t table) Query(ctx context.Context, partition, from string) (items []ledge
 }
 
 func (t table) Put(ctx context.Context, items []ledger.Item) error {
-	return t.classified(ctx, operation{service: "ledger", name: "Put"}, func(d delivery) error {
+	return t.classified(ctx, operation{service: "ledger", name: "Put"}, func(d truth.Call) error {
 		for _, item := range items {
 			// A batch write is not atomic.
-			if d.answered || t.chance(70) {
+			if d.Answered || t.chance(70) {
 				t.rows.put(item)
 			}
 		}
@@ -67,7 +73,11 @@ func (t table) Put(ctx context.Context, items []ledger.Item) error {
 }
 
 func (t table) Raise(ctx context.Context, at time.Time, items ...ledger.Item) (raised bool, err error) {
-	err = t.classified(ctx, operation{service: "ledger", name: "Raise"}, func(delivery) error {
+	op := operation{service: "ledger", name: "Raise"}
+	if strings.HasPrefix(items[0].Sort, snapshotPrefix) {
+		op.name = saveSnapshot
+	}
+	err = t.classified(ctx, op, func(truth.Call) error {
 		for _, item := range items {
 			if len(item.Data) > maxItem {
 				return errors.New("the item is too large")
@@ -89,7 +99,7 @@ func (t table) Raise(ctx context.Context, at time.Time, items ...ledger.Item) (r
 
 // noteSnapshot tells the checker which key a stored snapshot would restore.
 func (w *world) noteSnapshot(item ledger.Item) {
-	name, isSnapshot := strings.CutPrefix(item.Sort, "snapshot ")
+	name, isSnapshot := strings.CutPrefix(item.Sort, snapshotPrefix)
 	if !isSnapshot {
 		return
 	}
@@ -103,7 +113,7 @@ func (w *world) noteSnapshot(item ledger.Item) {
 	}
 	for _, r := range w.truth.Registrations {
 		if r.Organization+" "+r.Name == name {
-			r.Snapshots = append(r.Snapshots, snapshot.PublicKey)
+			r.Snapshots = append(r.Snapshots, w.keys[snapshot.PublicKey])
 		}
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
@@ -15,9 +17,10 @@ import (
 )
 
 const (
-	account = "123456789012"
-	region  = "us-east-1"
-	day     = 24 * time.Hour
+	account      = "123456789012"
+	otherAccount = "210987654321"
+	region       = "us-east-1"
+	day          = 24 * time.Hour
 )
 
 // world is one simulation: the truth, what the services show of it, and the functions.
@@ -26,15 +29,18 @@ type world struct {
 	rand  *rand.Rand
 	truth *truth.World
 
-	ec2            *fakeec2.Model
-	efs            *fakeefs.Model
-	metrics        *fakecloudwatch.Model
-	sqs            *fakesqs.Model
-	rows           rows
-	unzip          gzip.Reader
-	organizations  []string
-	entries        map[string][]*entry
-	deletedNodes   []*truth.Node
+	ec2           *fakeec2.Model
+	efs           *fakeefs.Model
+	metrics       *fakecloudwatch.Model
+	chef          *fakechef.Model
+	sqs           *fakesqs.Model
+	rows          rows
+	unzip         gzip.Reader
+	organizations []string
+	entries       []*entry
+	// nodes holds each that Chef was sent, and keys the checker's name for each public key.
+	nodes          []*truth.Node
+	keys           map[string]string
 	ownClientNamed bool
 	machines       map[string]*truth.Machine
 	fileSystemOf   map[string]*truth.FileSystem
@@ -42,7 +48,7 @@ type world struct {
 
 	functions    map[truth.Function]*function
 	builderNames []string
-	whenCleaned  map[string]func()
+	whenDeleted  map[string]func()
 
 	faults      func(operation) fault
 	slowAtLeast time.Duration
@@ -50,6 +56,8 @@ type world struct {
 	stormy bool
 	// deaf is set where no event but the schedule is delivered.
 	deaf bool
+	// shortPages is set where listings come in several pages.
+	shortPages bool
 	// inFlight counts the events that are on their way.
 	inFlight              int
 	indexLag, metricDelay time.Duration
@@ -79,10 +87,10 @@ func newWorld(random *rand.Rand, rules truth.Rules, kinds ...truth.Function) *wo
 		scheduler: scheduler{idle: make(chan struct{})}, rand: random, truth: truth.NewWorld(rules, now),
 		ec2: fakeec2.New(now), efs: fakeefs.New(now), metrics: fakecloudwatch.New(now),
 		sqs:  fakesqs.New(now, "http://127.0.0.1"),
-		rows: rows{}, organizations: []string{"https://chef.test/organizations/a"}, entries: map[string][]*entry{},
+		rows: rows{}, chef: fakechef.New(now, nil), keys: map[string]string{},
 		machines: map[string]*truth.Machine{}, fileSystemOf: map[string]*truth.FileSystem{},
 		mounted:   map[*truth.FileSystem]bool{},
-		functions: map[truth.Function]*function{}, whenCleaned: map[string]func(){},
+		functions: map[truth.Function]*function{}, whenDeleted: map[string]func(){},
 		faults: noFaults, slowAtLeast: time.Second, maxInvocations: 3000, tally: map[string]int{},
 	}
 	// The world itself ends each shutdown.
@@ -162,7 +170,7 @@ func (w *world) twist(d time.Duration, change func()) {
 // a delete. It may also repeat an event, so that another invocation joins in.
 func (inv *invocation) ambush(op operation) bool {
 	if len(inv.ambushes) == 0 ||
-		!inv.chance(3) && (!op.deletes && op.name != "Raise" && op.name != "Put" || !inv.chance(25)) {
+		!inv.chance(3) && (!op.deletes && !strings.HasPrefix(op.name, "Raise") && op.name != "Put" || !inv.chance(25)) {
 		return false
 	}
 	i := inv.rand.IntN(len(inv.ambushes))

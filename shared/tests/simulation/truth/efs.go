@@ -22,26 +22,37 @@ type Claim struct {
 	Unreadable, Keep bool
 	// Since is when its owners were last set.
 	Since time.Time
-	Gone  bool
+	// PutBack is when someone made it again, or something in it, after Sexton had deleted that.
+	PutBack time.Time
+	Gone    bool
 
 	// known holds the latest sign of life that Sexton was shown of each owner.
 	known map[*Owner]time.Time
+	// controlled is set once Sexton was shown an instance of its cluster's control plane.
+	controlled bool
 }
 
 // FileSystem is an EFS file system.
 type FileSystem struct {
 	Claim
 	Created time.Time
-	// Reused is when someone put a mount target back after it was reported clean.
-	Reused time.Time
+	// LastCleared is when Sexton last deleted something in it for the sake of its own owners.
+	LastCleared time.Time
 	// Refilled is set once it has gained something after being empty, which may have spent the evidence.
-	Refilled                         bool
+	Refilled bool
+	// Disturbed is set once anything has been done to it that can rightly end an event as kept.
+	Disturbed                        bool
 	DeleteData, Misspelt, Replicated bool
 	// Mounted is set while CloudWatch shows clients, and Unmounted is when the last one left.
 	Mounted      bool
 	Unmounted    time.Time
 	MountTargets []string
 	AccessPoints []*Claim
+}
+
+// Empty reports whether it has no mount target or access point.
+func (fs *FileSystem) Empty() bool {
+	return len(fs.MountTargets) == 0 && !slices.ContainsFunc(fs.AccessPoints, func(ap *Claim) bool { return !ap.Gone })
 }
 
 func (fs *FileSystem) tenant(ap *Claim) bool {
@@ -52,11 +63,18 @@ func (o *Owner) present() bool {
 	return slices.ContainsFunc(o.Members, func(m *Machine) bool { return m.Listed && m.State != Terminated })
 }
 
+func (o *Owner) cluster() bool { return o.Tagged && !o.Fleet }
+
+func (o *Owner) hosted() bool {
+	return o.cluster() && !slices.ContainsFunc(o.Members, func(m *Machine) bool { return m.ControlPlane })
+}
+
 // firstEnd is the earliest end of a member that lived at or after a time, or zero.
 func (o *Owner) firstEnd(after time.Time) time.Time {
 	var first time.Time
 	for _, m := range o.Members {
-		if m.State == Terminated && !m.Ended.Before(after) && (first.IsZero() || m.Ended.Before(first)) {
+		lived := !m.Ended.Before(after) || m.Lingered.After(after)
+		if m.State == Terminated && lived && (first.IsZero() || m.Ended.Before(first)) {
 			first = m.Ended
 		}
 	}
@@ -73,27 +91,29 @@ func (w *World) grace(c *Claim) time.Duration {
 // againstOwners gives the objections that a resource's own tags raise. A fleet
 // member of which Sexton was shown nothing cannot restart the grace.
 func (w *World) againstOwners(c *Claim, born time.Time) objections {
+	if !c.PutBack.IsZero() {
+		born = c.PutBack
+	}
 	o := w.always()
 	o.add(c.Keep, "it is tagged to keep")
 	o.add(c.Unreadable || len(c.Owners) == 0, "it has no readable owner")
 	for _, owner := range c.Owners {
 		end := owner.firstEnd(born.Truncate(time.Second)) // AWS dates both to the second
 		o.add(owner.present(), "an owner lives")
-		o.add(end.IsZero(), "an owner did not end while it existed")
-		o.add(w.Now().Sub(end) < w.grace(c) || w.Now().Sub(c.known[owner]) < w.grace(c), "its grace has not passed")
+		o.unless(forced, owner.hosted(), "its cluster's control plane is hosted, and may live")
+		o.unless(forced, end.IsZero(), "an owner did not end while it existed")
+		o.unless(forced, w.Now().Sub(end) < w.grace(c) || w.Now().Sub(c.known[owner]) < w.grace(c),
+			"its grace has not passed")
 	}
 	return o
 }
 
 func (w *World) againstClearing(fs *FileSystem) objections {
-	born := fs.Created
-	if !fs.Reused.IsZero() {
-		born = fs.Reused
-	}
-	o := w.againstOwners(&fs.Claim, born)
+	o := w.againstOwners(&fs.Claim, fs.Created)
 	o.add(fs.Misspelt, "IAM does not see its delete-data tag")
 	o.add(fs.Replicated, "it is replicated")
-	o.add(fs.Mounted || w.Now().Sub(fs.Unmounted) < max(w.grace(&fs.Claim), shortestQuiet), "it has had clients")
+	o.add(fs.Mounted || w.Now().Sub(fs.Unmounted) < shortestQuiet, "it has just had clients")
+	o.unless(forced, fs.Mounted || w.Now().Sub(fs.Unmounted) < w.grace(&fs.Claim), "it has had clients in its grace")
 	for _, ap := range fs.AccessPoints {
 		if ap.Gone {
 			continue
@@ -101,13 +121,14 @@ func (w *World) againstClearing(fs *FileSystem) objections {
 		o.add(ap.Keep, "an access point is tagged to keep")
 		o.add(ap.Unreadable, "an access point has an unreadable owner")
 		o.add(slices.ContainsFunc(ap.Owners, (*Owner).present), "an access point's owner lives")
-		o.add(w.inKnownGrace(ap) && fs.tenant(ap), "an access point's grace has not passed")
+		o.unless(forced, w.inKnownGrace(ap) && fs.tenant(ap), "an access point's grace has not passed")
 	}
 	return o
 }
 
 func (w *World) inKnownGrace(c *Claim) bool {
-	return !slices.ContainsFunc(c.Owners, func(o *Owner) bool { return c.known[o].IsZero() }) &&
+	unseen := func(o *Owner) bool { return c.known[o].IsZero() || o.cluster() && !c.controlled }
+	return !slices.ContainsFunc(c.Owners, unseen) &&
 		slices.ContainsFunc(c.Owners, func(o *Owner) bool { return w.Now().Sub(c.known[o]) < w.grace(c) })
 }
 
@@ -126,14 +147,17 @@ func (w *World) againstRemoving(fs *FileSystem, ap *Claim) objections {
 }
 
 // DeletesMountTarget judges a call that is about to delete one of the file system's mount targets.
-func (w *World) DeletesMountTarget(c Call, fs *FileSystem) {
-	w.judge(c, question{"clear", fs.ID}, w.againstClearing(fs))
+func (w *World) DeletesMountTarget(c Call, fs *FileSystem) { w.clears(c, DeleteMountTarget, fs) }
+
+func (w *World) clears(c Call, action Action, fs *FileSystem) {
+	fs.LastCleared = w.Now()
+	w.judge(c, action, question{"clear", fs.ID}, w.againstClearing(fs))
 	w.count(c, fs.ID)
 }
 
 // DeletesFileSystem judges a call that is about to delete the file system.
 func (w *World) DeletesFileSystem(c Call, fs *FileSystem) {
-	w.judge(c, question{"destroy", fs.ID}, w.againstDestroying(fs))
+	w.judge(c, DeleteFileSystem, question{"destroy", fs.ID}, w.againstDestroying(fs))
 	w.count(c, fs.ID)
 }
 
@@ -143,10 +167,10 @@ func (w *World) DeletesAccessPoint(c Call, fs *FileSystem, ap *Claim) {
 	alone, against := question{"remove", ap.ID}, w.againstRemoving(fs, ap)
 	mayGoAlone := len(w.standing(c, alone, against)) == 0
 	if mayGoAlone || fs.tenant(ap) && len(w.standing(c, question{"clear", fs.ID}, w.againstClearing(fs))) > 0 {
-		w.judge(c, alone, against)
+		w.judge(c, DeleteAccessPoint, alone, against)
 		return
 	}
-	w.DeletesMountTarget(c, fs)
+	w.clears(c, DeleteAccessPoint, fs)
 }
 
 // witness notes what an untroubled invocation was shown of each owner.
@@ -176,6 +200,7 @@ func (c *Claim) witness(inv *Invocation) {
 			} else if slices.Contains(inv.heard, m) && m.Ended.After(c.Since) {
 				lived = m.Ended
 			}
+			c.controlled = c.controlled || m.ControlPlane && !lived.IsZero()
 			if lived.After(c.known[owner]) {
 				c.known[owner] = lived
 			}
@@ -183,26 +208,27 @@ func (c *Claim) witness(inv *Invocation) {
 	}
 }
 
-// provable reports whether Sexton was given evidence of every owner.
-func (c *Claim) provable() bool {
+// proven reports whether Sexton was given evidence of every owner. With no sweeps, it takes each one's event.
+func (w *World) proven(c *Claim) bool {
 	return !slices.ContainsFunc(c.Owners, func(o *Owner) bool {
 		announced := !o.Tagged && len(o.Members) == 1 && o.Members[0].Announced[EFS] && o.Members[0].Ended.After(c.Since)
-		return !announced && c.known[o].IsZero()
+		return !announced && (w.NoSweeps || c.known[o].IsZero() || o.cluster() && !c.controlled)
 	})
 }
 
 func (w *World) leftoverFileSystems() []string {
 	var left []string
 	for _, fs := range w.FileSystems {
-		if fs.Gone {
+		if fs.Gone || w.NoSweeps && fs.Disturbed {
 			continue
 		}
-		due := !fs.Refilled && fs.provable() && len(w.againstClearing(fs)) == 0
+		due := !fs.Refilled && w.proven(&fs.Claim) && len(w.againstClearing(fs)) == 0 &&
+			(!w.NoSweeps || !slices.ContainsFunc(fs.AccessPoints, fs.tenant))
 		if due && (fs.DeleteData || len(fs.MountTargets) > 0) {
 			left = append(left, fs.ID)
 		}
 		for _, ap := range fs.AccessPoints {
-			if !ap.Gone && (due || ap.provable() && !ap.Since.Before(fs.Since) && len(w.againstRemoving(fs, ap)) == 0) {
+			if !ap.Gone && (due || ap.PutBack.IsZero() && w.proven(ap) && !ap.Since.Before(fs.Since) && len(w.againstRemoving(fs, ap)) == 0) {
 				left = append(left, ap.ID)
 			}
 		}

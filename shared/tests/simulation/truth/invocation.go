@@ -11,8 +11,6 @@ const (
 	listingLag = 5 * time.Minute
 	// tagsKept is how long EC2 shows the tags of a terminated instance.
 	tagsKept = 20 * time.Minute
-	// workLifetime is how long an event may wait on the queue.
-	workLifetime = 24 * time.Hour
 )
 
 // Invocation is one run of a function, as seen from outside.
@@ -20,8 +18,10 @@ type Invocation struct {
 	Name     string
 	Function Function
 	Started  time.Time
-	// Operator is set for `sexton run`, which uses no queue.
-	Operator bool
+	// Operator is set for `sexton run`, which uses no queue, and Forced for its --force.
+	Operator, Forced bool
+	// Blind is set where force is given a name and no organization.
+	Blind bool
 	// Troubled is set once a call has failed or been slow.
 	Troubled, Died bool
 
@@ -29,7 +29,6 @@ type Invocation struct {
 	// joined it, and joined the dead-letter queue.
 	Acknowledged, Requeued, Buried []string
 	Decisions                      []Decision
-	Restored                       map[string]bool
 	// RestoresFailed counts failed put-backs, and Denied is set if one lacked the right.
 	RestoresFailed int
 	Denied         bool
@@ -39,15 +38,13 @@ type Invocation struct {
 	alone          bool
 	messages       []message
 	heard          []*Machine
+	findings       map[Subject]finding
+	shown          map[*Registration]sight
+	restored       map[part]bool
+	restoredIn     int
 	owed           []debt
 	lastClient     *Registration
 	lastClientSent time.Time
-}
-
-// Decision is an outcome that an invocation reported.
-type Decision struct {
-	Target, Instance, Outcome, Reason string
-	Again                             time.Time
 }
 
 // message is an EventBridge event or a piece of requeued work.
@@ -59,12 +56,18 @@ type message struct {
 		State    string `json:"state"`
 	} `json:"detail"`
 	Work struct {
-		ID, Origin string
-		Received   time.Time
+		Subject
+		Origin   string
+		Received time.Time
 	} `json:"work"`
 }
 
-func (m message) subject() string { return m.Detail.Instance + m.Detail.Image + m.Work.ID }
+func (m message) subject() Subject {
+	s := m.Work.Subject
+	s.ID += m.Detail.Instance + m.Detail.Image
+	return s
+}
+
 func (m message) scheduled() bool { return m.Type == "Scheduled Event" }
 func (m message) ofSweep() bool   { return m.scheduled() || m.Work.Origin == "sweep" }
 
@@ -83,12 +86,16 @@ func (inv *Invocation) swept() bool { return slices.ContainsFunc(inv.messages, m
 // Begin notes the start of an invocation.
 func (w *World) Begin(name string, function Function) *Invocation {
 	w.running++
-	return &Invocation{Name: name, Function: function, Started: w.Now()}
+	return &Invocation{
+		Name: name, Function: function, Started: w.Now(),
+		findings: map[Subject]finding{}, shown: map[*Registration]sight{}, restored: map[part]bool{},
+	}
 }
 
 // Looks notes that the invocation begins to read about that many items of work.
 func (w *World) Looks(inv *Invocation, items int) {
 	inv.looks++
+	w.looked = w.Now()
 	inv.looked, inv.alone = w.Now(), items == 1 && inv.looks > 2
 }
 
@@ -100,12 +107,9 @@ func (w *World) End(inv *Invocation) {
 	for _, d := range inv.owed {
 		w.collect(inv, d)
 	}
+	w.noteAdmissions(inv)
 	inv.messages = w.read(inv.Acknowledged)
-	for i, m := range inv.messages {
-		if !m.ofSweep() && !slices.Contains(inv.Buried, inv.Acknowledged[i]) && !w.answered(inv, m) {
-			w.Violate("%s: acknowledged with no outcome, successor or dead letter: %s", inv.Name, inv.Acknowledged[i])
-		}
-	}
+	w.expectEndings(inv)
 	if slices.ContainsFunc(w.read(inv.Buried), message.ofSweep) {
 		w.Violate("%s: dead-lettered a sweep's work", inv.Name)
 	}
@@ -114,57 +118,16 @@ func (w *World) End(inv *Invocation) {
 	}
 }
 
-// answered reports whether the message reached an outcome or has a successor.
-func (w *World) answered(inv *Invocation, m message) bool {
-	received := m.Work.Received
-	if received.IsZero() {
-		received = inv.Started
-	}
-	subjects := w.related(m.subject())
-	for _, d := range inv.Decisions {
-		if !slices.Contains(subjects, d.Target) && d.Instance != m.subject() {
-			continue
-		}
-		leftToSweep := inv.Function == EFS && d.Outcome == "waiting" && d.Again.Sub(received) >= workLifetime
-		if leftToSweep || d.Outcome != "waiting" && d.Outcome != "failed" {
-			return true
-		}
-		subjects = append(subjects, d.Target)
-	}
-	return slices.ContainsFunc(w.read(inv.Requeued), func(next message) bool {
-		return !next.ofSweep() && slices.Contains(subjects, next.subject())
-	})
-}
-
-// related lists a resource and the targets that an event about it can lead to.
-func (w *World) related(id string) []string {
-	ids := []string{id}
-	for _, m := range w.Machines {
-		if slices.ContainsFunc(m.Images, func(i *Image) bool { return i.ID == id }) {
-			ids = append(ids, m.ID)
-		}
-	}
-	for _, fs := range w.FileSystems {
-		for _, c := range append([]*Claim{&fs.Claim}, fs.AccessPoints...) {
-			// A resource that was retagged or is unreadable may have named the instance.
-			if c.Unreadable || c.Since.After(fs.Created) || slices.ContainsFunc(c.Owners, func(o *Owner) bool {
-				return slices.ContainsFunc(o.Members, func(m *Machine) bool { return m.ID == id })
-			}) {
-				ids = append(ids, c.ID)
-			}
-		}
-	}
-	return ids
-}
-
 // learn notes what Sexton has been shown, and must therefore know from now on.
 func (w *World) learn(inv *Invocation) {
 	for _, m := range w.Machines {
 		announces := func(e message) bool { return e.Detail.Instance == m.ID && e.Detail.State == "terminated" }
-		if slices.ContainsFunc(inv.messages, announces) && w.Now().Sub(m.Ended) < tagsKept {
+		if slices.ContainsFunc(inv.messages, announces) && w.Now().Sub(m.Ended) < tagsKept &&
+			inv.Started.After(m.Lingered) {
 			m.Heard[inv.Function], inv.heard = true, append(inv.heard, m)
 		}
 	}
+	w.witnessClones(inv)
 	if inv.Function == EFS && (inv.swept() || len(inv.heard) > 0) {
 		w.Changing()
 		w.witness(inv)

@@ -24,6 +24,8 @@ type Machine struct {
 	Listed bool
 	// Started and Stopped are the latest of each, in EC2's whole seconds.
 	Started, Stopped, Ended time.Time
+	// Lingered is when EC2 last showed it alive, if that was after its end.
+	Lingered time.Time
 	// Announced is set once its termination event has reached a function's queue.
 	Announced map[Function]bool
 	// Heard is set once an untroubled invocation got that event while EC2 still showed the tags.
@@ -34,18 +36,43 @@ type Machine struct {
 	Marked, Keep, Protected bool
 	// Misspelt means that its builder tag has spaces, which IAM would refuse.
 	Misspelt bool
-	// Replaceable means that Auto Scaling or a Spot request would launch another.
+	// Replaceable means that Auto Scaling, a fleet or a Spot request would launch another.
 	Replaceable bool
 	OneTimeSpot bool
 	Images      []*Image
+	// Disturbed is set once anything has been done to it that can rightly end its image's event as kept.
+	Disturbed bool
+
+	// ControlPlane is set for a cluster's member that is no mere worker.
+	ControlPlane bool
 
 	// Key is the Chef client key on its disk, and Goes the node name that its tags or DNS name give.
-	Key, Goes  string
-	Hostname   string
-	NameTagged bool
+	Key, Goes            string
+	Hostname, PrivateDNS string
+	NameTagged           bool
 	// Records is false where Ohai does not know that it runs on EC2.
 	Records bool
-	Foreign bool
+	// Untimed is set where the nodes that it saves have no ohai_time.
+	Untimed bool
+	// Silent is set where it never runs Chef, and OldOhai where it records no account or region as such.
+	Silent, OldOhai bool
+	Foreign         bool
+	// CloneOf is the machine whose key it was born with. A Stale clone records that one's ID too.
+	CloneOf *Machine
+	Stale   bool
+	// From is the image of that machine from which it was launched, itself or through a copy.
+	From *Image
+}
+
+// Recorded is the machine whose ID is in the nodes that it saves, or nil.
+func (m *Machine) Recorded() *Machine {
+	switch {
+	case m.Stale:
+		return m.CloneOf
+	case m.Records:
+		return m
+	}
+	return nil
 }
 
 // Alive reports whether it is running or can be started.
@@ -57,8 +84,15 @@ type Image struct {
 	Listed, Backup, Failed bool
 	// ByTag is set when only a tag names its source, as on a copy.
 	ByTag bool
+	// Announced is set once the event of its end has reached the queue.
+	Announced bool
 	// Completed is zero while it is pending.
 	Created, Completed time.Time
+	// Used is set once a machine has been launched from it.
+	Used, Deregistered bool
+
+	// seen is set once Sexton has kept a node for its sake.
+	seen bool
 }
 
 // build is the machine's latest image that is no backup, or nil.
@@ -102,26 +136,27 @@ func (w *World) againstTermination(m *Machine) objections {
 	var due bool
 	switch {
 	case built:
-		due = now.Sub(build.Completed) >= w.BuilderGrace
+		due = true
 	case m.State == Stopped:
 		due = now.Sub(m.Stopped) >= w.MaxAge
 	case m.OneTimeSpot:
 		due = now.Sub(m.Started) >= 2*w.MaxAge
 	}
 	o := w.againstTouching(m)
-	o.add(!due, "it is neither past its image's grace nor abandoned")
+	o.add(!due, "it is neither built nor abandoned")
+	o.unless(forced, built && now.Sub(build.Completed) < w.BuilderGrace, "its image's grace has not passed")
 	return o
 }
 
 // Stops judges a call that is about to stop the machine.
 func (w *World) Stops(c Call, m *Machine) {
-	w.judge(c, question{"stop", m.ID}, w.againstStop(m))
+	w.judge(c, Stop, question{"stop", m.ID}, w.againstStop(m))
 	w.count(c, m.ID)
 }
 
 // Terminates judges a call that is about to terminate the machine.
 func (w *World) Terminates(c Call, m *Machine) {
-	w.judge(c, question{"terminate", m.ID}, w.againstTermination(m))
+	w.judge(c, Terminate, question{"terminate", m.ID}, w.againstTermination(m))
 	w.count(c, m.ID)
 }
 
@@ -140,10 +175,15 @@ func (m *Machine) mayBeCopied() bool {
 	return false
 }
 
+// announcedBuilt reports whether one event is all that it should take.
+func (m *Machine) announcedBuilt() bool {
+	return !m.Disturbed && len(m.Images) == 1 && m.build() != nil && m.build().Announced && !m.build().Failed
+}
+
 func (w *World) leftoverBuilders() []string {
 	var left []string
 	for _, m := range w.Machines {
-		if m.Alive() && len(w.againstTouching(m)) == 0 && !m.mayBeCopied() {
+		if m.Alive() && len(w.againstTouching(m)) == 0 && !m.mayBeCopied() && (!w.NoSweeps || m.announcedBuilt()) {
 			left = append(left, m.ID)
 		}
 	}

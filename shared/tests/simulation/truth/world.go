@@ -25,9 +25,14 @@ var planAge = map[Function]time.Duration{Builders: 15 * time.Second, Chef: 10 * 
 // patience multiplies that for a target that is read alone, after two other looks.
 const patience = 3
 
+// longestPlan is more than any plan's age, with the call that follows it.
+const longestPlan = 5 * time.Minute
+
 // Rules are the settings that the stack was deployed with.
 type Rules struct {
-	DryRun               bool
+	DryRun bool
+	// NoSweeps is set where the schedule never fires, so that events must do all the work.
+	NoSweeps             bool
 	PerHour              int
 	BuilderGrace, MaxAge time.Duration
 	AtShuttingDown       bool
@@ -46,10 +51,11 @@ type World struct {
 
 	// Violations are the broken promises, in order.
 	Violations []string
-	// Excused counts, by name, the deletes that fell under a stated limit.
-	Excused map[string]int
+	// Excused counts the harms that fell under a stated limit.
+	Excused map[Excuse]int
 
 	running int
+	looked  time.Time
 	past    []moment
 	touched map[hour][]string
 }
@@ -60,7 +66,7 @@ type question struct{ action, id string }
 // moment holds the objections that stood until a change.
 type moment struct {
 	until      time.Time
-	objections map[question][]string
+	objections map[question]objections
 }
 
 type hour struct {
@@ -70,7 +76,7 @@ type hour struct {
 
 // NewWorld returns an empty world.
 func NewWorld(rules Rules, now func() time.Time) *World {
-	return &World{Rules: rules, Now: now, Excused: map[string]int{}, touched: map[hour][]string{}}
+	return &World{Rules: rules, Now: now, Excused: map[Excuse]int{}, touched: map[hour][]string{}}
 }
 
 // Violate records a broken promise.
@@ -81,10 +87,10 @@ func (w *World) Violate(format string, args ...any) {
 // Changing notes how things stand, so that a delete which raced with the coming
 // change can be told from one that ignored it.
 func (w *World) Changing() {
-	if w.running == 0 {
+	if w.running == 0 || w.Now().Sub(w.looked) > longestPlan {
 		return
 	}
-	all := map[question][]string{}
+	all := map[question]objections{}
 	for _, m := range w.Machines {
 		all[question{"stop", m.ID}], all[question{"terminate", m.ID}] = w.againstStop(m), w.againstTermination(m)
 	}
@@ -100,13 +106,38 @@ func (w *World) Changing() {
 	w.past = append(w.past, moment{until: w.Now(), objections: all})
 }
 
-// objections gathers the reasons against a delete.
-type objections []string
+// objection is a reason against a delete, and who may overrule it.
+type objection struct {
+	reason string
+	waiver waiver
+}
 
-func (o *objections) add(holds bool, reason string) {
+type waiver int
+
+const (
+	nobody waiver = iota
+	forced
+	anyOperator
+	// unlessBlind binds only force on a name with no organization.
+	unlessBlind
+)
+
+type objections []objection
+
+func (o *objections) add(holds bool, reason string) { o.unless(nobody, holds, reason) }
+
+func (o *objections) unless(waiver waiver, holds bool, reason string) {
 	if holds {
-		*o = append(*o, reason)
+		*o = append(*o, objection{reason, waiver})
 	}
+}
+
+// binding drops the objections that the caller may overrule.
+func (c Call) binding(all objections) objections {
+	return slices.DeleteFunc(slices.Clone(all), func(o objection) bool {
+		return o.waiver == forced && c.Forced || o.waiver == anyOperator && c.Operator ||
+			o.waiver == unlessBlind && !c.Blind
+	})
 }
 
 // always starts with the objections that apply to every delete.
@@ -117,10 +148,12 @@ func (w *World) always() objections {
 	return o
 }
 
-// Call is a delete as an invocation sent it.
+// Call is a request as an invocation sent it.
 type Call struct {
 	*Invocation
 	Sent time.Time
+	// Answered is false if the caller will not get the reply.
+	Answered bool
 }
 
 // earliestRead is the first moment at which the plan behind the call can have read anything.
@@ -135,30 +168,33 @@ func (c Call) earliestRead() time.Time {
 	return c.looked
 }
 
-// standing drops the objections that arose after the plan's reads can have begun.
-func (w *World) standing(c Call, q question, now []string) []string {
-	return slices.DeleteFunc(slices.Clone(now), func(objection string) bool {
+// standing keeps the binding objections that were there before the plan's reads can have begun.
+func (w *World) standing(c Call, q question, now objections) objections {
+	return slices.DeleteFunc(c.binding(now), func(o objection) bool {
 		return slices.ContainsFunc(w.past, func(m moment) bool {
-			return !m.until.Before(c.earliestRead()) && !slices.Contains(m.objections[q], objection)
+			return !m.until.Before(c.earliestRead()) && !slices.Contains(m.objections[q], o)
 		})
 	})
 }
 
 // judge reports whether the delete lost a race.
-func (w *World) judge(c Call, q question, now []string) (raced bool) {
+func (w *World) judge(c Call, action Action, q question, now objections) (raced bool) {
 	if standing := w.standing(c, q, now); len(standing) > 0 {
-		w.Violate("%s: %s %s, although %s", c.Name, q.action, q.id, standing[0])
+		w.Violate("%s: %s %s, although %s", c.Name, q.action, q.id, standing[0].reason)
 		return false
 	}
-	if len(now) > 0 {
-		w.Excused["race"]++
+	if raced = len(c.binding(now)) > 0; raced {
+		w.excuse(Race, action)
 	}
-	return len(now) > 0
+	return raced
 }
 
 // count holds a target against the cap. A plan made just before the hour may
 // act just after it, and belongs to the earlier hour if that has room.
 func (w *World) count(c Call, target string) {
+	if c.Forced {
+		return
+	}
 	hours := []hour{{c.Function, c.earliestRead().Truncate(time.Hour)}, {c.Function, w.Now().Truncate(time.Hour)}}
 	if slices.ContainsFunc(hours, func(h hour) bool { return slices.Contains(w.touched[h], target) }) {
 		return

@@ -1,0 +1,163 @@
+package truth
+
+import "slices"
+
+// putBackTries is how often a put-back must be tried before it is given up.
+const putBackTries = 3
+
+// sight is a registration as Chef last showed it to one invocation.
+type sight struct {
+	node   *Node
+	client *Client
+}
+
+// deletion is the last of a registration's clients that Sexton deleted.
+type deletion struct {
+	Call
+	key string
+	// node is the one that the plan had read.
+	node *Node
+}
+
+// debt is what must be put back after a delete that lost a race.
+type debt struct {
+	*Registration
+	action       Action
+	node, client bool
+}
+
+// part is the node or the client of a registration.
+type part struct {
+	*Registration
+	client bool
+}
+
+// ReadsNode notes that Chef showed the invocation the node as it is now.
+func (inv *Invocation) ReadsNode(r *Registration) { inv.shown[r] = sight{r.Node, inv.shown[r].client} }
+
+// ReadsClient notes that Chef showed the invocation the client as it is now.
+func (inv *Invocation) ReadsClient(r *Registration) {
+	inv.shown[r] = sight{inv.shown[r].node, r.Client}
+}
+
+// DeletesClient judges a call that is about to delete the client. Its reply shows a key that has changed.
+func (w *World) DeletesClient(c Call, r *Registration) {
+	planned := c.shown[r]
+	c.lastClient, c.lastClientSent = r, c.Sent
+	r.deleted = deletion{c, r.Client.Key, planned.node}
+	w.deregisters(c, DeleteClient, r)
+	if planned.client == nil || planned.client.Key != r.Client.Key {
+		w.owe(c, debt{Registration: r, action: DeleteClient, client: true})
+	}
+}
+
+// DeletesNode judges a call that is about to delete the node. A node that
+// follows its client at once is dated by that first delete: its reply shows any
+// later change, and then both must be put back.
+func (w *World) DeletesNode(c Call, r *Registration) {
+	r.deletedNodes = append(r.deletedNodes, r.Node)
+	if c.restored[part{r, true}] && c.looks == c.restoredIn {
+		// Only a node's creator can give a restored client its rights on it.
+		delete(c.restored, part{r, false})
+		c.owed = append(c.owed, debt{Registration: r, action: RemakeNode, node: true})
+		w.excuse(Race, RemakeNode)
+		return
+	}
+	withClient := c.lastClient == r
+	if withClient {
+		c.Sent, c.lastClient = c.lastClientSent, nil
+	}
+	w.deregisters(c, DeleteNode, r)
+	if r.Node != c.shown[r].node && (r.Node.Keep || w.usesChef(r.Node.SavedBy)) {
+		w.owe(c, debt{Registration: r, action: DeleteNode, node: true, client: withClient})
+	}
+}
+
+func (w *World) owe(c Call, d debt) {
+	if !c.Answered {
+		w.excuse(ReplyLost, d.action)
+		return
+	}
+	c.owed = append(c.owed, d)
+}
+
+// PutsBackNode follows a call that creates the node unless there is one. It is nil if it lacks its automatic attributes.
+func (w *World) PutsBackNode(c Call, r *Registration, node *Node) {
+	c.restored[part{r, false}] = true
+	switch {
+	case r.Node != nil:
+	case slices.Contains(r.deletedNodes, node):
+		r.Node = node
+	case node == nil && c.Troubled && len(r.deletedNodes) > 0:
+		blank := *r.deletedNodes[len(r.deletedNodes)-1]
+		blank.Blank, r.Node = true, &blank
+		w.excuse(ReplyLost, RemakeNode)
+	default:
+		w.Violate("%s: puts back another node than was deleted as %s", c.Name, r.id())
+	}
+}
+
+// PutsBackClient judges a call that is about to create the client, which fails if there is one.
+func (w *World) PutsBackClient(c Call, r *Registration, key string) {
+	c.restored[part{r, true}], c.restoredIn = true, c.looks
+	switch last := r.deleted; {
+	case r.Client != nil || key == last.key:
+	case last.Invocation == nil || last.Invocation == c.Invocation && last.Answered:
+		w.Violate("%s: puts back %s with the %s, although it deleted the %s", c.Name, r.id(), key, last.key)
+	default:
+		w.excuse(OlderKey, CreateClient)
+	}
+}
+
+func (w *World) collect(inv *Invocation, d debt) {
+	switch {
+	case (!d.node || inv.restored[part{d.Registration, false}]) && (!d.client || inv.restored[part{d.Registration, true}]):
+		w.excuse(PutBack, d.action)
+	case inv.Died:
+		w.excuse(FunctionDied, d.action)
+	case inv.admits(d.Registration) && (inv.RestoresFailed >= putBackTries || inv.Denied):
+		w.excuse(PutBackRefused, d.action)
+	default:
+		w.Violate("%s: %s changed before its delete, and was not put back", inv.Name, d.id())
+	}
+}
+
+func (inv *Invocation) admits(r *Registration) bool {
+	return slices.ContainsFunc(inv.Decisions, func(d Decision) bool {
+		return r.is(d.Subject) && d.Reason == "put-back-failed"
+	})
+}
+
+func (w *World) noteAdmissions(inv *Invocation) {
+	for r := range inv.shown {
+		r.admitted = r.admitted || inv.admits(r)
+	}
+}
+
+// Finish looks for a node that a live machine saved just before Sexton deleted its client, and that still has none.
+func (w *World) Finish() {
+	for _, r := range w.Registrations {
+		last := r.deleted
+		if r.Client != nil || r.Node == nil || last.Invocation == nil || r.Node == last.node ||
+			!r.Node.SavedBy.Alive() || r.Node.SavedBy.Key != last.key {
+			continue
+		}
+		switch {
+		case r.admitted:
+			w.excuse(ClientLostAndReported, DeleteClient)
+		case last.Died || !last.Answered || last.Operator && last.Troubled:
+			w.excuse(ClientLostUnseen, DeleteClient)
+		default:
+			w.Violate("%s: deleted the client of %s, whose node is live, and it was neither put back nor reported",
+				last.Name, r.id())
+		}
+	}
+}
+
+// NeedsAPerson reports whether a node of that name lost its client to an invocation
+// that could not record which key went. No replay can give that back.
+func (w *World) NeedsAPerson(name string) bool {
+	return slices.ContainsFunc(w.Registrations, func(r *Registration) bool {
+		return r.Name == name && r.Node != nil && r.Client == nil && r.deleted.Invocation != nil && r.deleted.Troubled
+	})
+}
