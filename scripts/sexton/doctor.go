@@ -29,11 +29,11 @@ func (a *app) doctorCommand() *cobra.Command {
 	var only cleanup.Function
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the set-up, and say how to mend it",
+		Short: "Check the set-up, and say how to fix it",
 		Long: `Doctor checks the table, the queues, the rules and the event source mappings.
 It then has each deployed function check itself, with its own role and network:
-for Chef, the secret, each server, its clock, its index and the client's rights.
-It changes nothing, and exits 1 if a check fails.`,
+each AWS service that it calls, and any other server that it cleans.
+It sends, publishes and deletes nothing, and exits 1 if a check fails.`,
 		Example: "  sexton doctor\n  sexton doctor --function chef",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), only) },

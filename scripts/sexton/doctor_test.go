@@ -65,7 +65,7 @@ func (r doctorReport) in(state cleanup.HealthState) []string {
 	return names
 }
 
-func TestDoctorPassesASoundStackFromInsideItsFunctionsAndOnlyReads(t *testing.T) {
+func TestDoctorPassesASoundStackFromInsideItsFunctionsAndLeavesNoTrace(t *testing.T) {
 	p := newPatient(t)
 	p.refuse(rig.Operator, "GetSecretValue")
 
@@ -80,10 +80,38 @@ func TestDoctorPassesASoundStackFromInsideItsFunctionsAndOnlyReads(t *testing.T)
 	if !report.Healthy || !report.Deployed || len(passed) != len(report.Checks) {
 		t.Errorf("got %+v", report)
 	}
+	for name, d := range p.Functions {
+		if n := p.SQS.Len(d.Work) + p.SQS.Len(d.DeadLetter); n > 0 {
+			t.Errorf("%s's queues hold %d messages", name, n)
+		}
+	}
+	if events := p.Events.Published(); len(events) > 0 {
+		t.Errorf("it published %v", events)
+	}
+	p.bare("history").want(t, 0, "No such decision")
 	for _, call := range p.Gate.Calls() {
-		reads := func(verb string) bool { return strings.HasPrefix(call.Action, verb) }
-		if !slices.ContainsFunc([]string{"Get", "BatchGet", "List", "Describe", "Search", "Invoke"}, reads) {
+		is := func(verb string) bool { return strings.HasPrefix(call.Action, verb) }
+		reads := slices.ContainsFunc([]string{"Get", "BatchGet", "List", "Describe", "Search", "Invoke", "Query"}, is)
+		if !reads && !slices.ContainsFunc([]string{"SendMessageBatch", "PutEvents", "PutItem", "BatchWriteItem"}, is) {
 			t.Errorf("doctor called %s", call.Action)
+		}
+	}
+}
+
+func TestDoctorFailsForEachServiceThatRefusesAFunction(t *testing.T) {
+	p := newPatient(t)
+	for denied, want := range map[[2]string]string{
+		{"TerminateBuilder", "DescribeInstances"}: "ec2", {"TerminateBuilder", "DescribeImages"}: "ec2-images",
+		{"DeregisterChef", "DescribeInstances"}: "ec2", {"ClearEfs", "DescribeInstances"}: "ec2",
+		{"ClearEfs", "DescribeFileSystems"}: "efs", {"ClearEfs", "DescribeAccessPoints"}: "efs",
+		{"ClearEfs", "GetMetricStatistics"}: "cloudwatch", {"ClearEfs", "PutEvents"}: "eventbridge",
+		{"ClearEfs", "SendMessageBatch"}: "sqs sqs-dead-letters", {"ClearEfs", "BatchWriteItem"}: "ledger",
+		{"ClearEfs", "PutItem"}: "ledger", {"ClearEfs", "Query"}: "ledger",
+	} {
+		p.refuse(denied[0], denied[1])
+		report := decode[doctorReport](t, p.bare("doctor", "--json", "--function", denied[0]).want(t, 1))
+		if got := strings.ReplaceAll(strings.Join(report.in(cleanup.Unhealthy), " "), denied[0]+" ", ""); got != want {
+			t.Errorf("with %s denied, these failed: %q; want %q", denied, got, want)
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/sexton/sexton/shared/engine/event"
 )
 
-// answerTime outlasts the Chef function's own timeout.
+// answerTime is far longer than a function's checks take, even when every call times out.
 const answerTime = 150 * time.Second
 
 // RulesAPI is what the doctor needs of EventBridge.

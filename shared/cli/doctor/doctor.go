@@ -1,5 +1,5 @@
-// Package doctor checks that an installation is wired up, and says how to mend
-// what is not. It only reads.
+// Package doctor checks that an installation is wired up, and says how to fix
+// what is not.
 package doctor
 
 import (

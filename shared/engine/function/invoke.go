@@ -29,7 +29,8 @@ type Result struct {
 
 // CheckReply answers a request for health checks.
 type CheckReply struct {
-	Checks []cleanup.Health `json:"checks"`
+	Function cleanup.Function `json:"function"`
+	Checks   []cleanup.Health `json:"checks"`
 }
 
 // Invoke takes an SQS batch or one bare event. It implements lambda.Handler.
@@ -41,7 +42,7 @@ func (f *Function) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 		return f.batch(ctx, batch)
 	}
 	if e, err := f.Engine.Address.Parse(payload); err == nil && e.Check {
-		return json.Marshal(CheckReply{Checks: f.Check(ctx)})
+		return json.Marshal(CheckReply{Function: f.Engine.Address.Function, Checks: f.checkInside(ctx)})
 	}
 	return f.bare(ctx, payload)
 }
@@ -78,15 +79,4 @@ func (f *Function) bare(ctx context.Context, payload []byte) ([]byte, error) {
 		}
 	}
 	return json.Marshal(reply)
-}
-
-// Check runs the read-only health checks.
-func (f *Function) Check(ctx context.Context) []cleanup.Health {
-	_, err := f.Engine.Ledger.Pause(ctx, f.Engine.Address.Function)
-	checks := []cleanup.Health{cleanup.Probe("ledger", err, "the function can read the ledger",
-		"Check SEXTON_TABLE and the function's role. In a VPC, the function needs NAT or a DynamoDB endpoint.")}
-	if checker, ok := f.Engine.Cleaner.(cleanup.Checker); ok {
-		checks = append(checks, checker.Check(ctx)...)
-	}
-	return checks
 }

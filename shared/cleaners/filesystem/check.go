@@ -1,0 +1,35 @@
+package filesystem
+
+import (
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/efs"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+var _ cleanup.Checker = (*Cleaner)(nil)
+
+// Check implements cleanup.Checker. It only reads.
+func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
+	// CloudWatch answers for a file system that does not exist, with no data.
+	_, err := c.lastClient(ctx, "fs-00000000000000000", time.Minute)
+	return []cleanup.Health{
+		instance.Check(ctx, c.EC2),
+		cleanup.Reach("efs", "EFS", "list file systems and access points", c.listOne(ctx)),
+		cleanup.Reach("cloudwatch", "CloudWatch", "read a file system's connections", err),
+	}
+}
+
+func (c *Cleaner) listOne(ctx context.Context) error {
+	_, err := paced(ctx, c, c.EFS.DescribeFileSystems, &efs.DescribeFileSystemsInput{MaxItems: aws.Int32(1)})
+	if err != nil {
+		return awsapi.Wrap(err, "list file systems")
+	}
+	_, err = paced(ctx, c, c.EFS.DescribeAccessPoints, &efs.DescribeAccessPointsInput{MaxResults: aws.Int32(1)})
+	return awsapi.Wrap(err, "list access points")
+}
