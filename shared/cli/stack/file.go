@@ -2,17 +2,15 @@ package stack
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
+	"github.com/sexton/sexton/shared/engine/settings"
 )
 
 // everyFunction is SAM's key for variables that all functions get.
@@ -27,6 +25,8 @@ type File struct {
 	Endpoint string
 	// Region is the file's AWS_REGION or the region of its queues, if it shows one.
 	Region string
+	// Warnings name what is likely a mistake, and would otherwise have no effect.
+	Warnings []string
 
 	path         string
 	catalog      cleanup.Catalog
@@ -68,17 +68,17 @@ func (f *File) parse(text []byte) error {
 		return err
 	}
 	f.environments = map[cleanup.Function]map[string]string{}
-	shared, hasShared := sections[everyFunction]
-	onlyShared := hasShared && len(sections) == 1
 	for _, spec := range f.catalog {
-		own, listed := sections[string(spec.Function)]
-		// As in the template, there is no function without its required settings.
-		if implied := onlyShared && len(spec.Missing(shared)) == 0; !listed && !implied {
-			continue
+		own, listed, err := sections.of(spec.Function)
+		if err != nil {
+			return err
 		}
 		environment := map[string]string{}
-		maps.Copy(environment, shared)
+		maps.Copy(environment, sections[everyFunction])
 		maps.Copy(environment, own)
+		if !listed && !f.implied(spec, environment, sections) {
+			continue
+		}
 		f.environments[spec.Function] = environment
 		if err := f.locate(environment); err != nil {
 			return err
@@ -109,42 +109,22 @@ func (f *File) locate(environment map[string]string) error {
 	return nil
 }
 
-func (f *File) readSections(text []byte) (map[string]map[string]string, error) {
-	values, err := textfile.Values(text)
-	if err != nil {
-		return nil, err
+// implied reports whether Parameters alone sets up a function that has no section.
+func (f *File) implied(spec cleanup.Spec, shared map[string]string, all sections) bool {
+	// As in the template, there is no function without its required settings.
+	if all[everyFunction] == nil || len(spec.Missing(shared)) > 0 {
+		return false
 	}
-	sections := map[string]map[string]string{}
-	for _, value := range values {
-		var raw map[string]map[string]json.RawMessage
-		if json.Unmarshal(value, &raw) != nil {
-			return nil, errors.New(`want an object keyed by logical ID, like {"ClearEfs": {"SEXTON_MODE": "enforce"}}`)
-		}
-		for key, variables := range raw {
-			if key != everyFunction && !slices.Contains(f.catalog.Functions(), cleanup.Function(key)) {
-				return nil, fmt.Errorf("%.60q is not %s or one of %s", key, everyFunction, f.catalog.Functions())
-			}
-			if sections[key] == nil {
-				sections[key] = map[string]string{}
-			}
-			for name, value := range variables {
-				if sections[key][name], err = scalar(value); err != nil {
-					return nil, fmt.Errorf("%.60s of %s %w", name, key, err)
-				}
-			}
+	for _, setting := range settings.Common() {
+		// With no other section, the missing setting is an error that Stack reports.
+		if setting.Parameter == "" && shared[setting.Variable] == "" && len(all) > 1 {
+			f.warn("%s is left out: it has no section, and %s has no %s", spec.Function, everyFunction, setting.Variable)
+			return false
 		}
 	}
-	return sections, nil
+	return true
 }
 
-// scalar gives a JSON string, number, boolean or null as a variable's text.
-func scalar(value json.RawMessage) (string, error) {
-	if value[0] == '{' || value[0] == '[' {
-		return "", errors.New("must be a string or a number")
-	}
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		text = string(value)
-	}
-	return strings.TrimSpace(text), nil
+func (f *File) warn(format string, args ...any) {
+	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
 }

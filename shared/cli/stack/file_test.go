@@ -39,7 +39,7 @@ func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		f, _ := s.Function(filesystem.Function)
-		if len(s.Functions) != 1 || s.Account != "123456789012" || filesystem.ReadSettings(f.Settings.Values).PerHour != 7 ||
+		if len(s.Functions) != 2 || s.Account != "123456789012" || filesystem.ReadSettings(f.Settings.Values).PerHour != 7 ||
 			f.Settings.Mode != cleanup.Enforce {
 			t.Errorf("%s gave %+v", name, s)
 		}
@@ -82,5 +82,51 @@ func TestTheSampleFileHasAllThreeFunctions(t *testing.T) {
 	}
 	if s, err := file.Stack(file.Region); err != nil || len(s.Functions) != 3 || s.Region != "us-east-1" {
 		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestAFileIsReadAsSAMReadsIt(t *testing.T) {
+	for extra, want := range map[string]string{
+		`"ClearEfs":{"SEXTON_MODE":"enforce"}`: "TerminateBuilder:dry-run " +
+			"ClearEfs:enforce ",
+		`"Sexton/ClearEfs":{"SEXTON_MODE":"off"},"Shop":{"PORTS":[80]}`: "TerminateBuilder:dry-run " +
+			"ClearEfs:off ",
+		`"Sexton/ClearEfs":{"SEXTON_MODE":"off"},"ClearEfs":{"SEXTON_MODE":"enforce"}`: "TerminateBuilder:dry-run " +
+			"ClearEfs:enforce ",
+		`"A/ClearEfs":{},"B/ClearEfs":{}`: "different stacks",
+		`"ClearEf":{"SEXTON_MODE":"off"}`: "did you mean ClearEfs?",
+	} {
+		got := ""
+		if s, err := load([]byte(`{"Parameters":{` + needed + `},` + extra + `}`)); err != nil {
+			got = err.Error()
+		} else {
+			for _, f := range s.Functions {
+				got += string(f.Name) + ":" + string(f.Settings.Mode) + " "
+			}
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s gave %q, want %q", extra, got, want)
+		}
+	}
+}
+
+func TestWhatWouldSilentlyHaveNoEffectIsNamed(t *testing.T) {
+	for extra, want := range map[string]string{
+		`"SEXTON_EFS_GRCE":"1d"`:                             "did you mean SEXTON_EFS_GRACE?",
+		`"sexton_mode":"off"`:                                "did you mean SEXTON_MODE?",
+		`"EfsMode":"off"`:                                    "did you mean SEXTON_MODE?",
+		`"SEXTON_COLOUR":"red"`:                              "no such setting",
+		`"SEXTON_BUILDER_NAMES":"a,Packer\u00a0Builder"`:     "U+00A0",
+		`"SEXTON_BUILDER_NAMES":"\u200bweb*"`:                "U+200B",
+		`"SEXTON_BUILDER_NAMES":"a,\u00a0b c","OTHER_APP":1`: "",
+		`"A":1},"Parameters":{"SEXTON_MODE":"off"`:           "TerminateBuilder is left out",
+	} {
+		file, err := stack.ReadFile(catalog.All, "-", strings.NewReader(`{"ClearEfs":{`+needed+`,`+extra+`}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(file.Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s gave %q, want %q", extra, got, want)
+		}
 	}
 }
