@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/engine/function"
@@ -26,6 +27,8 @@ type loadOption = func(*config.LoadOptions) error
 type loaded struct {
 	connection *connection
 	stack      *stack.Stack
+	// queues matches the stack's functions, once openQueues has run.
+	queues []*deadletter.Queue
 }
 
 // connection is AWS, and who the operator is there.
@@ -49,6 +52,9 @@ func (a *app) connect(ctx context.Context) (*connection, error) {
 	if a.flags.envVars != "" {
 		if c.file, err = stack.ReadFile(a.catalog, a.flags.envVars, a.stdin); err != nil {
 			return nil, err
+		}
+		for _, warning := range c.file.Warnings {
+			a.warn("%s: %s", a.flags.envVars, warning)
 		}
 	}
 	if c.untuned, err = a.configure(ctx, cmp.Or(c.file, &stack.File{})); err != nil {

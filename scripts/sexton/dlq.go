@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +21,7 @@ func (a *app) dlqCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dlq",
 		Short: "List, replay and drop the events that Sexton gave up on",
-		Long: `These commands cover the dead-letter queues of all three functions.
+		Long: `These commands cover the dead-letter queues of all the functions.
 
 An ID is that of a message, or of a resource that it is about. With IDs and
 flags together, a letter must match one of the IDs and all of the flags.`,
@@ -34,11 +36,12 @@ flags together, a letter must match one of the IDs and all of the flags.`,
 
 // selection picks dead letters.
 type selection struct {
-	ids     []string
-	only    cleanup.Function
-	reasons []string
-	since   time.Time
-	all     bool
+	// args are the IDs as they were given, and ids are those without any ARN or kind.
+	args, ids []string
+	only      cleanup.Function
+	reasons   []string
+	since     time.Time
+	all       bool
 }
 
 // selecting completes a command that works on a selection.
@@ -46,11 +49,12 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 	var s selection
 	a.functionFlag(cmd, &s.only)
 	cmd.Flags().StringSliceVar(&s.reasons, "reason", nil, "only letters with this `reason`, or any of several")
-	suggest(cmd, "reason", advisedReasons()...)
+	suggest(cmd, "reason", a.failureReasons()...)
 	a.sinceFlag(cmd, &s.since, "only letters sent since")
 	cmd.Flags().BoolVar(&s.all, "all", false, "every letter")
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s.args = args
 		for _, arg := range args {
 			s.ids = append(s.ids, a.bareID(arg))
 		}
@@ -63,7 +67,7 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 	return cmd
 }
 
-// bareID takes the ID out of an ARN, node:NAME or client:NAME.
+// bareID takes the ID out of an ARN or KIND:NAME.
 func (a *app) bareID(text string) string {
 	if ref, err := cleanup.ParseRef(text, a.catalog.Kinds()...); err == nil {
 		return ref.ID
@@ -83,17 +87,11 @@ func (s selection) required() error {
 	return usagef("say which dead letters: by ID, --function, --reason or --since, or --all")
 }
 
-func (s selection) filter(letters []deadletter.Letter) []deadletter.Letter {
-	picked := []deadletter.Letter{}
-	for _, l := range letters {
-		hasReason := func(reason string) bool { return strings.EqualFold(strings.TrimSpace(reason), string(l.Reason)) }
-		if (len(s.ids) == 0 || slices.ContainsFunc(s.ids, l.Names)) &&
-			(len(s.reasons) == 0 || slices.ContainsFunc(s.reasons, hasReason)) &&
-			(s.only == "" || s.only == l.Function) && !l.Sent.Before(s.since) {
-			picked = append(picked, l)
-		}
-	}
-	return picked
+func (s selection) picks(l deadletter.Letter) bool {
+	hasReason := func(reason string) bool { return strings.EqualFold(strings.TrimSpace(reason), string(l.Reason)) }
+	return (len(s.ids) == 0 || slices.ContainsFunc(s.ids, l.Names)) &&
+		(len(s.reasons) == 0 || slices.ContainsFunc(s.reasons, hasReason)) &&
+		(s.only == "" || s.only == l.Function) && !l.Sent.Before(s.since)
 }
 
 // unmatched names an ID that picked nothing, which is likely a typing mistake.
@@ -106,59 +104,85 @@ func (s selection) unmatched(picked []deadletter.Letter) error {
 	return nil
 }
 
-// deadLetterQueues opens the queue of each function, or of the one named.
-func (a *app) deadLetterQueues(ctx context.Context, only cleanup.Function) ([]*deadletter.Queue, error) {
-	functions, err := a.functions(ctx, only)
-	if err != nil {
-		return nil, err
+// openQueues gives each of the stack's functions its queue, and checks that the selection is about this stack.
+func (a *app) openQueues(ctx context.Context, s selection) error {
+	if _, err := a.functions(ctx, s.only); err != nil {
+		return err
 	}
-	queues := make([]*deadletter.Queue, len(functions))
-	for i, f := range functions {
-		queues[i] = deadletter.New(a.connection.aws, f.Spec, f.Settings)
+	for _, f := range a.stack.Functions {
+		a.queues = append(a.queues, deadletter.New(a.connection.aws, f.Spec, f.Settings))
 	}
-	return queues, nil
+	return a.refuseForeignARNs(s.args)
 }
 
 // letterList is the JSON of dlq list and dlq show.
 type letterList struct {
 	Letters []deadletter.Letter `json:"letters"`
 	Hidden  int                 `json:"hidden"`
+	// Unread holds the functions whose queues could not be read.
+	Unread []cleanup.Function `json:"unread,omitempty"`
+
+	// err says why. A command does what it can with the other queues, and then fails with it.
+	err error
 }
 
 // readLetters returns the selected letters, by function and then by age.
-func (a *app) readLetters(ctx context.Context, s selection) (letterList, error) {
-	queues, err := a.deadLetterQueues(ctx, s.only)
-	if err != nil {
+func (a *app) readLetters(ctx context.Context, s selection, thorough bool) (letterList, error) {
+	if err := a.openQueues(ctx, s); err != nil {
 		return letterList{}, err
+	}
+	// An env-vars file can give several functions one queue, whose letters must not be taken twice.
+	var queues []*deadletter.Queue
+	read := map[string]bool{}
+	for i, f := range a.stack.Functions {
+		if url := f.Settings.DeadLetterURL; cmp.Or(s.only, f.Name) == f.Name && !read[url] {
+			read[url], queues = true, append(queues, a.queues[i])
+		}
 	}
 	progress := a.log.Progress("Reading dead letters", 0)
 	contents := make([]deadletter.Contents, len(queues))
-	err = fanout.All(len(queues), queues, func(q *deadletter.Queue) (err error) {
-		q.Progress = progress.Add
+	errs := fanout.Each(len(queues), queues, func(q *deadletter.Queue) (err error) {
+		q.Progress, q.Thorough = progress.Add, thorough
 		contents[slices.Index(queues, q)], err = q.Read(ctx)
 		return err
 	})
 	progress.Done()
-	var list letterList
-	for _, c := range contents {
-		list.Letters, list.Hidden = append(list.Letters, c.Letters...), list.Hidden+c.Hidden
+	list := letterList{Letters: []deadletter.Letter{}}
+	for i, c := range contents {
+		picked := slices.DeleteFunc(c.Letters, func(l deadletter.Letter) bool { return !s.picks(l) })
+		list.Letters, list.Hidden = append(list.Letters, picked...), list.Hidden+c.Hidden
+		if name := queues[i].Address.Function; errs[i] != nil {
+			list.Unread = append(list.Unread, name)
+			list.err = errors.Join(list.err, fmt.Errorf("%s's dead letters could not be read: %w", name, errs[i]))
+		}
 	}
-	list.Letters = s.filter(list.Letters)
+	if len(list.Unread) == len(queues) {
+		return letterList{}, list.err
+	}
 	if list.Hidden > 0 {
-		a.log.Line("%s another reader, or one that was killed, is holding about %s. Try again in two minutes.",
-			terminal.Yellow.Of("warning:"), terminal.Count(list.Hidden, "dead letter"))
+		a.warn("another reader, or one that was killed, is holding about %s. Try again in two minutes.",
+			terminal.Count(list.Hidden, "dead letter"))
 	}
-	return list, err
+	return list, ctx.Err()
 }
 
-// pickLetters is readLetters for commands that must be told which.
-func (a *app) pickLetters(ctx context.Context, s selection) (letterList, error) {
+// pickLetters is readLetters for commands that must be told which. One that moves
+// letters and names no ID is after all that match, and fails if it may have missed any.
+func (a *app) pickLetters(ctx context.Context, s selection, moving bool) (letterList, error) {
 	if err := s.required(); err != nil {
 		return letterList{}, err
 	}
-	list, err := a.readLetters(ctx, s)
+	thorough := moving && len(s.ids) == 0
+	list, err := a.readLetters(ctx, s, thorough)
 	if err != nil {
 		return letterList{}, err
 	}
-	return list, s.unmatched(list.Letters)
+	if err := s.unmatched(list.Letters); err != nil {
+		return letterList{}, errors.Join(err, list.err)
+	}
+	if thorough && list.Hidden > 0 {
+		list.err = errors.Join(list.err,
+			fmt.Errorf("about %s stayed hidden, and will be left", terminal.Count(list.Hidden, "dead letter")))
+	}
+	return list, nil
 }

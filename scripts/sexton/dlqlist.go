@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,43 +16,14 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/terminal"
-	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 const (
 	// rowsPerCause keeps every cause on the screen when one has thousands of letters.
 	rowsPerCause = 10
-	// expiryWarning matches the template's alarm.
+	// expiryWarning is when the time left turns red.
 	expiryWarning = 3 * 24 * time.Hour
 )
-
-// advice says what to do about a cause before a replay can succeed.
-var advice = map[cleanup.Reason]string{
-	cleanup.Forbidden:            "Grant the right that was refused; `sexton doctor` may name it.",
-	cleanup.Unauthorized:         "Mend the Chef key with `sexton chef secret add`, or the server's clock.",
-	cleanup.BadSecret:            "Mend the secret with `sexton chef secret add`.",
-	cleanup.UntrustedCertificate: "Add the server's certificate with `sexton chef secret add`.",
-	chefapi.WrongOrganization:    "Mend the organization's URL with `sexton chef secret add`.",
-	cleanup.Unavailable:          "Check with `sexton doctor` that the server answers again.",
-	cleanup.Timeout:              "Check with `sexton doctor` that the server answers again.",
-	cleanup.Throttled:            "Replay slowly, with --rate.",
-	cleanup.Expired:              "See what it waited for with `sexton plan ID`.",
-	cleanup.Crashed:              "Read the function's log, and run `sexton doctor`.",
-	deadletter.Undelivered:       "Check the work queue's policy with `sexton doctor`.",
-	cleanup.WrongAccount:         "",
-	cleanup.WrongRegion:          "",
-	cleanup.UnknownEvent:         "",
-	cleanup.UnreadableEvent:      "",
-	cleanup.MalformedID:          "",
-}
-
-func advisedReasons() []string {
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(advice)) {
-		reasons = append(reasons, string(reason))
-	}
-	return reasons
-}
 
 func (a *app) dlqListCommand() *cobra.Command {
 	return a.selecting(&cobra.Command{
@@ -62,11 +33,11 @@ func (a *app) dlqListCommand() *cobra.Command {
 		Example: `  sexton dlq list
   sexton dlq list --function chef --since 2h --all`,
 	}, func(ctx context.Context, s selection) error {
-		list, err := a.readLetters(ctx, s)
+		list, err := a.readLetters(ctx, s, false)
 		if err != nil {
 			return err
 		}
-		return a.print(list, func() { a.printCauses(list.Letters, s) })
+		return errors.Join(a.print(list, func() { a.printCauses(list, s) }), list.err)
 	})
 }
 
@@ -76,11 +47,11 @@ func (a *app) dlqShowCommand() *cobra.Command {
 		Short:   "Show dead letters in full, with their bodies",
 		Example: "  sexton dlq show i-0123456789abcdef0",
 	}, func(ctx context.Context, s selection) error {
-		list, err := a.pickLetters(ctx, s)
+		list, err := a.pickLetters(ctx, s, false)
 		if err != nil {
 			return err
 		}
-		return a.print(list, func() { a.printLetters(list.Letters, s) })
+		return errors.Join(a.print(list, func() { a.printLetters(list, s) }), list.err)
 	})
 }
 
@@ -107,6 +78,9 @@ func cause(l deadletter.Letter) string {
 	return text
 }
 
+// complete reports whether an empty list means that there is no letter.
+func (l letterList) complete() bool { return l.Hidden == 0 && len(l.Unread) == 0 }
+
 func (a *app) printNone(s selection) {
 	if s.narrowed() {
 		a.out.Line("No dead letter matches.")
@@ -115,11 +89,11 @@ func (a *app) printNone(s selection) {
 	}
 }
 
-func (a *app) printCauses(letters []deadletter.Letter, s selection) {
-	if len(letters) == 0 {
+func (a *app) printCauses(list letterList, s selection) {
+	if len(list.Letters) == 0 && list.complete() {
 		a.printNone(s)
 	}
-	for i, group := range byCause(letters) {
+	for i, group := range byCause(list.Letters) {
 		if i > 0 {
 			a.out.Line("")
 		}
@@ -134,7 +108,7 @@ func (a *app) printCauses(letters []deadletter.Letter, s selection) {
 		if more := len(group) - len(shown); more > 0 {
 			a.out.Line("  and %s more; --all lists them", terminal.Number(more))
 		}
-		a.printNextStep(latest)
+		a.printNextStep(group)
 	}
 }
 
@@ -159,21 +133,6 @@ func (a *app) timeLeft(expires time.Time) terminal.Styled {
 	return style.Of(terminal.Span(left))
 }
 
-func (a *app) printNextStep(l deadletter.Letter) {
-	step, known := advice[l.Reason]
-	switch {
-	case !known:
-		// The reason is outside text, so it stays out of a command that may be pasted.
-		a.printNote("Next:", "Mend the cause, then use `sexton dlq replay`.")
-	case step == "":
-		a.printNote("Next:", "A replay would fail the same way. Find out what sent it.")
-		a.out.Line("  Then:  %s", a.commandFor("drop", l))
-	default:
-		a.printNote("Next:", step)
-		a.out.Line("  Then:  %s", a.commandFor("replay", l))
-	}
-}
-
 func (a *app) printNote(label, text string) {
 	table := a.out.Table()
 	table.Indent = "  "
@@ -181,22 +140,19 @@ func (a *app) printNote(label, text string) {
 	table.Print()
 }
 
-func (a *app) commandFor(verb string, l deadletter.Letter) terminal.Styled {
-	return terminal.Bold.Of(a.sameTarget("dlq", verb, "--function", string(l.Function), "--reason", string(l.Reason)))
-}
-
-func (a *app) printLetters(letters []deadletter.Letter, s selection) {
-	if len(letters) == 0 {
+func (a *app) printLetters(list letterList, s selection) {
+	if len(list.Letters) == 0 && list.complete() {
 		a.printNone(s)
 	}
-	for i, l := range letters {
+	for i, l := range list.Letters {
 		if i > 0 {
 			a.out.Line("")
 		}
 		table := a.out.Table()
 		for _, field := range [][2]string{
 			{"Message", l.ID}, {"Cause", cause(l)}, {"Detail", l.Detail}, {"Sender", string(l.Sender)},
-			{"Resource", l.Resource}, {"Target", l.Target}, {"Sent", cleanup.Stamp(l.Sent)},
+			{"Resource", l.Resource}, {"Target", l.Target}, {"Organization", l.Organization},
+			{"Sent", cleanup.Stamp(l.Sent)},
 			{"Expires", fmt.Sprintf("%s, in %s", cleanup.Stamp(l.Expires), a.timeLeft(l.Expires).Text)},
 		} {
 			if field[1] != "" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,8 +12,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/terminal"
-	"github.com/sexton/sexton/shared/cli/textfile"
-	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
 type replayOptions struct {
@@ -29,10 +27,8 @@ type moveReport struct {
 	Done     int    `json:"done"`
 	DryRun   bool   `json:"dryRun,omitempty"`
 	File     string `json:"file,omitempty"`
+	Skipped  int    `json:"skipped,omitempty"`
 }
-
-// A mover is the method of deadletter.Queue that replays, sends or drops.
-type mover func(*deadletter.Queue, context.Context, []deadletter.Letter) (int, error)
 
 func (a *app) dlqReplayCommand() *cobra.Command {
 	var options replayOptions
@@ -46,89 +42,77 @@ only then deletes it. The function proves everything again before it acts.
 		Example: `  sexton dlq replay --reason forbidden
   sexton dlq replay --all --rate 20
   sexton dlq replay --file events.json --dry-run`,
-	}, func(ctx context.Context, s selection) error { return a.replay(ctx, s, options) })
+	}, func(ctx context.Context, s selection) error {
+		if options.file != "" {
+			return a.replayFile(ctx, s, options)
+		}
+		list, err := a.pickLetters(ctx, s, true)
+		if err != nil {
+			return err
+		}
+		load := shipmentOf(list.Letters)
+		load.move, load.incomplete = (*deadletter.Queue).Replay, list.err != nil
+		return errors.Join(a.replay(ctx, s, load, options), list.err)
+	})
 	cmd.Flags().StringVar(&options.file, "file", "", "send the events in this `file`; - is standard input")
 	cmd.Flags().UintVar(&options.rate, "rate", 0, "send at most this `number` of letters a second (default no limit)")
 	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "only show what would be sent")
 	return cmd
 }
 
-func (a *app) replay(ctx context.Context, s selection, options replayOptions) error {
-	letters, move, err := a.lettersToReplay(ctx, s, options.file)
-	if err != nil {
+func (a *app) replay(ctx context.Context, s selection, load shipment, options replayOptions) error {
+	report := moveReport{Selected: load.total, DryRun: options.dryRun, Skipped: load.skipped}
+	if load.total == 0 {
+		return a.printNothingMoved(report, s, load.incomplete)
+	}
+	if err := a.checkModes(load); err != nil {
 		return err
 	}
-	report := moveReport{Selected: len(letters), DryRun: options.dryRun}
-	if len(letters) == 0 {
-		return a.print(report, func() { a.printNone(s) })
-	}
-	if err := a.checkModes(letters); err != nil {
-		return err
-	}
-	count := terminal.Count(len(letters), "letter")
+	count := terminal.Count(load.total, "letter")
 	if options.dryRun {
 		return a.print(report, func() {
-			summarize(a.out, letters)
+			load.summarize(a.out)
 			a.out.Line("Would replay %s.", count)
 		})
 	}
-	summarize(a.log, letters)
-	if err := a.confirm(ctx, "Replay %s?", count); err != nil {
+	load.summarize(a.log)
+	err := a.confirm(ctx, "Replay %s?", count)
+	if err != nil {
 		return err
 	}
 	pace := a.pacer(options.rate)
-	report.Done, err = a.moveLetters(ctx,
-		"Replaying", letters, func(q *deadletter.Queue, ctx context.Context, own []deadletter.Letter) (int, error) {
-			q.Pace = pace
-			return move(q, ctx, own)
-		})
+	for _, q := range a.queues {
+		q.Pace = pace
+	}
+	act := ledger.Act{Verb: ledger.Replayed}
+	if load.source != "" {
+		act.Detail = ", from the file " + load.source
+	}
+	report.Done, err = a.ship(ctx, load, "Replaying", act)
 	return errors.Join(err, a.print(report, func() {
 		a.out.Line("Replayed %s of %s.", terminal.Number(report.Done), count)
 		a.log.Line("`sexton history` shows the outcomes, and `sexton dlq list` any that come back.")
 	}))
 }
 
-func (a *app) lettersToReplay(ctx context.Context, s selection, file string) ([]deadletter.Letter, mover, error) {
-	if file == "" {
-		list, err := a.pickLetters(ctx, s)
-		return list.Letters, (*deadletter.Queue).Replay, err
-	}
-	queues, err := a.deadLetterQueues(ctx, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	text, err := textfile.Read(file, a.stdin)
-	if err != nil {
-		return nil, nil, err
-	}
-	var addresses []event.Address
-	for i, q := range queues {
-		if a.stack.Functions[i].Settings.Mode != cleanup.Off {
-			addresses = append(addresses, q.Address)
+func (a *app) printNothingMoved(report moveReport, s selection, incomplete bool) error {
+	return a.print(report, func() {
+		if !incomplete {
+			a.printNone(s)
 		}
-	}
-	letters, err := deadletter.Load(text, addresses)
-	if err == nil && len(letters) == 0 {
-		err = errors.New("it holds no events")
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", file, err)
-	}
-	letters = s.filter(letters)
-	return letters, (*deadletter.Queue).Send, s.unmatched(letters)
+	})
 }
 
 // checkModes refuses to feed a queue that nothing reads, where a letter would expire unseen.
-func (a *app) checkModes(letters []deadletter.Letter) error {
+func (a *app) checkModes(load shipment) error {
 	for _, name := range a.catalog.Functions() {
 		switch f, deployed := a.stack.Function(name); {
-		case len(lettersOf(name, letters)) == 0:
+		case !load.has(name):
 		case !deployed || f.Settings.Mode == cleanup.Off:
 			return fmt.Errorf(
 				"%s is off or missing, so nothing would read its letters: turn it on, or choose another with --function", name)
 		case f.Settings.Mode == cleanup.DryRun:
-			a.log.Line("%s %s is in dry-run: it will use these letters up and delete nothing.",
-				terminal.Yellow.Of("warning:"), name)
+			a.warn("%s is in dry-run: it will use these letters up and delete nothing.", name)
 		}
 	}
 	return nil
@@ -163,58 +147,31 @@ func (a *app) dlqDropCommand() *cobra.Command {
 }
 
 func (a *app) drop(ctx context.Context, s selection, file string) error {
-	list, err := a.pickLetters(ctx, s)
+	list, err := a.pickLetters(ctx, s, true)
 	if err != nil {
 		return err
 	}
 	letters := list.Letters
 	if len(letters) == 0 {
-		return a.print(moveReport{}, func() { a.printNone(s) })
+		return errors.Join(a.printNothingMoved(moveReport{}, s, list.err != nil), list.err)
 	}
 	report := moveReport{
 		Selected: len(letters),
 		File:     cmp.Or(file, "sexton-dropped-"+a.now().UTC().Format("20060102T150405.000Z")+".jsonl"),
 	}
 	count := terminal.Count(len(letters), "letter")
-	summarize(a.log, letters)
+	load := shipmentOf(letters)
+	load.move = (*deadletter.Queue).Drop
+	load.summarize(a.log)
 	if err := a.confirm(ctx, "Drop %s, with a copy in %s?", count, report.File); err != nil {
 		return err
 	}
 	if err := deadletter.Save(report.File, letters); err != nil {
 		return fmt.Errorf("nothing was dropped, because the copy could not be saved: %w", err)
 	}
-	report.Done, err = a.moveLetters(ctx, "Dropping", letters, (*deadletter.Queue).Drop)
-	return errors.Join(err, a.print(report, func() {
+	report.Done, err = a.ship(ctx, load, "Dropping", ledger.Act{Verb: ledger.Dropped, Detail: ", saved in " + report.File})
+	return errors.Join(err, list.err, a.print(report, func() {
 		a.out.Line("Dropped %s of %s.", terminal.Number(report.Done), count)
-		a.log.Line("To undo: sexton dlq replay --file %s", terminal.ShellWord(report.File))
+		a.log.Line("To undo: %s", a.sameTarget("dlq", "replay", "--file", report.File))
 	}))
-}
-
-// moveLetters goes on to the next function's queue after a failure in one.
-func (a *app) moveLetters(ctx context.Context, label string, letters []deadletter.Letter, move mover) (int, error) {
-	queues, err := a.deadLetterQueues(ctx, "")
-	if err != nil {
-		return 0, err
-	}
-	progress := a.log.Progress(label, len(letters))
-	defer progress.Done()
-	done := 0
-	for _, q := range queues {
-		q.Progress = progress.Add
-		n, failure := move(q, ctx, lettersOf(q.Address.Function, letters))
-		done, err = done+n, errors.Join(err, failure)
-	}
-	return done, err
-}
-
-func lettersOf(function cleanup.Function, letters []deadletter.Letter) []deadletter.Letter {
-	return slices.DeleteFunc(slices.Clone(letters), func(l deadletter.Letter) bool { return l.Function != function })
-}
-
-func summarize(p terminal.Printer, letters []deadletter.Letter) {
-	table := p.Table("LETTERS", "CAUSE", "FOR EXAMPLE")
-	for _, group := range byCause(letters) {
-		table.Row(len(group), cause(group[0]), cmp.Or(group[0].Resource, group[0].ID))
-	}
-	table.Print()
 }

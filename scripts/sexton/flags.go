@@ -48,21 +48,25 @@ func suggest(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-type sinceValue struct {
+type timeValue struct {
 	at  *time.Time
 	now func() time.Time
+	// endOfDay makes a date alone mean its last instant.
+	endOfDay bool
 }
 
-func (sinceValue) Type() string   { return "time" }
-func (sinceValue) String() string { return "" }
+func (timeValue) Type() string   { return "time" }
+func (timeValue) String() string { return "" }
 
-func (v sinceValue) Set(text string) error {
+func (v timeValue) Set(text string) error {
 	if ago, err := cleanup.ParseDuration(text); err == nil {
 		*v.at = v.now().Add(-ago)
 		return nil
 	}
 	if at, err := cleanup.ParseTimeOrDate(text); err == nil {
-		*v.at = at
+		if *v.at = at; v.endOfDay && len(strings.TrimSpace(text)) <= len(time.DateOnly) {
+			*v.at = at.Add(day - time.Nanosecond)
+		}
 		return nil
 	}
 	return errors.New("want an age such as 90m or 3d, or a time in UTC such as 2026-01-31 or 2026-01-31T12:00:00Z")
@@ -70,7 +74,7 @@ func (v sinceValue) Set(text string) error {
 
 // sinceFlag adds --since to a command. Without the flag, since is left as it is.
 func (a *app) sinceFlag(cmd *cobra.Command, since *time.Time, usage string) {
-	cmd.Flags().Var(sinceValue{at: since, now: a.now}, "since", usage+": an age such as 3d, or a date or time")
+	cmd.Flags().Var(timeValue{at: since, now: a.now}, "since", usage+": an age such as 3d, or a date or time")
 }
 
 // durationValue is a duration that may have days, as the settings may.

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -23,54 +26,73 @@ var recordedOutcomes = []string{
 }
 
 type historyOptions struct {
-	id       string
-	only     cleanup.Function
-	since    time.Time
-	outcomes []string
+	args         []string
+	id           string
+	only         cleanup.Function
+	since, until time.Time
+	outcomes     []string
 }
 
 func (a *app) historyCommand() *cobra.Command {
 	var options historyOptions
 	cmd := &cobra.Command{
 		Use:   "history [ID]",
-		Short: "Show what was decided, by whom, and on what proof",
-		Long: `History reads the ledger, oldest first. With an ID it shows every decision of the
-last 90 days in full; an instance's ID also finds what that instance owned.
-With none it lists the last day's.`,
+		Short: "Show what was decided or done, by whom, and on what proof",
+		Long: `History reads the ledger, oldest first. It has the functions' decisions, and each
+restore, pause, resume, replay and drop with its caller. With an ID it shows all
+that is kept, in full; an instance's ID also finds what that instance owned.
+With none it lists the last day.`,
 		Example: `  sexton history web-1
-  sexton history --since 7d --outcome cleaned,failed`,
+  sexton history --since 7d --outcome cleaned,failed
+  sexton history --since 14d --until 7d`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := options.complete(a, args, a.now()); err != nil {
+			if err := options.complete(a, args); err != nil {
 				return err
 			}
 			return a.history(cmd.Context(), options)
 		},
 	}
 	a.functionFlag(cmd, &options.only)
-	a.sinceFlag(cmd, &options.since, "only decisions since")
+	a.sinceFlag(cmd, &options.since, "only what happened since")
+	cmd.Flags().Var(timeValue{at: &options.until, now: a.now, endOfDay: true}, "until",
+		"only what happened until: an age, a time, or a date, whose whole day counts")
 	cmd.Flags().StringSliceVar(&options.outcomes, "outcome", nil,
 		"only this `outcome`: "+strings.Join(recordedOutcomes, ", "))
 	suggest(cmd, "outcome", recordedOutcomes...)
 	return cmd
 }
 
-func (o *historyOptions) complete(a *app, args []string, now time.Time) error {
+func (o *historyOptions) complete(a *app, args []string) error {
 	for i, outcome := range o.outcomes {
 		if o.outcomes[i] = strings.ToLower(strings.TrimSpace(outcome)); !slices.Contains(recordedOutcomes, o.outcomes[i]) {
 			return usagef("--outcome is %q: want %s", outcome, strings.Join(recordedOutcomes, ", "))
 		}
 	}
-	refs, err := a.parseTargets(args)
-	span := day
-	if len(refs) > 0 {
-		o.id, span = refs[0].ID, cleanup.Retention
+	if !o.until.IsZero() && o.until.Before(o.since) {
+		return usagef("--until is %s, which is before --since", cleanup.Stamp(o.until))
 	}
-	if o.since.IsZero() {
-		o.since = now.Add(-span)
+	refs, err := a.parseTargets(args)
+	if o.args = args; len(refs) > 0 {
+		o.id = refs[0].ID
+	} else if o.since.IsZero() {
+		o.since = cmp.Or(o.until, a.now()).Add(-day)
 	}
 	return err
+}
+
+func (o historyOptions) hides(d cleanup.Decision) bool {
+	return o.only != "" && d.Function != o.only || len(o.outcomes) > 0 && !slices.Contains(o.outcomes, string(d.Outcome))
+}
+
+// historyReport is the JSON of history.
+type historyReport struct {
+	decisionList
+	Acts []ledger.Act `json:"acts"`
+	// KeptSince is the start of the ledger's retention.
+	KeptSince  time.Time `json:"keptSince"`
+	Unreadable int       `json:"unreadable,omitempty"`
 }
 
 func (a *app) history(ctx context.Context, options historyOptions) error {
@@ -78,98 +100,91 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 	if err != nil {
 		return err
 	}
-	decisions, err := a.readHistory(ctx, functions, options.id, options.since)
+	if err := a.refuseForeignARNs(options.args); err != nil {
+		return err
+	}
+	query := ledger.Query{ID: options.id, Since: options.since, Until: options.until}
+	decisions, err := readLedgers(ctx, a, functions, query, (*ledger.Store).Decisions)
 	if err != nil {
 		return err
 	}
-	decisions = slices.DeleteFunc(decisions, func(d cleanup.Decision) bool {
-		return options.only != "" && d.Function != options.only ||
-			len(options.outcomes) > 0 && !slices.Contains(options.outcomes, string(d.Outcome))
-	})
-	return a.print(listOf(decisions), func() {
-		switch {
-		case len(decisions) == 0:
-			a.out.Line("No such decision since %s. The ledger leaves out looks that found nothing to do.",
-				cleanup.Stamp(options.since))
-		case options.id == "":
-			a.printHistory(decisions)
-		default:
-			a.printStory(decisions)
+	acts, err := readLedgers(ctx, a, functions, query, (*ledger.Store).Acts)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(decisions.Found, func(a, b cleanup.Decision) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(acts.Found, func(a, b ledger.Act) int { return a.Time.Compare(b.Time) })
+	unreadable := append(decisions.Unreadable, acts.Unreadable...)
+	report := historyReport{Acts: []ledger.Act{}, KeptSince: a.keptSince(functions, options), Unreadable: len(unreadable)}
+
+	var rows []row
+	for _, d := range slices.DeleteFunc(joinDeletions(decisions.Found), options.hides) {
+		rows = append(rows, decisionRow(d))
+	}
+	report.decisionList = listOf(slices.DeleteFunc(decisions.Found, options.hides))
+	for _, act := range acts.Found {
+		if len(options.outcomes) == 0 && cmp.Or(options.only, act.Function) == act.Function {
+			report.Acts, rows = append(report.Acts, act), append(rows, actRow(act))
 		}
-	})
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return a.time.Compare(b.time) })
+	return errors.Join(leftOut(unreadable), a.print(report, func() {
+		switch {
+		case len(rows) == 0:
+			a.out.Line("No such decision since %s. The ledger leaves out looks that found nothing to do.",
+				cleanup.Stamp(cmp.Or(options.since, report.KeptSince)))
+		case options.id == "":
+			a.printHistory(rows)
+		default:
+			a.printStory(rows)
+		}
+	}))
 }
 
-// readHistory reads each table once: a stack has one, but an env-vars file may name several.
-func (a *app) readHistory(
-	ctx context.Context, functions []stack.Function, id string, since time.Time,
-) ([]cleanup.Decision, error) {
-	var all []cleanup.Decision
-	read := map[string]bool{}
+// keptSince returns the start of the shortest retention, and warns if more was asked for.
+func (a *app) keptSince(functions []stack.Function, options historyOptions) time.Time {
+	retention := functions[0].Settings.Retention
 	for _, f := range functions {
-		if read[f.Settings.Table] {
+		retention = min(retention, f.Settings.Retention)
+	}
+	// The minute lets --since 90d pass, which was read a moment earlier.
+	start := a.now().Add(-retention).UTC()
+	if asked := cmp.Or(options.since, options.until); !asked.IsZero() && asked.Before(start.Add(-time.Minute)) {
+		a.warn("the ledger keeps %s, so what happened before %s may be missing. LedgerRetentionDays sets that.",
+			terminal.Count(int(retention/day), "day"), cleanup.Stamp(start))
+	}
+	return start
+}
+
+// leftOut fails a command whose result lacks some of the ledger's rows.
+func leftOut(unreadable []error) error {
+	if len(unreadable) == 0 {
+		return nil
+	}
+	return fmt.Errorf("this leaves out %s of the ledger: %w", terminal.Count(len(unreadable), "row"), unreadable[0])
+}
+
+// readLedgers reads each table once: a stack has one, but an env-vars file may name several.
+func readLedgers[T any](
+	ctx context.Context, a *app, functions []stack.Function, query ledger.Query,
+	read func(*ledger.Store, context.Context, ledger.Query) (ledger.Records[T], error),
+) (all ledger.Records[T], err error) {
+	done := map[string]bool{}
+	for _, f := range functions {
+		if done[f.Settings.Table] {
 			continue
 		}
-		read[f.Settings.Table] = true
-		decisions, err := a.ledger(f).History(ctx, id, since)
+		done[f.Settings.Table] = true
+		records, err := read(a.ledger(f), ctx, query)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
-		all = append(all, decisions...)
+		all.Found, all.Unreadable = append(all.Found, records.Found...), append(all.Unreadable, records.Unreadable...)
 	}
-	slices.SortStableFunc(all, func(a, b cleanup.Decision) int { return a.Time.Compare(b.Time) })
 	return all, nil
 }
 
 func (a *app) ledger(f stack.Function) *ledger.Store {
 	s := f.Settings
 	return ledger.New(ledger.Dynamo(a.connection.aws, s.Table), s.Account, s.Region, a.now).Keeping(s.Retention)
-}
-
-// actor says who or what asked for a decision.
-func actor(d cleanup.Decision) string {
-	switch {
-	case d.Caller == "":
-		return string(d.Origin)
-	case d.Forced:
-		return d.Caller + " with --force"
-	}
-	return d.Caller
-}
-
-// withoutAccount shortens an ARN for a table, in which every row has the same account.
-func withoutAccount(arn string) string { return arn[strings.LastIndexByte(arn, ':')+1:] }
-
-func (a *app) printHistory(decisions []cleanup.Decision) {
-	table := a.out.Table("TIME", "TARGET", "OUTCOME", "REASON", "ASKED BY", "DETAIL")
-	for i, d := range decisions {
-		if !completed(d, decisions[i+1:]) {
-			table.Row(cleanup.Stamp(d.Time), targetName(d.Target), styledOutcome(d.Outcome), d.Reason,
-				withoutAccount(actor(d)), d.Detail)
-		}
-	}
-	table.Print()
-}
-
-// completed reports whether d announced a deletion whose end follows, and so would only say the same twice.
-func completed(d cleanup.Decision, later []cleanup.Decision) bool {
-	if d.Reason != cleanup.Deleting {
-		return false
-	}
-	i := slices.IndexFunc(later, func(next cleanup.Decision) bool { return next.Target == d.Target })
-	return i >= 0 && later[i].Outcome == cleanup.Cleaned && later[i].Detail == d.Detail
-}
-
-func (a *app) printStory(decisions []cleanup.Decision) {
-	for i, d := range decisions {
-		if completed(d, decisions[i+1:]) {
-			continue
-		}
-		a.out.Line("%s  %s: %s (%s)",
-			cleanup.Stamp(d.Time), terminal.Bold.Of(targetName(d.Target)), styledOutcome(d.Outcome), d.Reason)
-		a.out.Line("  By %s in %s, asked by %s", d.Function, d.Mode, actor(d))
-		explainProof(a.out, d)
-		if i < len(decisions)-1 {
-			a.out.Line("")
-		}
-	}
 }

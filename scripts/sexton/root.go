@@ -109,6 +109,10 @@ func prepare(cmd *cobra.Command, started *bool) {
 	}
 }
 
+func (a *app) warn(format string, args ...any) {
+	a.log.Line("%s "+format, append([]any{terminal.Yellow.Of("warning:")}, args...)...)
+}
+
 // complain indents an error's later lines, so that none can pass for other output.
 func (a *app) complain(err error) {
 	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")

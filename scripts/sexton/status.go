@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,6 +38,8 @@ type functionStatus struct {
 	Cap              int              `json:"cap"`
 	// LastDay counts targets by their latest outcome.
 	LastDay map[cleanup.Outcome]int `json:"lastDay"`
+	// Unread names what could not be read, whose figures are therefore zero: queue, deadLetters or controls.
+	Unread []string `json:"unread,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -56,12 +59,12 @@ func (a *app) status(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	decisions, err := a.readHistory(ctx, s.Functions, "", a.now().Add(-day))
+	decisions, err := readLedgers(ctx, a, s.Functions, ledger.Query{Since: a.now().Add(-day)}, (*ledger.Store).Decisions)
 	if err != nil {
 		return err
 	}
 	report := statusReport{Stack: s.Name, Account: s.Account, Region: s.Region}
-	var reads []func() error
+	var reads []statusRead
 	progress := a.log.Progress("Reading dead letters", 0)
 	for _, f := range s.Functions {
 		built, err := a.build(f)
@@ -70,36 +73,59 @@ func (a *app) status(ctx context.Context) error {
 		}
 		status := &functionStatus{
 			Function: f.Name, Mode: f.Settings.Mode, Cap: built.Engine.Cleaner.Limits().PerHour,
-			LastDay: tally(f.Name, decisions),
+			LastDay: tally(f.Name, decisions.Found),
 		}
 		report.Functions = append(report.Functions, status)
 		q := deadletter.New(a.connection.aws, f.Spec, f.Settings)
 		q.Progress = progress.Add
-		reads = append(reads, func() error { return a.readControls(ctx, f, status) }, func() error {
-			return readQueues(ctx, q, status)
-		})
+		reads = append(reads,
+			statusRead{status, "controls", func() error { return a.readControls(ctx, f, status) }},
+			statusRead{status, "queue", func() (err error) { status.Queue, err = q.WorkDepth(ctx); return err }},
+			statusRead{status, "deadLetters", func() error { return readDeadLetters(ctx, q, status) }})
 	}
-	err = fanout.Together(len(reads), reads...)
-	if progress.Done(); err != nil {
-		return err
+	errs := fanout.Each(len(reads), reads, func(r statusRead) error { return r.read() })
+	if progress.Done(); ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return a.print(report, func() { a.printStatus(report) })
+	for i, r := range reads {
+		if errs[i] != nil {
+			r.status.Unread, errs[i] = append(r.status.Unread, r.part), fmt.Errorf("%s: %w", r.status.Function, errs[i])
+		}
+	}
+	return errors.Join(append(errs, leftOut(decisions.Unreadable), a.print(report, func() { a.printStatus(report) }))...)
 }
 
+// statusRead fills in one part of a function's status. One that fails hides no other.
+type statusRead struct {
+	status *functionStatus
+	part   string
+	read   func() error
+}
+
+// cell is a figure from one part of the status, or a question mark if that was not read.
+func (f *functionStatus) cell(part string, figure any) any {
+	if slices.Contains(f.Unread, part) {
+		return terminal.Red.Of("?")
+	}
+	return figure
+}
+
+// tally counts each target once, by its latest outcome.
 func tally(function cleanup.Function, decisions []cleanup.Decision) map[cleanup.Outcome]int {
 	counts := map[cleanup.Outcome]int{}
 	for _, outcome := range recordedOutcomes {
 		counts[cleanup.Outcome(outcome)] = 0
 	}
-	type subject struct {
-		target   cleanup.Ref
-		instance string
-	}
-	counted := map[subject]bool{}
+	counted := map[cleanup.Ref]bool{}
 	for _, d := range slices.Backward(decisions) {
-		if s := (subject{d.Target, d.Instance}); d.Function == function && !counted[s] {
-			counted[s] = true
-			counts[d.Outcome]++
+		if d.Function != function || counted[d.Target] {
+			continue
+		}
+		counts[d.Outcome]++
+		// Work that fails or waits before its target is known is recorded under its instance, or under a bare name.
+		counted[d.Target], counted[cleanup.Ref{Kind: d.Target.Kind, ID: d.Target.ID}] = true, true
+		for _, id := range append([]string{d.Instance}, d.Owners...) {
+			counted[cleanup.Ref{Kind: cleanup.Instance, ID: id}] = true
 		}
 	}
 	return counts
@@ -118,10 +144,7 @@ func (a *app) readControls(ctx context.Context, f stack.Function, status *functi
 	return err
 }
 
-func readQueues(ctx context.Context, q *deadletter.Queue, status *functionStatus) (err error) {
-	if status.Queue, err = q.WorkDepth(ctx); err != nil {
-		return err
-	}
+func readDeadLetters(ctx context.Context, q *deadletter.Queue, status *functionStatus) error {
 	contents, err := q.Read(ctx)
 	status.DeadLetters = len(contents.Letters) + contents.Hidden
 	if len(contents.Letters) > 0 {
@@ -139,9 +162,10 @@ func (a *app) printStatus(report statusReport) {
 		if f.Pause.Paused {
 			mode = terminal.Yellow.Of(string(f.Mode) + ", paused")
 		}
-		now.Row(f.Function, mode, f.Queue.Visible, f.Queue.InFlight, f.Queue.Delayed,
-			alarming(f.CapUsed >= f.Cap, fmt.Sprintf("%d/%d", f.CapUsed, f.Cap)),
-			alarming(f.DeadLetters > 0, a.deadLetterCell(f)))
+		now.Row(f.Function, mode,
+			f.cell("queue", f.Queue.Visible), f.cell("queue", f.Queue.InFlight), f.cell("queue", f.Queue.Delayed),
+			f.cell("controls", alarming(f.CapUsed >= f.Cap, fmt.Sprintf("%d/%d", f.CapUsed, f.Cap))),
+			f.cell("deadLetters", alarming(f.DeadLetters > 0, a.deadLetterCell(f))))
 		counts := f.LastDay
 		lastDay.Row(f.Function, counts[cleanup.Cleaned], counts[cleanup.WouldClean], counts[cleanup.Kept],
 			counts[cleanup.Waiting],

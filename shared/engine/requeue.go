@@ -127,7 +127,7 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 			letters = append(letters, queue.Dead{
 				Scope: cmp.Or(event.ScopeOf([]byte(d.Body)), r.Address.Scope),
 
-				Body: d.Body, Target: r.failedDecision(d).Target.ID, Failure: cleanup.Classify(d.Err),
+				Body: d.Body, Target: r.failedDecision(d).Target, Failure: cleanup.Classify(d.Err),
 			})
 		}
 	}

@@ -1,15 +1,16 @@
 package deadletter
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
+	"strings"
 
-	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/textfile"
 	"github.com/sexton/sexton/shared/engine/event"
@@ -17,114 +18,133 @@ import (
 
 // Save writes letters to a new file as JSON Lines, and returns once they are on the disk.
 func Save(path string, letters []Letter) error {
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
-	for _, l := range letters {
-		if err := encoder.Encode(l); err != nil {
-			return err
-		}
-	}
-	if lines.Len() > textfile.MaxSize {
-		return fmt.Errorf("these letters take more than the %d MiB that can be read back: select fewer", textfile.MaxSize>>20)
-	}
 	//nolint:gosec // the operator chooses the file
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(lines.Bytes())
-	return errors.Join(err, file.Sync(), file.Close())
+	lines := bufio.NewWriter(file)
+	for _, l := range letters {
+		err = cmp.Or(err, json.NewEncoder(lines).Encode(l))
+	}
+	return errors.Join(err, lines.Flush(), file.Sync(), file.Close())
+}
+
+// A Loader reads a file that Save wrote, or events and messages saved from AWS.
+type Loader struct {
+	// Functions are those that a saved letter may name.
+	Functions []cleanup.Function
+	// Addresses each get a letter for every event that they take.
+	Addresses []event.Address
+	// Found is given each letter as it is read.
+	Found func(Letter) error
+
+	// Skipped counts the events that call for no work, by state.
+	Skipped map[string]int
+	entries int
+}
+
+// Load stops at the first entry that it cannot use.
+func (r *Loader) Load(text io.Reader) error {
+	r.Skipped = map[string]int{}
+	for item, err := range textfile.Stream(text) {
+		if err != nil {
+			return err
+		}
+		if err := r.load(item.Value); err != nil {
+			return fmt.Errorf("line %d, entry %d: %w", item.Line, r.entries, err)
+		}
+	}
+	return nil
 }
 
 // entry has the keys of everything that can hold an event in a file. Go matches
 // them in any case, so Body serves the AWS CLI, Lambda and Save.
 type entry struct {
 	Body *string
-	// Messages is from `aws sqs receive-message`, Records from Lambda, and Letters from `sexton dlq list --json`.
-	Messages, Records, Letters []json.RawMessage
-	Sender                     Sender
-	MessageID                  string
-	MessageAttributes          map[string]struct{ StringValue string }
+	// Message is from SNS or CloudWatch Logs, and SNS is Lambda's wrapper of the former.
+	Message *string
+	SNS     struct{ Message *string }
+	// Messages is from `aws sqs receive-message`, Records from Lambda, Events from
+	// `aws logs filter-log-events`, and Letters from `sexton dlq list --json`.
+	Messages, Records, Events, Letters []json.RawMessage
+
+	Sender            Sender
+	MessageID         string
+	MessageAttributes map[string]struct{ StringValue string }
 }
 
-// Load reads a file that Save wrote, or events and messages saved from AWS. An
-// event gives a letter for each of the addresses that takes it.
-func Load(text []byte, addresses []event.Address) ([]Letter, error) {
-	values, err := textfile.Values(text)
-	if err != nil {
-		return nil, err
-	}
-	var letters []Letter
-	for i, value := range flatten(values) {
-		found, err := load(value, addresses)
-		if err != nil {
-			return nil, fmt.Errorf("entry %d: %w", i+1, err)
-		}
-		letters = append(letters, found...)
-	}
-	return letters, nil
-}
-
-func flatten(values []json.RawMessage) []json.RawMessage {
-	var flat []json.RawMessage
-	for _, value := range values {
-		var e entry
-		if json.Unmarshal(value, &e) == nil && (e.Messages != nil || e.Records != nil || e.Letters != nil) {
-			flat = append(flat, slices.Concat(e.Messages, e.Records, e.Letters)...)
-		} else {
-			flat = append(flat, value)
-		}
-	}
-	return flat
-}
-
-func load(value json.RawMessage, addresses []event.Address) ([]Letter, error) {
+func (r *Loader) load(value json.RawMessage) error {
 	var e entry
-	body := string(value)
-	if json.Unmarshal(value, &e) != nil {
-		// A JSON string holds a body, as from `--query Messages[].Body`. Anything else fails in route.
-		_ = json.Unmarshal(value, &body)
+	_ = json.Unmarshal(value, &e) // whatever is not an entry fails in route, which says why
+	if e.Messages != nil || e.Records != nil || e.Events != nil || e.Letters != nil {
+		for _, inner := range slices.Concat(e.Messages, e.Records, e.Events, e.Letters) {
+			if err := r.load(inner); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
+	r.entries++
 	if e.Body != nil && e.Sender != "" {
-		return loadSaved(value)
-	}
-	if e.Body != nil {
-		body = *e.Body
+		return r.loadSaved(value)
 	}
 	attributes := map[string]string{}
 	for name, attribute := range e.MessageAttributes {
 		attributes[name] = attribute.StringValue
 	}
-	letters, err := route(body, attributes, addresses)
-	for i := range letters {
-		letters[i].ID = e.MessageID
+	return r.route(e.MessageID, e.unwrap(value), attributes)
+}
+
+// unwrap takes off each envelope: a queue may hold a notification that holds the event.
+func (e entry) unwrap(value []byte) string {
+	inner := cmp.Or(e.Body, e.Message, e.SNS.Message)
+	// A JSON string holds a body, as from `--query Messages[].Body`.
+	if inner == nil && len(value) > 0 && value[0] == '"' {
+		_ = json.Unmarshal(value, &inner)
 	}
-	return letters, err
+	if inner == nil {
+		return string(value)
+	}
+	var next entry
+	_ = json.Unmarshal([]byte(*inner), &next) // as in load
+	return next.unwrap([]byte(*inner))
 }
 
 // loadSaved does not judge the body, so that whatever was dropped can be put back.
-func loadSaved(value json.RawMessage) ([]Letter, error) {
-	var l Letter
-	switch err := json.Unmarshal(value, &l); {
-	case err != nil:
-		return nil, err
-	case !slices.Contains(catalog.All.Functions(), l.Function):
-		return nil, fmt.Errorf("%.40q is not one of Sexton's functions", l.Function)
-	case l.Body == "":
-		return nil, errors.New("its body is empty")
+func (r *Loader) loadSaved(value json.RawMessage) error {
+	var saved struct {
+		Letter
+		Sent    cleanup.Time `json:"sent"`
+		Expires cleanup.Time `json:"expires"`
+		Status  json.Number  `json:"status"`
 	}
-	return []Letter{l}, nil
+	err := json.Unmarshal(value, &saved)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("its %s cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Letter."), wrong.Value)
+	}
+	l := saved.Letter
+	l.Sent, l.Expires, l.Status = saved.Sent.Time, saved.Expires.Time, number(saved.Status.String())
+	switch {
+	case err != nil:
+		return err
+	case !slices.Contains(r.Functions, l.Function):
+		return fmt.Errorf("%.40q is not one of Sexton's functions", l.Function)
+	case l.Body == "":
+		return errors.New("its body is empty")
+	}
+	return r.Found(l)
 }
 
-func route(body string, attributes map[string]string, addresses []event.Address) ([]Letter, error) {
-	var letters []Letter
+func (r *Loader) route(id, body string, attributes map[string]string) error {
 	var problem, notTaken error
-	for _, address := range addresses {
-		l := parse(address, body, attributes)
-		if l.Sender == RedrivePolicy {
+	taken, ignored := false, ""
+	for _, address := range r.Addresses {
+		l, e, err := read(address, body, attributes)
+		if l.ID = id; l.Sender == RedrivePolicy {
 			l.Sender, l.Reason, l.Detail = "", "", "" // a plain event, which nothing says has failed
 		}
-		switch e, err := address.Parse([]byte(l.work())); {
+		switch {
 		case err != nil && cleanup.Classify(err).Reason == cleanup.UnknownEvent:
 			notTaken = err
 		case err != nil:
@@ -132,13 +152,35 @@ func route(body string, attributes map[string]string, addresses []event.Address)
 		case e.Check:
 			problem = errors.New("a health check is not work")
 		case e.Ignored != "":
-			problem = fmt.Errorf("the state %q of %s calls for no work", e.Ignored, e.Work.ID)
+			ignored = e.Ignored
 		default:
-			letters = append(letters, l)
+			if err := r.Found(l); err != nil {
+				return err
+			}
+			taken = true
 		}
 	}
-	if len(letters) == 0 {
-		return nil, cmp.Or(problem, notTaken, errors.New("there is no function to take it"))
+	switch {
+	case taken:
+		return nil
+	case ignored != "":
+		r.Skipped[ignored]++
+		return nil
+	case problem == nil && notTaken != nil:
+		return fmt.Errorf(
+			"%w\nThe types that can be replayed are %s.\nFor a resource that another event names, use `sexton run ID`",
+			notTaken, r.types())
 	}
-	return letters, nil
+	return cmp.Or(problem, errors.New("there is no function to take it"))
+}
+
+func (r *Loader) types() string {
+	var types []string
+	for _, address := range r.Addresses {
+		for _, trigger := range address.Triggers {
+			types = append(types, fmt.Sprintf("%q", trigger.DetailType))
+		}
+	}
+	slices.Sort(types)
+	return strings.Join(slices.Compact(types), " and ")
 }

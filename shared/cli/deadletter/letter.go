@@ -39,10 +39,11 @@ type Letter struct {
 	// Resource is the ID that the event names, and Instance the instance behind it.
 	Resource string `json:"resource,omitempty"`
 	Instance string `json:"instance,omitempty"`
-	// Target is what failed, such as a Chef node.
-	Target string         `json:"target,omitempty"`
-	Reason cleanup.Reason `json:"reason"`
-	Detail string         `json:"detail"`
+	// Target is what failed, and Organization the URL of the server that holds it, if that is outside AWS.
+	Target       string         `json:"target,omitempty"`
+	Organization string         `json:"organization,omitempty"`
+	Reason       cleanup.Reason `json:"reason"`
+	Detail       string         `json:"detail"`
 	// Status is the HTTP status of the server that refused, if one did.
 	Status  int       `json:"status,omitempty"`
 	Sent    time.Time `json:"sent,omitzero"`
@@ -66,6 +67,12 @@ func (l Letter) work() string {
 
 // parse never fails: a letter that cannot be understood must still be listed.
 func parse(address event.Address, body string, attributes map[string]string) Letter {
+	l, _, _ := read(address, body, attributes)
+	return l
+}
+
+// read also returns what the function would make of the letter's work.
+func read(address event.Address, body string, attributes map[string]string) (Letter, event.Event, error) {
 	l := Letter{Function: address.Function, Body: body}
 	switch wrapper, wrapped := unwrap(body); {
 	case attributes[queue.ReasonAttribute] != "":
@@ -87,9 +94,10 @@ func parse(address event.Address, body string, attributes map[string]string) Let
 		l.Detail = "the function never answered for this message; its log may say why"
 	}
 	// An event that cannot be used may still name its resource.
-	e, _ := address.Parse([]byte(l.work()))
+	e, err := address.Parse([]byte(l.work()))
 	l.Resource, l.Instance = e.Work.ID, e.Work.Instance
-	return l
+	l.Organization = cmp.Or(attributes[queue.OrganizationAttribute], e.Work.Organization)
+	return l, e, err
 }
 
 func (l *Letter) blameLambda(spec cleanup.Spec, status int, message string) {

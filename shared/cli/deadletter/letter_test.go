@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,6 +45,19 @@ func wrapped(payload, response string) string {
 	return `{"version":"1.0","requestContext":{"condition":"RetriesExhausted","approximateInvokeCount":3},` +
 		`"requestPayload":` + payload +
 		`,"responseContext":{"statusCode":200,"functionError":"Unhandled"},"responsePayload":` + response + `}`
+}
+
+func load(text string) (letters []Letter, err error) {
+	loader := Loader{Functions: catalog.All.Functions(), Addresses: addresses, Found: func(l Letter) error {
+		letters = append(letters, l)
+		return nil
+	}}
+	err = loader.Load(strings.NewReader(text))
+	return letters, err
+}
+
+func notification(message string) string {
+	return `{"Type":"Notification","Message":` + quoted(message) + `}`
 }
 
 func quoted(text string) string {
@@ -123,10 +137,13 @@ func TestEventsAreLoadedHoweverTheyWereSaved(t *testing.T) {
 		"Lambda's batch": `{"Records":[{"messageId":"1","body":` + quoted(one) + `,"messageAttributes":{}},{"body":` +
 			quoted(two) + `}]}`,
 		"bodies":       "[" + quoted(one) + "," + quoted(two) + "]",
+		"SNS":          notification(one) + `{"Records":[{"Sns":` + notification(two) + `}]}`,
+		"SNS in SQS":   `{"Messages":[{"Body":` + quoted(notification(one)) + `}]}` + quoted(notification(two)),
+		"logs":         `{"events":[{"message":` + quoted(one) + `},{"message":` + quoted(two) + `}]}`,
 		"destinations": wrapped(one, "{}") + wrapped(two, "{}"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			letters, err := Load([]byte(text), addresses)
+			letters, err := load(text)
 			var got []string
 			for _, l := range letters {
 				got = append(got, string(l.Function)+l.work())
@@ -141,17 +158,24 @@ func TestEventsAreLoadedHoweverTheyWereSaved(t *testing.T) {
 
 func TestAFileWithOneBadEntryIsRefusedWithItsPlaceAndCause(t *testing.T) {
 	good := termination(instanceID)
+	with := func(from, to string) string { return strings.Replace(good, from, to, 1) }
+	const autoScaling = `{"source":"aws.autoscaling","detail-type":"EC2 Instance Terminate Successful"}`
+	const cloudTrail = `{"Records":[{"eventName":"TerminateInstances"}]}`
 	for bad, want := range map[string]string{
-		strings.Replace(good, sandbox.Account, "999999999999", 1): `entry 2: the event is from account "999999999999"`,
-		strings.Replace(good, "terminated", "running", 1):         `entry 2: the state "running"`,
-		termination("i-*"):          "entry 2: \"i-*\" is not a valid instance ID",
-		`{"hello":1}`:               "entry 2: not an EventBridge event",
-		`42`:                        "entry 2: the body is not a JSON event",
-		event.CheckRequest:          "entry 2: a health check",
-		`{"detail":`:                "ends too soon",
-		`{"sender":"x","body":"y"}`: "not one of Sexton's functions",
+		with(sandbox.Account, "999999999999"): `entry 2: the event is from account "999999999999"`,
+		with("00Z", "00"):                     "line 2, entry 2: the event's time is unreadable",
+		autoScaling:                           `"EC2 Instance State-change Notification"`,
+		cloudTrail:                            "`sexton run ID`",
+		termination("i-*"):                    `entry 2: "i-*" is not a valid instance ID`,
+		`{"hello":1}`:                         "entry 2: not an EventBridge event",
+		`42`:                                  "entry 2: the body is not a JSON event",
+		event.CheckRequest:                    "entry 2: a health check",
+		`{"detail":`:                          "ends too soon",
+		`{"sender":"x","body":"y"}`:           "not one of Sexton's functions",
+		`{"sender":"x","body":"y","sent":"today"}`: `"today" is not a time like`,
+		`{"sender":"x","body":"y","id":1}`:         "its id cannot be a JSON number",
 	} {
-		if letters, err := Load([]byte(good+"\n"+bad), addresses); len(letters) > 0 || err == nil ||
+		if letters, err := load(good + "\n" + bad); len(letters) != 2 || err == nil ||
 			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %d letters and %v, want %q", bad, len(letters), err, want)
 		}
@@ -170,7 +194,7 @@ func TestSaveNeverOverwritesAndLoadReadsItBack(t *testing.T) {
 		t.Error("a second save succeeded")
 	}
 	text, _ := os.ReadFile(path)
-	loaded, err := Load(text, addresses)
+	loaded, err := load(string(text))
 	if diff := cmp.Diff(saved, loaded); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
@@ -189,11 +213,53 @@ func FuzzALetterIsNeverLostOrLeftWithoutAReason(f *testing.F) {
 		if l.Body != body || l.Reason == "" || l.Sender == "" || body != "" && l.work() == "" {
 			t.Errorf("got %+v, which would replay %q", l, l.work())
 		}
-		letters, _ := Load([]byte(body), addresses)
+		letters, _ := load(body)
 		for _, l := range letters {
 			if l.Function == "" || l.work() == "" {
 				t.Errorf("loaded %+v", l)
 			}
 		}
 	})
+}
+
+func TestTimesAreReadHoweverAFileSpellsThem(t *testing.T) {
+	want := time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC)
+	work := chef.Encode(cleanup.Work{
+		Ref: cleanup.Ref{Kind: cleanup.Instance, ID: instanceID}, Origin: cleanup.FromEvent, EventTime: want,
+	})
+	for _, spelling := range []string{"2026-01-31 12:00:00Z", "2026-01-31T13:00:00+0100"} {
+		saved := `{"function":"DeregisterChef","sender":"function","sent":"` + spelling + `","body":` + quoted(work) + `}`
+		letters, err := load(strings.ReplaceAll(saved+work+termination(instanceID), cleanup.Stamp(want), spelling))
+		if err != nil || len(letters) != 4 || !letters[0].Sent.Equal(want) {
+			t.Fatalf("%s gave %+v, %v", spelling, letters, err)
+		}
+		for _, l := range letters {
+			if e, err := address(l.Function).Parse([]byte(l.work())); err != nil || !e.Work.EventTime.Equal(want) {
+				t.Errorf("%s gave %+v, %v", l.Body, e, err)
+			}
+		}
+	}
+}
+
+func TestASpoolGivesBackEveryLetterInOrderAndLeavesNoFile(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("TMPDIR", folder)
+	spool, err := NewSpool()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, id := range "abcde" {
+		err = errors.Join(err, spool.Add(Letter{ID: string(id), Body: strings.Repeat("x", spoolBytes/2)}))
+	}
+	got := ""
+	err = errors.Join(err, spool.Each(func(letters []Letter) error {
+		for _, l := range letters {
+			got += l.ID
+		}
+		got += " "
+		return nil
+	}), spool.Close())
+	if left, _ := os.ReadDir(folder); err != nil || got != "ab cd e " || len(left) > 0 {
+		t.Errorf("got %q, %v, and left %v", got, err, left)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,9 +33,13 @@ type Queue struct {
 	Pace func(ctx context.Context, n int) error
 	// Progress, if set, hears of each n letters read, replayed or dropped.
 	Progress func(n int)
+	// Thorough makes Read wait for letters that SQS counts and does not give.
+	Thorough bool
 
-	api  *sqs.Client
-	pair queue.Pair
+	// waited counts the polls spent on such letters.
+	waited int
+	api    *sqs.Client
+	pair   queue.Pair
 }
 
 // New makes no call.
@@ -51,7 +56,7 @@ func New(cfg aws.Config, spec cleanup.Spec, s settings.Settings) *Queue {
 type Contents struct {
 	// Letters has the oldest first.
 	Letters []Letter
-	// Hidden is about how many more letters another reader is holding.
+	// Hidden is about how many more letters SQS counts, which another reader may be holding.
 	Hidden int
 }
 
@@ -62,7 +67,7 @@ func (q *Queue) Read(ctx context.Context) (contents Contents, err error) {
 		return Contents{}, err
 	}
 	defer func() { err = errors.Join(err, w.release(ctx)) }()
-	for !w.over() {
+	for !w.over(q.Thorough) {
 		messages, err := w.next(ctx)
 		if err != nil {
 			return Contents{}, err
@@ -75,8 +80,8 @@ func (q *Queue) Read(ctx context.Context) (contents Contents, err error) {
 	slices.SortFunc(contents.Letters, func(a, b Letter) int {
 		return cmp.Or(a.Sent.Compare(b.Sent), cmp.Compare(a.ID, b.ID))
 	})
-	contents.Hidden = min(w.depth.InFlight, max(w.depth.Total()-len(contents.Letters), 0))
-	return contents, nil
+	contents.Hidden, err = w.missed(ctx)
+	return contents, err
 }
 
 // Replay moves letters that Read returned to the work queue, and returns how
@@ -92,20 +97,36 @@ func (q *Queue) Drop(ctx context.Context, letters []Letter) (int, error) {
 	})
 }
 
-// Send puts letters from a file on the work queue, and returns how many.
+// Send puts letters from a file on the work queue, and returns how many. It stops at the first failure.
 func (q *Queue) Send(ctx context.Context, letters []Letter) (int, error) {
+	var mu sync.Mutex
+	var failure error
 	sent := 0
-	for batch := range slices.Chunk(letters, batchSize) {
+	err := fanout.All(writers(q.Pace), slices.Collect(slices.Chunk(letters, batchSize)), func(batch []Letter) error {
+		mu.Lock()
+		failed := failure
+		mu.Unlock()
+		if failed != nil {
+			return failed
+		}
 		if err := wait(ctx, q.Pace, len(batch)); err != nil {
-			return sent, err
+			return err
 		}
 		errs := q.send(context.WithoutCancel(ctx), batch)
-		sent += q.report(len(succeeded(batch, errs)))
-		if err := cmp.Or(errs...); err != nil {
-			return sent, err
-		}
+		mu.Lock()
+		defer mu.Unlock()
+		sent, failure = sent+q.report(len(succeeded(batch, errs))), cmp.Or(failure, cmp.Or(errs...))
+		return failure
+	})
+	return sent, err
+}
+
+// writers is how many batches may be under way. A pace means one at a time.
+func writers(pace pacer) int {
+	if pace != nil {
+		return 1
 	}
-	return sent, nil
+	return parallel
 }
 
 func (q *Queue) send(ctx context.Context, letters []Letter) []error {
@@ -137,7 +158,7 @@ func (q *Queue) remove(ctx context.Context, letters []Letter, pace pacer, keep k
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, w.release(ctx)) }()
-	for len(wanted) > 0 && !w.over() {
+	for len(wanted) > 0 && !w.over(true) {
 		messages, err := w.next(ctx)
 		if err != nil {
 			return removed, err
@@ -164,11 +185,7 @@ func (q *Queue) remove(ctx context.Context, letters []Letter, pace pacer, keep k
 }
 
 func (w *walk) move(ctx context.Context, letters []Letter, pace pacer, keep keeper) error {
-	limit := parallel
-	if pace != nil {
-		limit = 1
-	}
-	return fanout.All(limit, slices.Collect(slices.Chunk(letters, batchSize)), func(batch []Letter) error {
+	return fanout.All(writers(pace), slices.Collect(slices.Chunk(letters, batchSize)), func(batch []Letter) error {
 		if err := wait(ctx, pace, len(batch)); err != nil {
 			return err
 		}

@@ -24,6 +24,8 @@ const (
 	pollSeconds = 1
 	// patience is how many empty receives end a walk that has seen fewer letters than SQS counted.
 	patience = 3
+	// maxWaits is how many more a thorough walk makes, which keeps its wait within 20 seconds.
+	maxWaits = 15
 )
 
 var allAttributes = []types.QueueAttributeName{types.QueueAttributeNameAll}
@@ -47,13 +49,32 @@ func (q *Queue) beginWalk(ctx context.Context) (*walk, error) {
 	return &walk{Queue: q, depth: depth, seen: map[string]bool{}, held: map[string]*string{}}, err
 }
 
-func (w *walk) over() bool {
+// over ends the walk. A thorough one does not believe a single empty receive, or a count that may lag.
+func (w *walk) over(thorough bool) bool {
 	// Room for every letter to come back once, and for a count that lags. A
 	// queue that fills faster than it is read must not hold the walk for ever.
 	flooded := len(w.seen) > 2*w.depth.Total()+1000
 	// A walk that outlasts the hold meets its own messages again, never an empty queue.
 	lapped := w.repeats > len(w.held)+parallel*batchSize
-	return flooded || lapped || w.empties >= patience || w.empties > 0 && len(w.seen) >= w.depth.Visible
+	switch {
+	case flooded, lapped:
+		return true
+	case w.empties < patience:
+		return !thorough && w.empties > 0 && len(w.seen) >= w.depth.Visible
+	case thorough && len(w.seen) < w.depth.Total() && w.waited < maxWaits:
+		w.waited++
+		return false
+	}
+	return true
+}
+
+// missed is about how many letters were there before the walk and after it, and were not seen.
+func (w *walk) missed(ctx context.Context) (int, error) {
+	if len(w.seen) >= w.depth.Total() {
+		return 0, nil
+	}
+	after, err := w.measure(ctx, w.pair.DeadLetterURL)
+	return max(min(w.depth.Total(), after.Total())-len(w.seen), 0), err
 }
 
 // next receives some messages, and returns those that are new.

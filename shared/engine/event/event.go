@@ -4,7 +4,10 @@ package event
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -96,9 +99,18 @@ func open(body []byte) (envelope, []byte, error) {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	var env envelope
 	if err := json.Unmarshal(body, &env); err != nil {
+		err = plain(err)
 		return envelope{}, nil, cleanup.Permanent(cleanup.UnreadableEvent, "the body is not a JSON event: %w", err)
 	}
 	return env, body, nil
+}
+
+// plain says which value has the wrong type, without Go's names for types.
+func plain(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "it"), wrong.Value)
+	}
+	return err
 }
 
 func (a Address) parseChange(env envelope) (Event, error) {
@@ -112,7 +124,7 @@ func (a Address) parseChange(env envelope) (Event, error) {
 	trigger := a.Triggers[i]
 	ref, state, err := trigger.Parse(env.Detail)
 	if err != nil {
-		return Event{}, cleanup.Permanent(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", err)
+		return Event{}, cleanup.Permanent(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", plain(err))
 	}
 	if err := a.validate(ref); err != nil {
 		return Event{}, err

@@ -41,7 +41,7 @@ func decode(body []byte) (message, error) {
 	err := json.Unmarshal(body, &m)
 	m.message.Work = m.Work.Work
 	m.message.Work.EventTime, m.message.Work.Received = m.Work.EventTime.Time, m.Work.Received.Time
-	return m.message, err
+	return m.message, plain(err)
 }
 
 func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {

@@ -3,9 +3,18 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+)
+
+const (
+	actWriters = 8
+	// maxRelated keeps each of an act's copies within one write unit. It is filed under them all.
+	maxRelated = 10
+	maxID      = 1000
 )
 
 // Verb is what a person did.
@@ -40,12 +49,18 @@ func (s *Store) RecordActs(ctx context.Context, acts ...Act) error {
 	for _, act := range acts {
 		items = append(items, s.actItems(act)...)
 	}
-	return s.table.Put(ctx, items)
+	return fanout.All(actWriters, slices.Collect(slices.Chunk(items, maxBatchWrite)), func(batch []Item) error {
+		return s.table.Put(ctx, batch)
+	})
 }
 
 func (s *Store) actItems(act Act) []Item {
 	act.Time = s.now().UTC()
+	// An ID that cannot be a key comes from a broken event, and names nothing.
+	ids := slices.DeleteFunc(slices.Clone(act.Related), func(id string) bool { return id == "" || len(id) > maxID })
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	act.Related = ids[:min(len(ids), maxRelated)]
 	// Two acts of one instant are both kept.
 	sort := act.Time.Format(sortableTime) + " " + rand.Text()
-	return s.file(actIndex, act.Time, append([]string{act.Target.ID}, act.Related...), sort, marshal(act))
+	return s.file(actIndex, act.Time, append([]string{act.Target.ID}, ids...), sort, marshal(act))
 }

@@ -2,6 +2,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,6 +31,8 @@ const (
 	TargetAttribute  = "target"
 	AccountAttribute = "account"
 	RegionAttribute  = "region"
+	// OrganizationAttribute holds the URL of the server or organization outside AWS that failed.
+	OrganizationAttribute = "organization"
 )
 
 const (
@@ -74,7 +77,7 @@ type Delayed struct {
 type Dead struct {
 	Scope   cleanup.Scope
 	Body    string
-	Target  string
+	Target  cleanup.Ref
 	Failure cleanup.Failure
 }
 
@@ -95,7 +98,8 @@ func (p Pair) DeadLetter(ctx context.Context, dead []Dead) []error {
 		attributes := map[string]types.MessageAttributeValue{}
 		setAttribute(attributes, ReasonAttribute, string(d.Failure.Reason))
 		setAttribute(attributes, DetailAttribute, d.Failure.Error())
-		setAttribute(attributes, TargetAttribute, d.Target)
+		setAttribute(attributes, TargetAttribute, d.Target.ID)
+		setAttribute(attributes, OrganizationAttribute, cmp.Or(d.Failure.Organization, d.Target.Organization))
 		setAttribute(attributes, AccountAttribute, d.Scope.Account)
 		setAttribute(attributes, RegionAttribute, d.Scope.Region)
 		if d.Failure.Status != 0 {

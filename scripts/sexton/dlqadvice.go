@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/deadletter"
+	"github.com/sexton/sexton/shared/cli/terminal"
+)
+
+// aboutTheEvent holds the reasons that no change to the stack or a server can fix.
+var aboutTheEvent = []cleanup.Reason{
+	cleanup.WrongAccount, cleanup.WrongRegion, cleanup.UnknownEvent, cleanup.UnreadableEvent, cleanup.MalformedID,
+}
+
+// failureReasons lists the reasons that a dead letter can have.
+func (a *app) failureReasons() []string {
+	all := cleanup.CommonReasons()
+	for _, spec := range a.catalog {
+		all = append(all, spec.Reasons...)
+	}
+	codes := []string{string(deadletter.Undelivered)}
+	for _, reason := range all {
+		if reason.Outcome == cleanup.Failed {
+			codes = append(codes, string(reason.Code))
+		}
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}
+
+// remedies returns the advice for letters of one cause, with each distinct command that they need.
+func (a *app) remedies(group []deadletter.Letter) []cleanup.Remedy {
+	var remedies []cleanup.Remedy
+	if adviser := a.adviser(group[0].Function); adviser != nil {
+		for _, l := range group {
+			r := adviser.Advise(l.Reason, cleanup.Ref{ID: l.Target, Organization: l.Organization})
+			known := func(other cleanup.Remedy) bool { return slices.Equal(other.Command, r.Command) }
+			if r.Advice != "" && !slices.ContainsFunc(remedies, known) {
+				remedies = append(remedies, r)
+			}
+		}
+	}
+	if len(remedies) > 0 {
+		return remedies
+	}
+	switch reason := group[0].Reason; {
+	case reason == deadletter.Undelivered:
+		return []cleanup.Remedy{{Advice: "Check the work queue's policy with `sexton doctor`."}}
+	case slices.Contains(aboutTheEvent, reason):
+		return []cleanup.Remedy{{Advice: "A replay would fail the same way. Find out what sent it.", Drop: true}}
+	default:
+		help, _ := a.catalog.Reason(reason)
+		return []cleanup.Remedy{{Advice: cmp.Or(help.Advice, "Fix the cause.")}}
+	}
+}
+
+// adviser is nil for a cleaner that has no advice of its own.
+func (a *app) adviser(name cleanup.Function) cleanup.Adviser {
+	f, _ := a.stack.Function(name)
+	built, err := a.build(f)
+	if err != nil {
+		return nil
+	}
+	adviser, _ := built.Engine.Cleaner.(cleanup.Adviser)
+	return adviser
+}
+
+func (a *app) printNextStep(group []deadletter.Letter) {
+	remedies, l := a.remedies(group), group[0]
+	a.printNote("Next:", remedies[0].Advice)
+	for _, r := range remedies {
+		if r.Command != nil {
+			a.out.Line("         %s", terminal.Bold.Of(a.sameTarget(r.Command...)))
+		}
+	}
+	words := []string{"dlq", "replay", "--function", string(l.Function), "--reason", string(l.Reason)}
+	if remedies[0].Drop {
+		words[1] = "drop"
+	}
+	if slices.Contains(a.failureReasons(), string(l.Reason)) {
+		a.out.Line("  Then:  %s", terminal.Bold.Of(a.sameTarget(words...)))
+	} else {
+		// An unknown reason is outside text, so it stays out of a command that may be pasted.
+		a.out.Line("  Then:  %s", terminal.Bold.Of(a.sameTarget("dlq", "replay", l.ID)))
+	}
+}
