@@ -46,6 +46,18 @@ type Cover struct {
 // IsHub reports whether the stack covers more than its home.
 func (c Cover) IsHub() bool { return c.Organization || len(c.Accounts)+len(c.Regions) > 0 }
 
+// OperatorRole ends the name of the role that the CLI assumes in a member.
+const OperatorRole = "Operator"
+
+// Role is the name in a member of a function's role, or of OperatorRole.
+func (c Cover) Role(of Function) string { return c.RolePrefix + "-" + string(of) }
+
+// ForwardRule is the name of the rule that sends a further scope's events to the hub.
+func (c Cover) ForwardRule() string { return c.RolePrefix + "-Forward" }
+
+// ForwardDeadLetters is the name of the queue, in a further scope, of the events that its rule could not send.
+func (c Cover) ForwardDeadLetters() string { return c.RolePrefix + "-ForwardDeadLetters" }
+
 // HasRegion reports whether the region is covered.
 func (c Cover) HasRegion(region string) bool {
 	return region == c.Home.Region || slices.Contains(c.Regions, region)

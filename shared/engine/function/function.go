@@ -60,7 +60,7 @@ func New(c Config) (*Function, error) {
 		table = ledger.Dynamo(cfg, s.Table)
 	}
 	cover := s.Cover()
-	scopes := accounts.New(cfg, cover, cmp.Or(c.Role, cover.RolePrefix+"-"+string(c.Spec.Function)), c.Now)
+	scopes := accounts.New(cfg, cover, cmp.Or(c.Role, cover.Role(c.Spec.Function)), c.Now)
 	envIn := func(scope cleanup.Scope) cleanup.Env {
 		return cleanup.Env{
 			Scope: scope, AWS: scopes.Config(scope), Home: cfg, Scopes: scopes, Settings: s.Values, Now: c.Now,

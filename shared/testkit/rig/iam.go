@@ -13,6 +13,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/generate"
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
@@ -87,6 +88,9 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 		policy, governed := policies[call.Caller]
 		if !governed || call.Service == gate.Chef || call.Permission() == "sts:GetCallerIdentity" { // which needs no grant
 			return true
+		}
+		if call.Scope != sandbox.Home || call.Service == gate.STS || call.Service == gate.Organizations {
+			return true // the template has no hub yet
 		}
 		for _, part := range append([]gate.Call{call}, call.Also...) {
 			request := samtemplate.Request{

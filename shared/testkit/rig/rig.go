@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"sync"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
@@ -35,6 +36,8 @@ type Rig struct {
 	Functions map[cleanup.Function]*Deployed
 	Journal   *Journal
 
+	// members holds the settings, as []Env, in which each account that has joined differs from the hub.
+	members *sync.Map
 	// configured runs after each change of settings.
 	configured func() error
 }
@@ -55,7 +58,7 @@ const maxReceives = 16
 func Deploy(ctx context.Context, cloud *sandbox.Cloud, cleaners cleanup.Catalog, env Env) (*Rig, error) {
 	r := &Rig{
 		Cloud: cloud, Catalog: cleaners, Org: cloud.Chef.Org("acme"), Functions: map[cleanup.Function]*Deployed{},
-		Journal: &Journal{},
+		Journal: &Journal{}, members: &sync.Map{},
 	}
 	var err error
 	if r.Table, err = cloud.CreateTable(ctx, "Ledger"); err != nil {
@@ -96,13 +99,10 @@ func (r *Rig) Configure(env Env) error {
 			return err
 		}
 		d.Function, err = function.New(function.Config{
-			Spec: d.Spec, Settings: s, AWS: r.AWSConfigFor(string(name)), Log: r.Journal, Now: r.Clock.Now,
+			Spec: unpaced(d.Spec), Settings: s, AWS: r.AWSConfigFor(string(name)), Log: r.Journal, Now: r.Clock.Now,
 		})
 		if err != nil {
 			return err
-		}
-		if c, paced := d.Engine.Cleaner.(*filesystem.Cleaner); paced {
-			c.Pace = func(context.Context) error { return nil } // it would wait in real time
 		}
 		d.Engine.Listeners = append(d.Engine.Listeners, r.Journal.hear)
 	}
@@ -110,6 +110,19 @@ func (r *Rig) Configure(env Env) error {
 		return nil
 	}
 	return r.configured()
+}
+
+// unpaced spares the cleaner of every scope its waits in real time.
+func unpaced(spec cleanup.Spec) cleanup.Spec {
+	paced := spec.New
+	spec.New = func(env cleanup.Env) (cleanup.Cleaner, error) {
+		cleaner, err := paced(env)
+		if c, waits := cleaner.(*filesystem.Cleaner); waits && err == nil {
+			c.Pace = func(context.Context) error { return nil }
+		}
+		return cleaner, err
+	}
+	return spec
 }
 
 // EnvVars is the file that `sam local invoke` and the CLI take as --env-vars.

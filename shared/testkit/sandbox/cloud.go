@@ -19,17 +19,14 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/testkit/sandbox/clock"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeaccounts"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
-	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
-	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
-	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 )
 
-// The account and region of every cloud.
+// The account and region of the home scope.
 const (
 	Account = ids.Account
 	Region  = ids.Region
@@ -46,16 +43,20 @@ type Options struct {
 
 // Cloud is a running sandbox. Many can run in one process.
 type Cloud struct {
+	// Models are the home's, unless In chose another scope.
+	*Models
+	*Common
+}
+
+// Common is what all of a cloud's scopes share.
+type Common struct {
 	// URL is the endpoint of every AWS service.
 	URL   string
 	Clock *clock.Clock
 	Gate  *gate.Gate
 
-	EC2        *fakeec2.Model
-	EFS        *fakeefs.Model
-	CloudWatch *fakecloudwatch.Model
-	SQS        *fakesqs.Model
-	Events     *fakeevents.Model
+	Accounts *fakeaccounts.Model
+	SQS      *fakesqs.Model
 	// Chef starts with no organization: Chef.Org(name) makes one.
 	Chef *fakechef.Server
 
@@ -63,16 +64,18 @@ type Cloud struct {
 	// traces holds a port for X-Ray segments, so that none reaches a real daemon.
 	traces net.PacketConn
 
-	mu       sync.Mutex
-	services map[string]http.Handler
-	closers  []func() error
+	mu      sync.Mutex
+	scopes  map[gate.Scope]*Models
+	closers []func() error
 }
 
 var started atomic.Int64
 
 // Start starts an empty cloud.
 func Start(options Options) (*Cloud, error) {
-	c := &Cloud{Clock: &clock.Clock{}, number: started.Add(1)}
+	c := &Cloud{Common: &Common{
+		Clock: &clock.Clock{}, Accounts: fakeaccounts.New(), number: started.Add(1), scopes: map[gate.Scope]*Models{},
+	}}
 	if options.Frozen {
 		c.Clock = clock.Frozen(time.Now().Truncate(time.Second))
 	}
@@ -114,9 +117,8 @@ func (c *Cloud) listen(options Options) (err error) {
 		return fmt.Errorf("listen for AWS: %w", err)
 	}
 	c.URL = "http://" + listener.Addr().String()
-	c.EC2, c.EFS, c.CloudWatch = fakeec2.New(now), fakeefs.New(now), fakecloudwatch.New(now)
-	c.SQS, c.Events = fakesqs.New(now, c.URL), fakeevents.New(now)
-	c.services = c.builtInServices()
+	c.Models = c.In(Home).Models
+	c.SQS = c.ScopeSQS
 	server := &http.Server{Handler: http.HandlerFunc(c.route), ReadHeaderTimeout: time.Minute}
 	c.onClose(server.Close)
 	go server.Serve(listener) //nolint:errcheck // It returns only when closed.

@@ -19,7 +19,7 @@ const secretKey = "dummy"
 func (c *Cloud) AWSConfig() aws.Config { return c.AWSConfigFor(DefaultCaller) }
 
 // AWSConfigFor is AWSConfig with caller, which must have no slash, as the access
-// key ID. The gate records it with each call.
+// key ID. The gate records it with each call. CALLER@ACCOUNT is a user of another account.
 func (c *Cloud) AWSConfigFor(caller string) aws.Config { return awsConfig(c.URL, caller) }
 
 func awsConfig(endpoint, caller string) aws.Config {

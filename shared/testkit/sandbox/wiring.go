@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	lambdatypes "github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
@@ -24,6 +25,8 @@ const mappingsPath = "/2015-03-31/event-source-mappings"
 // Wiring is EventBridge's rules and Lambda's event source mappings, as a client
 // reads them. They deliver nothing.
 type Wiring struct {
+	scope gate.Scope
+
 	mu       sync.Mutex
 	rules    map[string]Rule
 	mappings map[string]Mapping
@@ -44,13 +47,16 @@ type Mapping struct {
 	ReportsItemFailures bool
 }
 
-// ServeWiring adds rules and mappings to a cloud that serves these stacks.
-func (c *Cloud) ServeWiring(stacks *Stacks) *Wiring {
-	w := &Wiring{rules: map[string]Rule{}, mappings: map[string]Mapping{}}
+func newWiring(scope gate.Scope) *Wiring {
+	return &Wiring{scope: scope, rules: map[string]Rule{}, mappings: map[string]Mapping{}}
+}
+
+// handler serves EventBridge: the model's own calls, and those that read rules.
+func (w *Wiring) handler(model *fakeevents.Model, g *gate.Gate) http.Handler {
 	rule := func(name *string) gate.Call {
-		return gate.Call{Resource: ids.ARN("events", "rule/"+aws.ToString(name))}
+		return gate.Call{Resource: w.scope.ARN("events", "rule/"+aws.ToString(name))}
 	}
-	events := c.Events.Operations()
+	events := model.Operations()
 	maps.Copy(events, map[string]wire.Operation{
 		"DescribeRule": wire.Op(w.describeRule, func(in *eventbridge.DescribeRuleInput) gate.Call {
 			return rule(in.Name)
@@ -59,15 +65,18 @@ func (c *Cloud) ServeWiring(stacks *Stacks) *Wiring {
 			return rule(in.Rule)
 		}),
 	})
+	return wire.Service{Name: gate.EventBridge, Protocol: wire.JSON, Gate: g, Operations: events}
+}
+
+// ServeWiring adds mappings to a cloud that serves these stacks.
+func (c *Cloud) ServeWiring(stacks *Stacks) *Wiring {
+	w := c.Rules
 	mappings := wire.Service{Name: "lambda", Protocol: wire.RESTJSON, Gate: c.Gate, Operations: map[string]wire.Operation{
 		"ListEventSourceMappings": wire.Op(w.listMappings, nil).Route(http.MethodGet + " " + mappingsPath),
 	}}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.services[gate.EventBridge] = wire.Service{
-		Name: gate.EventBridge, Protocol: wire.JSON, Gate: c.Gate, Operations: events,
-	}
 	c.services["lambda"] = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, mappingsPath) {
 			mappings.ServeHTTP(rw, r)

@@ -8,5 +8,5 @@ func (w World) Preview(name cleanup.Function, target string) cleanup.Decision {
 	ref, err := cleanup.ParseRef(target, w.Catalog.Kinds()...)
 	w.Must(err)
 	work := cleanup.Work{Ref: ref, Origin: cleanup.FromOperator}
-	return w.Functions[name].Engine.Preview(w.T.Context(), []cleanup.Work{work})[0].Decisions[0]
+	return w.engine(name).Preview(w.T.Context(), []cleanup.Work{work})[0].Decisions[0]
 }

@@ -2,6 +2,7 @@
 package scene
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"sync/atomic"
@@ -110,7 +111,7 @@ func (w World) Force(name cleanup.Function, target string) {
 	ref, err := cleanup.ParseRef(target, w.Catalog.Kinds()...)
 	w.Must(err)
 	work := cleanup.Work{Ref: ref, Origin: cleanup.FromOperator, Force: true, Caller: "arn:aws:iam::123456789012:user/ops"}
-	w.Must(w.Functions[name].Engine.Run(w.T.Context(), []cleanup.Work{work})[0].Err)
+	w.Must(w.engine(name).Run(w.T.Context(), []cleanup.Work{work})[0].Err)
 }
 
 // History returns the ledger's decisions about an ID.
@@ -165,7 +166,7 @@ func (w World) InState(id string, want fakeec2.State) {
 // Server launches an instance and registers it with Chef.
 func (w World) Server(name string) string {
 	id := w.Launch(nil)
-	w.Org.Bootstrap(name, id)
+	w.Org.BootstrapIn(w.Scope, name, id)
 	return id
 }
 
@@ -228,6 +229,7 @@ func (w World) Build(spec fakeec2.Instance, image fakeec2.Image) (instanceID, im
 
 // Register makes a node and its client.
 func (w World) Register(node fakechef.Node) {
+	node.Account, node.Region = cmp.Or(node.Account, w.Scope.Account), cmp.Or(node.Region, w.Scope.Region)
 	w.Org.PutNode(node)
 	w.Org.PutClient(fakechef.Client{Name: node.Name})
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 )
 
@@ -54,10 +55,16 @@ func (o *Org) PutNode(n Node) {
 
 // Bootstrap registers a healthy machine: a client, and a node that records the
 // instance, is named after its own host and has just checked in.
-func (o *Org) Bootstrap(name, instanceID string) {
+func (o *Org) Bootstrap(name, instanceID string) { o.BootstrapIn(ids.Home, name, instanceID) }
+
+// BootstrapIn is Bootstrap for a machine of any account and region.
+func (o *Org) BootstrapIn(scope gate.Scope, name, instanceID string) {
 	hostname, _, _ := strings.Cut(name, ".")
 	o.PutClient(Client{Name: name})
-	o.PutNode(Node{Name: name, InstanceID: instanceID, Hostname: hostname, FQDN: name, CheckedIn: o.model.now()})
+	o.PutNode(Node{
+		Name: name, InstanceID: instanceID, Account: scope.Account, Region: scope.Region,
+		Hostname: hostname, FQDN: name, CheckedIn: o.model.now(),
+	})
 }
 
 // CheckIn sets a node's ohai_time to now. It reports false if there is no such node.

@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
 
@@ -62,7 +61,7 @@ func (m *Model) DescribeInstances(
 		if seen := m.visible(instance); seen != nil {
 			out.Reservations = append(out.Reservations, types.Reservation{
 				ReservationId: new("r" + seen.ID[1:]),
-				OwnerId:       new(ids.Account),
+				OwnerId:       new(m.ids.Account),
 				Instances:     []types.Instance{m.sdkInstance(seen)},
 			})
 		}
@@ -100,7 +99,7 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 		ImageId:               optional(in.ImageID),
 		PrivateIpAddress:      optional(in.PrivateIP),
 		PublicDnsName:         new(in.PublicDNSName),
-		Placement:             &types.Placement{AvailabilityZone: new(ids.Region + "a")},
+		Placement:             &types.Placement{AvailabilityZone: new(m.ids.Region + "a")},
 		StateTransitionReason: new(""),
 		SecurityGroups:        m.groupIdentifiers(in.SecurityGroups),
 		Tags:                  sdkTags(in.Tags),

@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/schemas"
 
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
 
@@ -52,7 +51,7 @@ func (m *Model) callOn(instanceIDs ...string) gate.Call {
 	defer m.lock()()
 	var calls []gate.Call
 	for _, id := range instanceIDs {
-		call := gate.Call{Resource: ids.ARN("ec2", "instance/"+id)}
+		call := gate.Call{Resource: m.ids.ARN("ec2", "instance/"+id)}
 		if in, ok := m.instances.Get(id); ok {
 			if seen := m.visible(in); seen != nil {
 				call.Tags = cloneTags(seen.Tags)

@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
 
@@ -48,7 +47,7 @@ func (m *Model) AddImage(image Image) string {
 	}
 	image.Name = cmp.Or(image.Name, image.ID)
 	image.State = cmp.Or(image.State, ImageAvailable)
-	image.Owner = cmp.Or(image.Owner, ids.Account)
+	image.Owner = cmp.Or(image.Owner, m.ids.Account)
 	image.Created = cmp.Or(image.Created, m.now())
 	image.Tags = cloneTags(image.Tags)
 	if source, ok := m.instances.Get(image.SourceInstanceID); ok {
@@ -115,7 +114,7 @@ func (m *Model) DescribeImages(
 		source = m.images.Subset(in.ImageIds)
 	}
 	found, next, err := page(source, in.NextToken, in.MaxResults, func(i *Image) bool {
-		return i.listedFor(in) && wanted.match(i)
+		return i.listedFor(m.ids.Account, in) && wanted.match(i)
 	})
 	if err != nil {
 		return nil, err
@@ -155,10 +154,10 @@ func (m *Model) checkImageIDs(in *ec2.DescribeImagesInput) error {
 	return nil
 }
 
-func (i *Image) listedFor(in *ec2.DescribeImagesInput) bool {
+func (i *Image) listedFor(account string, in *ec2.DescribeImagesInput) bool {
 	if i.Hidden || i.State == ImageDeregistered || i.State == ImageDisabled && !aws.ToBool(in.IncludeDisabled) {
 		return false
 	}
 	return len(in.Owners) == 0 || slices.Contains(in.Owners, i.Owner) ||
-		i.Owner == ids.Account && slices.Contains(in.Owners, "self")
+		i.Owner == account && slices.Contains(in.Owners, "self")
 }

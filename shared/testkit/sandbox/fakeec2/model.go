@@ -53,6 +53,7 @@ type transition struct {
 func New(now func() time.Time) *Model {
 	return &Model{
 		now:           now,
+		ids:           ids.In(ids.Home),
 		timing:        Timing{TagsKept: 20 * time.Minute, Listed: time.Hour},
 		instanceIndex: index{},
 		imageIndex:    index{},

@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
@@ -102,7 +101,7 @@ func (m *Model) DescribeSecurityGroups(
 	out := &ec2.DescribeSecurityGroupsOutput{NextToken: next}
 	for _, group := range found {
 		out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{
-			GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(ids.Account),
+			GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(m.ids.Account),
 		})
 	}
 	return out, nil

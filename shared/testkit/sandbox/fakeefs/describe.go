@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/efs"
 	"github.com/aws/aws-sdk-go-v2/service/efs/types"
 
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
@@ -47,8 +46,8 @@ func (m *Model) sdkFileSystem(fs *fileSystem) types.FileSystemDescription {
 	}
 	return types.FileSystemDescription{
 		FileSystemId:         new(fs.ID),
-		FileSystemArn:        new(fileSystemARN(fs.ID)),
-		OwnerId:              new(ids.Account),
+		FileSystemArn:        new(m.fileSystemARN(fs.ID)),
+		OwnerId:              new(m.ids.Account),
 		Name:                 nameIn(fs.Tags),
 		CreationToken:        new(fs.ID),
 		CreationTime:         new(fs.Created.Truncate(time.Second)),
@@ -91,9 +90,9 @@ func (m *Model) DescribeAccessPoints(
 	for _, ap := range found {
 		out.AccessPoints = append(out.AccessPoints, types.AccessPointDescription{
 			AccessPointId:  new(ap.ID),
-			AccessPointArn: new(accessPointARN(ap.ID)),
+			AccessPointArn: new(m.accessPointARN(ap.ID)),
 			FileSystemId:   new(ap.FileSystemID),
-			OwnerId:        new(ids.Account),
+			OwnerId:        new(m.ids.Account),
 			Name:           nameIn(ap.Tags),
 			LifeCycleState: types.LifeCycleStateAvailable,
 			PosixUser:      &types.PosixUser{Uid: new(ap.UID), Gid: new(ap.GID)},
@@ -126,13 +125,13 @@ func (m *Model) DescribeMountTargets(
 		out.MountTargets = append(out.MountTargets, types.MountTargetDescription{
 			MountTargetId:        new(mt.ID),
 			FileSystemId:         new(mt.FileSystemID),
-			OwnerId:              new(ids.Account),
+			OwnerId:              new(m.ids.Account),
 			LifeCycleState:       mt.State,
 			SubnetId:             new(mt.SubnetID),
 			IpAddress:            new(mt.IPAddress),
 			NetworkInterfaceId:   new("eni" + mt.ID[len("fsmt"):]),
 			VpcId:                new("vpc-0a1b2c3d4e5f60718"),
-			AvailabilityZoneName: new(ids.Region + "a"),
+			AvailabilityZoneName: new(m.ids.Region + "a"),
 		})
 	}
 	return out, nil
@@ -197,10 +196,10 @@ func (m *Model) DescribeReplicationConfigurations(
 	for _, r := range found {
 		out.Replications = append(out.Replications, types.ReplicationConfigurationDescription{
 			SourceFileSystemId:     new(r.source),
-			SourceFileSystemArn:    new(fileSystemARN(r.source)),
-			SourceFileSystemRegion: new(ids.Region),
+			SourceFileSystemArn:    new(m.fileSystemARN(r.source)),
+			SourceFileSystemRegion: new(m.ids.Region),
 			Destinations: []types.Destination{
-				{FileSystemId: new(r.destination), Region: new(ids.Region), Status: types.ReplicationStatusEnabled},
+				{FileSystemId: new(r.destination), Region: new(m.ids.Region), Status: types.ReplicationStatusEnabled},
 			},
 		})
 	}

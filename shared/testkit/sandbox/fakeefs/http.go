@@ -68,11 +68,11 @@ func (m *Model) callOn(given ...*string) gate.Call {
 		}
 		switch {
 		case strings.HasPrefix(id, "fsmt-"):
-			return gate.Call{Resource: fileSystemARN("*")}
+			return gate.Call{Resource: m.fileSystemARN("*")}
 		case strings.HasPrefix(id, "fsap-"):
-			return gate.Call{Resource: accessPointARN(id), Tags: maps.Clone(m.tags(id))}
+			return gate.Call{Resource: m.accessPointARN(id), Tags: maps.Clone(m.tags(id))}
 		}
-		return gate.Call{Resource: fileSystemARN(id), Tags: maps.Clone(m.tags(id))}
+		return gate.Call{Resource: m.fileSystemARN(id), Tags: maps.Clone(m.tags(id))}
 	}
 	return gate.Call{}
 }

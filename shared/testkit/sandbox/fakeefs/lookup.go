@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/efs/types"
 
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
 )
 
@@ -77,8 +76,12 @@ func page[T any](source *ordered.Map[T], token *string, size *int32, usual int) 
 	return found, next, nil
 }
 
-func fileSystemARN(id string) string  { return ids.ARN("elasticfilesystem", "file-system/"+id) }
-func accessPointARN(id string) string { return ids.ARN("elasticfilesystem", "access-point/"+id) }
+func (m *Model) fileSystemARN(id string) string {
+	return m.ids.ARN("elasticfilesystem", "file-system/"+id)
+}
+func (m *Model) accessPointARN(id string) string {
+	return m.ids.ARN("elasticfilesystem", "access-point/"+id)
+}
 
 func sdkTags(tags map[string]string) []types.Tag {
 	list := []types.Tag{}

@@ -74,7 +74,9 @@ type removal struct {
 // New returns an empty region, in which a mount target takes 30 seconds to go
 // and a file system 5.
 func New(now func() time.Time) *Model {
-	return &Model{now: now, timing: Timing{MountTarget: 30 * time.Second, FileSystem: 5 * time.Second}}
+	return &Model{
+		now: now, ids: ids.In(ids.Home), timing: Timing{MountTarget: 30 * time.Second, FileSystem: 5 * time.Second},
+	}
 }
 
 // SetTiming sets how slow later deletes are. The zero Timing makes them instant.

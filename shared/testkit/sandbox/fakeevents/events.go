@@ -32,12 +32,12 @@ func (e Event) String() string { return string(e.JSON()) }
 // InstanceState returns an EC2 Instance State-change Notification dated now.
 func (m *Model) InstanceState(instanceID, state string) Event {
 	detail := mustMarshal(map[string]string{"instance-id": instanceID, "state": state})
-	return m.event("aws.ec2", "EC2 Instance State-change Notification", detail, ids.ARN("ec2", "instance/"+instanceID))
+	return m.event("aws.ec2", "EC2 Instance State-change Notification", detail, m.ids.ARN("ec2", "instance/"+instanceID))
 }
 
 // ImageState returns an EC2 AMI State Change dated now. An image's ARN has no account.
 func (m *Model) ImageState(imageID, state string) Event {
-	e := m.event("aws.ec2", "EC2 AMI State Change", nil, "arn:aws:ec2:"+ids.Region+"::image/"+imageID)
+	e := m.event("aws.ec2", "EC2 AMI State Change", nil, "arn:aws:ec2:"+m.ids.Region+"::image/"+imageID)
 	detail := map[string]string{"RequestId": e.ID, "ImageId": imageID, "State": state, "ErrorMessage": ""}
 	if state == "failed" {
 		detail["ErrorMessage"] = "The image could not be created"
@@ -48,7 +48,7 @@ func (m *Model) ImageState(imageID, state string) Event {
 
 // Scheduled returns a Scheduled Event dated now.
 func (m *Model) Scheduled() Event {
-	return m.event("aws.events", "Scheduled Event", json.RawMessage("{}"), ids.ARN("events", "rule/sweep"))
+	return m.event("aws.events", "Scheduled Event", json.RawMessage("{}"), m.ids.ARN("events", "rule/sweep"))
 }
 
 func (m *Model) event(source, detailType string, detail json.RawMessage, resources ...string) Event {
@@ -57,7 +57,7 @@ func (m *Model) event(source, detailType string, detail json.RawMessage, resourc
 	m.issued++
 	return Event{
 		Version: "0", ID: ids.UUID(m.issued), DetailType: detailType, Source: source,
-		Account: ids.Account, Time: m.now(), Region: ids.Region,
+		Account: m.ids.Account, Time: m.now(), Region: m.ids.Region,
 		Resources: append([]string{}, resources...), Detail: detail,
 	}
 }

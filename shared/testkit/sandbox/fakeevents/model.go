@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -27,6 +26,7 @@ const maxEntries = 10
 // Model is one region of EventBridge. It is safe for concurrent use.
 type Model struct {
 	now func() time.Time
+	ids ids.Sequence
 
 	mu        sync.Mutex
 	issued    uint64
@@ -34,7 +34,7 @@ type Model struct {
 }
 
 // New returns a model on which nothing has been published.
-func New(now func() time.Time) *Model { return &Model{now: now} }
+func New(now func() time.Time) *Model { return &Model{now: now, ids: ids.In(ids.Home)} }
 
 // Published returns the events that PutEvents accepted, oldest first.
 func (m *Model) Published() []Event {
@@ -50,14 +50,9 @@ func (m *Model) Operations() map[string]wire.Operation {
 		if len(in.Entries) > 0 {
 			name = path.Base(cmp.Or(aws.ToString(in.Entries[0].EventBusName), name))
 		}
-		return gate.Call{Resource: ids.ARN("events", "event-bus/"+name)}
+		return gate.Call{Resource: m.ids.ARN("events", "event-bus/"+name)}
 	}
 	return map[string]wire.Operation{"PutEvents": wire.Op(m.PutEvents, bus)}
-}
-
-// Handler serves the model over the JSON protocol, behind g.
-func (m *Model) Handler(g *gate.Gate) http.Handler {
-	return wire.Service{Name: gate.EventBridge, Protocol: wire.JSON, Gate: g, Operations: m.Operations()}
 }
 
 // PutEvents records the entries. A bad one fails alone, in a successful reply.

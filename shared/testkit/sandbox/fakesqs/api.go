@@ -240,3 +240,16 @@ func (q *queue) attributes(now time.Time) map[string]string {
 	}
 	return all
 }
+
+// GetQueueURL finds a queue by its name.
+func (m *Model) GetQueueURL(
+	_ context.Context, in *sqs.GetQueueUrlInput, _ ...func(*sqs.Options),
+) (*sqs.GetQueueUrlOutput, error) {
+	if err := wire.Only(in, "QueueName"); err != nil {
+		return nil, err
+	}
+	url := m.url(aws.ToString(in.QueueName))
+	return withQueue(m, &url, func(*queue) (*sqs.GetQueueUrlOutput, error) {
+		return &sqs.GetQueueUrlOutput{QueueUrl: &url}, nil
+	})
+}

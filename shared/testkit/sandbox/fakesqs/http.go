@@ -3,6 +3,7 @@ package fakesqs
 import (
 	"context"
 	"net/http"
+	"path"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,8 +19,11 @@ const longPoll = 20 * time.Millisecond
 
 // Handler serves the model over the JSON protocol, behind g.
 func (m *Model) Handler(g *gate.Gate) http.Handler {
-	on := func(url *string) gate.Call { return gate.Call{Resource: ARN(aws.ToString(url))} }
+	on := func(url *string) gate.Call {
+		return gate.Call{Resource: m.ids.ARN("sqs", path.Base(aws.ToString(url)))}
+	}
 	return wire.Service{Name: gate.SQS, Protocol: wire.JSON, Gate: g, Operations: map[string]wire.Operation{
+		"GetQueueUrl": wire.Op(m.GetQueueURL, func(in *sqs.GetQueueUrlInput) gate.Call { return on(in.QueueName) }),
 		"SendMessage": wire.Op(m.SendMessage, func(in *sqs.SendMessageInput) gate.Call { return on(in.QueueUrl) }),
 		"SendMessageBatch": wire.Op(m.SendMessageBatch, func(in *sqs.SendMessageBatchInput) gate.Call {
 			return on(in.QueueUrl)

@@ -18,6 +18,7 @@ import (
 type Model struct {
 	now      func() time.Time
 	endpoint string
+	ids      ids.Sequence
 
 	mu        sync.Mutex
 	queues    map[string]*queue
@@ -48,7 +49,7 @@ type Entry struct{ Action, Queue, ID, Body string }
 
 // New returns a region with no queues. Queue URLs start with endpoint.
 func New(now func() time.Time, endpoint string) *Model {
-	return &Model{now: now, endpoint: endpoint, queues: map[string]*queue{}}
+	return &Model{now: now, endpoint: endpoint, ids: ids.In(ids.Home), queues: map[string]*queue{}}
 }
 
 // CreateQueue adds an empty queue and returns its URL.
@@ -62,10 +63,12 @@ func (m *Model) CreateQueue(settings Queue) string {
 		q.deadLetter = m.mustQueue(settings.DeadLetter)
 	}
 	m.queues[settings.Name] = q
-	return m.endpoint + "/" + ids.Account + "/" + settings.Name
+	return m.url(settings.Name)
 }
 
-// ARN returns the ARN for a queue's URL or name.
+func (m *Model) url(name string) string { return m.endpoint + "/" + m.ids.Account + "/" + name }
+
+// ARN returns the ARN for the URL or name of a queue at home.
 func ARN(queue string) string { return ids.ARN("sqs", path.Base(queue)) }
 
 // FailEntries fails each batch entry that fail picks, with no effect, inside a

@@ -10,13 +10,24 @@ const (
 	EC2            = "ec2"
 	EFS            = "elasticfilesystem"
 	EventBridge    = "events"
+	Organizations  = "organizations"
 	SecretsManager = "secretsmanager"
 	SQS            = "sqs"
 	STS            = "sts"
 )
 
+// Scope is an account and a region. It converts to and from cleanup.Scope.
+type Scope struct{ Account, Region string }
+
+// ARN returns the name of a resource in the scope.
+func (s Scope) ARN(service, resource string) string {
+	return "arn:aws:" + service + ":" + s.Region + ":" + s.Account + ":" + resource
+}
+
 // Call is one request to a service.
 type Call struct {
+	// Scope is the account of the call's credentials, and the region that it was signed for. Chef's calls have none.
+	Scope   Scope
 	Service string
 	// Action is the API's name for the operation, such as SendMessageBatch.
 	Action string
@@ -25,8 +36,10 @@ type Call struct {
 	Resource string
 	// Tags are the resource's tags when the call arrived.
 	Tags map[string]string
-	// Caller is the access key ID, or the Chef client's name.
+	// Caller is the access key ID, or the Chef client's name. It stays the same through an assumed role.
 	Caller string
+	// Role is the name of the role that the caller has assumed, if any.
+	Role string
 	// Also holds what else IAM would judge: the further resources of a batch.
 	Also []Call
 	// Unbounded marks an EC2 listing with no filter and no page size.

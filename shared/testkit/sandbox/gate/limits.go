@@ -6,9 +6,11 @@ import (
 	"golang.org/x/time/rate"
 )
 
+// limits holds buckets for each scope, since AWS throttles each account in each region apart.
 type limits struct {
-	ec2 map[string]*rate.Limiter
-	efs *rate.Limiter
+	ec2          map[string]*rate.Limiter
+	efs          map[Scope]*rate.Limiter
+	efsPerSecond int
 }
 
 // LimitEC2 turns on EC2's documented token buckets, one for each action. They
@@ -18,7 +20,7 @@ func (g *Gate) LimitEC2() { g.locked(func() { g.limits.ec2 = map[string]*rate.Li
 // LimitEFS allows perSecond EFS calls of any kind, in bursts of that size. AWS
 // does not publish the real limit; users estimate 10.
 func (g *Gate) LimitEFS(perSecond int) {
-	g.locked(func() { g.limits.efs = rate.NewLimiter(rate.Limit(perSecond), perSecond) })
+	g.locked(func() { g.limits.efs, g.limits.efsPerSecond = map[Scope]*rate.Limiter{}, perSecond })
 }
 
 func (g *Gate) withinLimits(call Call) bool {
@@ -26,7 +28,10 @@ func (g *Gate) withinLimits(call Call) bool {
 	defer g.mu.Unlock()
 	switch {
 	case call.Service == EFS && g.limits.efs != nil:
-		return g.limits.efs.AllowN(g.now(), 1)
+		if g.limits.efs[call.Scope] == nil {
+			g.limits.efs[call.Scope] = rate.NewLimiter(rate.Limit(g.limits.efsPerSecond), g.limits.efsPerSecond)
+		}
+		return g.limits.efs[call.Scope].AllowN(g.now(), 1)
 	case call.Service == EC2 && g.limits.ec2 != nil:
 		return g.withinEC2Limits(call)
 	}
@@ -35,6 +40,7 @@ func (g *Gate) withinLimits(call Call) bool {
 
 func (g *Gate) withinEC2Limits(call Call) bool {
 	take := func(bucket string, size int, refill rate.Limit, tokens int) bool {
+		bucket = call.Scope.ARN(EC2, bucket)
 		if g.limits.ec2[bucket] == nil {
 			g.limits.ec2[bucket] = rate.NewLimiter(refill, size)
 		}

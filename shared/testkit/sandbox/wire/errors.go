@@ -82,7 +82,7 @@ func FaultError(call gate.Call, fault gate.Fault) error {
 	code := refusalFor(call.Service, fault).code
 	if fault == gate.Deny {
 		return Errorf(code, "User: %s is not authorized to perform: %s on resource: %s",
-			CallerARN(call.Caller), call.Permission(), call.Resource)
+			Signer{Scope: call.Scope, Caller: call.Caller, Role: call.Role}.ARN(), call.Permission(), call.Resource)
 	}
 	if fault == gate.Throttle {
 		return Errorf(code, "Rate exceeded")

@@ -13,7 +13,6 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
-	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 )
 
 // Service serves a model's operations over one protocol.
@@ -100,16 +99,18 @@ func (s Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s Service) Guard(
 	w http.ResponseWriter, r *http.Request, describe func() gate.Call, reply func(http.ResponseWriter),
 ) {
-	caller, _ := Signer(r)
+	signer := SignerOf(r)
 	var call gate.Call
 	fault := s.Gate.Enter(r.Context(), func() gate.Call {
 		call = describe()
-		call.Service, call.Caller = s.Name, caller
+		call.Service, call.Caller, call.Role, call.Scope = s.Name, signer.Caller, signer.Role, signer.Scope
 		if call.Resource == "" {
 			call.Resource = "*"
 		}
 		for i := range call.Also {
-			call.Also[i].Service, call.Also[i].Action, call.Also[i].Caller = s.Name, call.Action, caller
+			also := &call.Also[i]
+			also.Service, also.Action = call.Service, call.Action
+			also.Caller, also.Role, also.Scope = call.Caller, call.Role, call.Scope
 		}
 		return call
 	})
@@ -158,20 +159,6 @@ func Inspect(r *http.Request) (Protocol, string, []byte) {
 	}
 	return protocol, protocol.action(r, body, nil), body
 }
-
-// Signer returns the access key ID and the signing service of a request, both
-// empty if it is unsigned. The signature itself is not checked.
-func Signer(r *http.Request) (caller, service string) {
-	_, credential, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
-	scope := strings.SplitN(credential, "/", 5)
-	if len(scope) < 5 {
-		return "", ""
-	}
-	return scope[0], scope[3]
-}
-
-// CallerARN returns the identity behind an access key ID.
-func CallerARN(caller string) string { return "arn:aws:iam::" + ids.Account + ":user/" + caller }
 
 // readBody ignores a failed read: the client is gone, and a cut body does not decode.
 func readBody(r *http.Request) []byte {

@@ -1,22 +1,39 @@
-// Package ids names things in the sandbox's one account and region.
+// Package ids names things in the sandbox.
 package ids
 
-import "fmt"
+import (
+	"fmt"
+	"hash/crc32"
 
-// The account and region of every resource.
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+)
+
+// The account and region of the home scope.
 const (
 	Account = "123456789012"
 	Region  = "us-east-1"
 )
 
-// ARN returns the name of a resource in the sandbox's account and region.
-func ARN(service, resource string) string {
-	return "arn:aws:" + service + ":" + Region + ":" + Account + ":" + resource
-}
+// Home is the scope in which Sexton is deployed.
+var Home = gate.Scope{Account: Account, Region: Region}
+
+// ARN returns the name of a resource in the home scope.
+func ARN(service, resource string) string { return Home.ARN(service, resource) }
 
 // Sequence issues IDs that are the same in every run, yet spread as evenly as
-// real ones, which searches by prefix depend on. Its zero value is ready.
-type Sequence struct{ issued uint64 }
+// real ones, which searches by prefix depend on.
+type Sequence struct {
+	gate.Scope
+	issued uint64
+}
+
+// In returns a scope's sequence, whose IDs no other scope has.
+func In(scope gate.Scope) Sequence {
+	if scope == Home {
+		return Sequence{Scope: scope}
+	}
+	return Sequence{Scope: scope, issued: uint64(crc32.ChecksumIEEE([]byte(scope.Account+scope.Region))) << 32}
+}
 
 // Next returns an ID such as i-0e220a8397b1dcdaf for the prefix "i".
 func (s *Sequence) Next(prefix string) string {

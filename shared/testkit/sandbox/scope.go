@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"net/http"
+
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
+	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
+)
+
+// Home is the scope in which Sexton is deployed.
+var Home = ids.Home
+
+// Models are the services of one account in one region.
+type Models struct {
+	Scope      gate.Scope
+	EC2        *fakeec2.Model
+	EFS        *fakeefs.Model
+	CloudWatch *fakecloudwatch.Model
+	Events     *fakeevents.Model
+	Rules      *Wiring
+	// ScopeSQS holds the scope's own queues. Cloud.SQS is always the home's.
+	ScopeSQS *fakesqs.Model
+
+	// services is keyed by signing name, which only for CloudWatch is not the IAM prefix.
+	services map[string]http.Handler
+}
+
+// newModels is where a service joins the sandbox: a field, and a handler. A global service, such as
+// Route 53, signs for us-east-1, so the model that an account has in that region is its only one in use.
+func (c *Cloud) newModels(scope gate.Scope) *Models {
+	now := c.Clock.Now
+	m := &Models{
+		Scope:      scope,
+		EC2:        fakeec2.NewIn(scope, now),
+		EFS:        fakeefs.NewIn(scope, now),
+		CloudWatch: fakecloudwatch.New(now),
+		Events:     fakeevents.NewIn(scope, now),
+		Rules:      newWiring(scope),
+		ScopeSQS:   fakesqs.NewIn(scope, now, c.URL),
+	}
+	m.services = map[string]http.Handler{
+		gate.EC2:           m.EC2.Handler(c.Gate),
+		gate.EFS:           m.EFS.Handler(c.Gate),
+		"monitoring":       m.CloudWatch.Handler(c.Gate),
+		gate.EventBridge:   m.Rules.handler(m.Events, c.Gate),
+		gate.SQS:           m.ScopeSQS.Handler(c.Gate),
+		gate.STS:           c.Accounts.STS(c.Gate),
+		gate.Organizations: c.Accounts.Organizations(scope.Account, c.Gate),
+	}
+	if scope == Home {
+		m.services[gate.DynamoDB] = http.HandlerFunc(c.serveDynamoDB)
+		m.services[gate.SecretsManager] = http.HandlerFunc(c.serveSecrets)
+	}
+	return m
+}
+
+// In returns the same cloud, with the models of another scope. They are made on first use.
+func (c *Cloud) In(scope gate.Scope) *Cloud {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.scopes[scope] == nil {
+		c.scopes[scope] = c.newModels(scope)
+	}
+	return &Cloud{Models: c.scopes[scope], Common: c.Common}
+}
