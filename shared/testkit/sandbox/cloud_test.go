@@ -98,6 +98,7 @@ func TestTheAuthorizerSeesTheCallerAndTheTagsAfterARace(t *testing.T) {
 	equal(t, code(efs.NewFromConfig(cfg).DeleteMountTarget(t.Context(), &efs.DeleteMountTargetInput{MountTargetId: &mt})),
 		"AccessDeniedException")
 	equal(t, c.Gate.Calls(), []gate.Call{{
+		Scope:   sandbox.Home,
 		Service: gate.EFS, Action: "DeleteMountTarget", Caller: "tester",
 		Fault: gate.Deny, Tags: map[string]string{"keep": "yes"},
 		Resource: "arn:aws:elasticfilesystem:us-east-1:123456789012:file-system/" + fs,
