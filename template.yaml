@@ -115,9 +115,17 @@ Parameters:
     Default: "off"
     AllowedValues: ["off", dependents, all]
     Description: >-
-      Read kubernetes.io/cluster/NAME=owned as ownership. Right for OpenShift, wrong for EKS. This widens the role,
-      because IAM cannot match a tag key by prefix. With dependents it may delete any mount target, and with all any
-      file system, that sexton:keep does not protect.
+      Read kubernetes.io/cluster/NAME=owned as ownership. A cluster counts as gone only if its control plane was seen.
+      This widens the role, because IAM cannot match a tag key by prefix. With dependents it may delete any mount
+      target, and with all any file system, that sexton:keep does not protect.
+  EfsClusterNames:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[A-Za-z0-9*._:/@+=-]+( *, *[A-Za-z0-9*._:/@+=-]+)*$'
+    ConstraintDescription: must be cluster names that commas separate, in which * matches anything
+    Description: >-
+      Comma-separated names, as in kubernetes.io/cluster/NAME, to which EfsClusters is narrowed. * matches anything.
+      Empty means all clusters. This does not narrow the role.
   EfsPerHour:
     Type: String
     Default: "20"
@@ -844,6 +852,7 @@ Resources:
           SEXTON_EFS_GRACE: !Ref EfsGrace
           SEXTON_EFS_FLEET_GRACE: !Ref EfsFleetGrace
           SEXTON_EFS_CLUSTERS: !Ref EfsClusters
+          SEXTON_EFS_CLUSTER_NAMES: !Ref EfsClusterNames
           SEXTON_EFS_PER_HOUR: !Ref EfsPerHour
       Events:
         Work:

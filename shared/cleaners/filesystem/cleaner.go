@@ -22,6 +22,8 @@ const (
 	callsPerSecond = 10
 	// attempts is high because one lost page fails a listing of a hundred.
 	attempts = 8
+	// planAge is long because paced listings of a large account take a good part of it.
+	planAge = time.Minute
 )
 
 // API is the part of EFS that the cleaner uses.
@@ -77,10 +79,9 @@ func New(env cleanup.Env) (cleanup.Cleaner, error) {
 	}, nil
 }
 
-// Limits implements cleanup.Cleaner. Plans may be a minute old, since paced
-// listings of a large account take a good part of that.
+// Limits implements cleanup.Cleaner.
 func (c *Cleaner) Limits() cleanup.Limits {
-	return cleanup.Limits{PerHour: c.Settings.PerHour, PlanAge: time.Minute, Parallel: c.Parallel}
+	return cleanup.Limits{PerHour: c.Settings.PerHour, PlanAge: planAge, Parallel: c.Parallel}
 }
 
 // paced makes one EFS call when its turn comes.
@@ -93,9 +94,12 @@ func paced[In, Out any](
 	return call(ctx, in)
 }
 
-func notFound(err error) bool {
-	return awsapi.Is(err, "FileSystemNotFound", "AccessPointNotFound", "MountTargetNotFound")
-}
+// EFS's own words for "gone". A 404 with none of them proves nothing.
+const (
+	noFileSystem  = "FileSystemNotFound"
+	noAccessPoint = "AccessPointNotFound"
+	noMountTarget = "MountTargetNotFound"
+)
 
 // Apply deletes an access point, a mount target or a file system.
 func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
@@ -110,7 +114,7 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 	default:
 		return fmt.Errorf("cannot %s", step)
 	}
-	if notFound(err) {
+	if awsapi.Is(err, noFileSystem, noAccessPoint, noMountTarget) {
 		return nil
 	}
 	return awsapi.Wrap(err, "%s", step)

@@ -1,7 +1,6 @@
 package filesystem_test
 
 import (
-	"context"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -249,7 +248,7 @@ func TestClusterThatLivedBetweenTwoSweepsIsClearedWithinFifteenMinutes(t *testin
 		t.Run(mode, func(t *testing.T) {
 			w := scene.New(t, rig.Env{"SEXTON_EFS_CLUSTERS": mode})
 			cluster := scene.Tags{"kubernetes.io/cluster/ci-42": "owned"}
-			nodes := []string{w.Launch(cluster), w.Launch(cluster)}
+			nodes := []string{w.Launch(master("ci-42")), w.Launch(cluster)}
 			fs, shared := w.AddFileSystem(cluster), w.AddFileSystem(scene.Tags{"kubernetes.io/cluster/ci-42": "shared"})
 			ap := w.AddAccessPoint(fs, nil)
 			w.CloudWatch.SetConnections(fs, 2)
@@ -320,11 +319,7 @@ func TestFailedReadIsNeverTakenForAnEmptyAnswer(t *testing.T) {
 
 func TestThousandsOfAccessPointsGoOverSeveralInvocationsUnderThrottling(t *testing.T) {
 	w := scene.New(t, rig.Env{"SEXTON_EFS_GRACE": "0s"})
-	w.Functions[filesystem.Function].Spec.Lambda.Timeout = 2 * time.Minute
-	w.Functions[filesystem.Function].Engine.Cleaner.(*filesystem.Cleaner).Pace = func(context.Context) error {
-		w.Clock.Advance(100 * time.Millisecond)
-		return nil
-	}
+	pace(w, 2*time.Minute)
 	owner := w.Launch(nil)
 	fs := w.AddFileSystem(scene.Tags{ownedBy: owner})
 	for range 2000 {
@@ -351,7 +346,7 @@ func TestThousandsOfAccessPointsGoOverSeveralInvocationsUnderThrottling(t *testi
 func TestDeleteDataFalseOutranksTheClusterSetting(t *testing.T) {
 	w := scene.New(t, rig.Env{"SEXTON_EFS_CLUSTERS": "all"})
 	fs := w.AddFileSystem(scene.Tags{"kubernetes.io/cluster/ci": "owned", deleteData: "false"})
-	w.Terminate(w.Launch(scene.Tags{"kubernetes.io/cluster/ci": "owned"}))
+	w.Terminate(w.Launch(master("ci")))
 	w.Settle()
 	w.Cleared(fs)
 }

@@ -1,10 +1,13 @@
 package filesystem
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
 // shortestQuiet is the least time with no NFS client, whatever the grace.
@@ -24,18 +27,32 @@ func readable(r *resource, whose string) cleanup.Verdict {
 			"%s %s tag is unreadable: %v; want instance IDs, or one tag:KEY or tag:KEY=VALUE",
 			whose, ownedByTag, r.unreadable)
 	}
-	return cleanup.Pass("owned by %s", r.owners)
+	return cleanup.Pass("owned by %s", cmp.Or(r.elsewhere, fmt.Sprint(r.owners)))
 }
 
-// ownersGone counts a stopped owner as alive.
+func ownersHere(r *resource, whose string) cleanup.Verdict {
+	if r.elsewhere != "" {
+		return cleanup.Keep(OwnerElsewhere,
+			"%s owner %s is in another account or region, where Sexton cannot see it", whose, r.elsewhere)
+	}
+	return cleanup.Pass("no owner is in another account or region")
+}
+
+// ownersGone counts a stopped owner as alive. An owner that EC2 may be behind on
+// outranks one that lives, since the same may be true of that one and its own event.
 func (j judgement) ownersGone(o *ownership, whose string) cleanup.Verdict {
-	verdict := cleanup.Pass("no owner is running or stopped")
+	verdict, kept := cleanup.Pass("no owner is running or stopped"), false
 	for _, own := range o.owners {
-		inst, present := o.present[own]
-		if inst.State.Alive() {
-			return cleanup.Keep(OwnerAlive, "%s owner %s is %s", whose, inst.ID, inst.State)
-		}
-		if present {
+		switch inst, present := o.present[own]; {
+		case inst.State.Alive():
+			alive := cleanup.Keep(OwnerAlive, "%s owner %s is %s", whose, inst.ID, inst.State)
+			if event, announced := j.justEnded[inst.ID]; announced {
+				return awsapi.Contradicted(event, j.now, fmt.Sprintf("%s owner %s %s", whose, inst.ID, inst.State), alive)
+			}
+			if !kept {
+				verdict, kept = alive, true
+			}
+		case present && !kept:
 			verdict = cleanup.Wait(j.work.Poll(j.now), cleanup.ShuttingDown,
 				"%s owner %s is still shutting down", whose, inst.ID)
 		}
@@ -46,9 +63,9 @@ func (j judgement) ownersGone(o *ownership, whose string) cleanup.Verdict {
 // ownersSeen is what makes a typo, or a backup restored with its old tags, harmless.
 func (j judgement) ownersSeen() cleanup.Verdict {
 	own, unproven := j.unproven()
-	since := "it was made"
-	if cleared := j.times[clearedFact]; !cleared.IsZero() {
-		since = "it was cleared at " + cleanup.Stamp(cleared)
+	since, putBack := "it was made", false
+	if cleared := latest(j.times[clearedFact], j.parentCleared); !cleared.IsZero() {
+		since, putBack = "the clearing at "+cleanup.Stamp(cleared), j.ref.Kind == AccessPoint || !j.bare()
 	}
 	switch {
 	case !unproven:
@@ -56,9 +73,48 @@ func (j judgement) ownersSeen() cleanup.Verdict {
 	case j.work.Force:
 		return cleanup.Pass("%s has not been seen alive since %s; waived", own, since)
 	}
-	return cleanup.Keep(cleanup.NoEvidence,
-		"its owner %s has not been seen alive since %s; if the tag is right, use `sexton run --force %s`",
-		own, since, j.ref.ID)
+	verdict := cleanup.Keep(cleanup.NoEvidence, "its owner %s has not been seen alive since %s", own, since)
+	if putBack {
+		return verdict
+	}
+	return verdict.Forcible()
+}
+
+// controlPlaneSeen tells a cluster that has ended from a hosted one that has no workers.
+func (j judgement) controlPlaneSeen(o *ownership, whose string) cleanup.Verdict {
+	cluster, headless := o.headless()
+	switch {
+	case !headless:
+		return cleanup.Pass("the control plane of each cluster was seen")
+	case j.work.Force:
+		return cleanup.Pass("the control plane of %s was not seen; waived", cluster.clusterName())
+	case o.times[alivePrefix+cluster.String()].IsZero():
+		return cleanup.Keep(NoControlPlane, "no instance of %s cluster %s was seen", whose, cluster.clusterName()).Forcible()
+	}
+	return cleanup.Keep(NoControlPlane,
+		"only workers of %s cluster %s were seen, so its control plane may be hosted and alive", whose, cluster.clusterName())
+}
+
+func (j judgement) nothingPutBack() cleanup.Verdict {
+	switch r := j.newcomer(); {
+	case r == nil:
+		return cleanup.Pass("nothing on it was put back")
+	case j.work.Force:
+		return cleanup.Pass("%s was put back; waived", r.ref.ID)
+	default:
+		return cleanup.Keep(MadeAgain,
+			"someone made %s after its clearing began at %s", r.ref.ID, cleanup.Stamp(j.clearing.At))
+	}
+}
+
+// tenantNotPutBack holds a file system for an access point that was made again after the file system's own
+// owners ended.
+func (j judgement) tenantNotPutBack(tenant *ownership) cleanup.Verdict {
+	_, unproven := tenant.unproven()
+	if removed := tenant.times[clearedFact]; unproven && !j.work.Force && !removed.IsZero() && !removed.Before(j.lastOwned()) {
+		return cleanup.Keep(MadeAgain, "someone may have made %s again after %s", tenant.ref.ID, cleanup.Stamp(removed))
+	}
+	return cleanup.Pass("%s was not put back", tenant.ref.ID)
 }
 
 func (r *resource) grace(s Settings) time.Duration {
@@ -75,7 +131,7 @@ func (j judgement) gracePassed(plan *cleanup.Plan, o *ownership) cleanup.Verdict
 	end := o.ownerlessSince(plan, j.now).Add(o.grace(j.settings))
 	if j.now.Before(end) {
 		return cleanup.Wait(end, cleanup.Grace,
-			"the owners of %s are gone; the grace ends at %s", o.ref.ID, cleanup.Stamp(end))
+			"the owners of %s are gone; the grace ends at %s", o.ref.ID, cleanup.Stamp(end)).Forcible()
 	}
 	return cleanup.Pass("the grace ended at %s", cleanup.Stamp(end))
 }
@@ -84,7 +140,7 @@ func (j judgement) gracePassed(plan *cleanup.Plan, o *ownership) cleanup.Verdict
 func (j judgement) ownOwners() cleanup.Verdict {
 	if j.sharesOwners(j.parent) {
 		return cleanup.Keep(GoesWithFileSystem,
-			"it has the owners of its file system, and goes when that does: see %s", j.parentID)
+			"it has the owners of its file system, and is judged with it: see %s", j.parentID)
 	}
 	return cleanup.Pass("its file system is someone else's")
 }
@@ -93,11 +149,11 @@ func dataMayGo(allowed, padded bool) cleanup.Verdict {
 	switch {
 	case padded:
 		return cleanup.Keep(cleanup.TagSpelling,
-			"its %s tag has stray spaces, so IAM would refuse; remove them", deleteDataTag)
+			"its %s tag has stray spaces, which IAM would refuse", deleteDataTag)
 	case allowed:
-		return cleanup.Pass("the file system and its data go too")
+		return cleanup.Pass("its data is marked as disposable")
 	}
-	return cleanup.Pass("its data stays")
+	return cleanup.Pass("its data is not marked as disposable")
 }
 
 func (j judgement) accessPointsUnkept() cleanup.Verdict {
@@ -114,7 +170,11 @@ func (j judgement) tenantsGone(plan *cleanup.Plan) cleanup.Verdict {
 		whose := "access point " + tenant.ref.ID + "'s"
 		one := cleanup.Plan{Learned: tenant.learned}
 		one.Guard("", readable(tenant.resource, whose))
-		one.Guard("", j.ownersGone(tenant, whose))
+		one.Guard("", ownersHere(tenant.resource, whose))
+		if one.Guard("", j.ownersGone(tenant, whose)); !one.Blocked() {
+			one.Guard("", j.controlPlaneSeen(tenant, whose))
+			one.Guard("", j.tenantNotPutBack(tenant))
+		}
 		if _, unproven := tenant.unproven(); !unproven && !one.Blocked() {
 			one.Guard("", j.gracePassed(&one, tenant))
 		}
@@ -130,7 +190,7 @@ func (j judgement) tenantsGone(plan *cleanup.Plan) cleanup.Verdict {
 // notReplicated comes before any delete, since EFS would refuse only the last.
 func (j judgement) notReplicated() cleanup.Verdict {
 	if j.replicated || j.replica {
-		return cleanup.Keep(Replicated, "it is in a replication; delete the replication configuration if it may go")
+		return cleanup.Keep(Replicated, "it has a replication configuration, as a source or a destination")
 	}
 	return cleanup.Pass("in no replication")
 }

@@ -1,6 +1,7 @@
 package filesystem
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/efs/types"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -20,8 +22,10 @@ const maxDatapoints = 1400
 
 // contents is what hangs on a file system, and who uses it.
 type contents struct {
-	accessPoints []*resource
-	mountTargets []*resource
+	// inspected is set once the rest has been read, and vanished if EFS had lost the target by then.
+	inspected, vanished bool
+	accessPoints        []*resource
+	mountTargets        []*resource
 	// tenants are the access points that have other owners than the file system.
 	tenants    []*ownership
 	replicated bool
@@ -29,54 +33,97 @@ type contents struct {
 	lastClient time.Time
 }
 
-// inspect reads everything that the file system's guards need.
-func (c *Cleaner) inspect(ctx context.Context, memory cleanup.Facts, t *target, departures []departure) (err error) {
+// inspectAll reads the targets that may go. EFS is slow to ask, so under a
+// deadline it leaves the rest for later, and keeps time to act on what it has read.
+func (b *batch) inspectAll(ctx context.Context) {
+	var stop time.Time
+	if deadline, limited := ctx.Deadline(); limited {
+		stop = b.Now().Add(min(time.Until(deadline)/4, planAge/4))
+	}
+	open := slices.DeleteFunc(slices.Clone(b.targets), func(t *target) bool { return !b.worthInspecting(t) })
+	for i, err := range fanout.Each(b.Parallel, open, func(t *target) error {
+		if t != open[0] && !stop.IsZero() && b.Now().After(stop) {
+			return nil
+		}
+		t.inspected = true
+		if t.ref.Kind == AccessPoint {
+			return b.readSettings(ctx, t)
+		}
+		return b.inspect(ctx, t)
+	}) {
+		// Whatever else was read of a file system that EFS then lost is not its whole.
+		if awsapi.Is(err, noFileSystem) {
+			open[i].vanished = true
+		} else {
+			open[i].err = err
+		}
+	}
+}
+
+func (b *batch) worthInspecting(t *target) bool {
+	held := slices.ContainsFunc(t.owners, func(o owner) bool {
+		return t.present[o].State.Alive() && !b.behind(t.present[o])
+	})
+	return t.err == nil && !leaving(t.state) && t.claimed() && len(t.owners) > 0 && !t.tags.Keep() && !held &&
+		(t.ref.Kind == FileSystem || t.settings == "")
+}
+
+// readSettings is for an access point whose settings the account's listing had no room for.
+func (b *batch) readSettings(ctx context.Context, t *target) error {
+	found, err := b.accessPoints(ctx, efs.DescribeAccessPointsInput{AccessPointId: &t.ref.ID})
+	if t.vanished = len(found) == 0; !t.vanished {
+		t.settings = found[0].settings
+	}
+	return err
+}
+
+// inspect reads everything that a file system's guards need.
+func (b *batch) inspect(ctx context.Context, t *target) error {
 	id := t.ref.ID
-	if t.accessPoints, err = c.accessPoints(ctx, efs.DescribeAccessPointsInput{FileSystemId: &id}); err != nil {
+	return fanout.Together(b.Parallel,
+		func() error { return b.readAccessPoints(ctx, t) },
+		func() (err error) { t.mountTargets, err = b.mountTargets(ctx, id); return err },
+		func() (err error) { t.replicated, err = b.replicated(ctx, id); return err },
+		func() (err error) {
+			t.lastClient, err = b.lastClient(ctx, id, max(t.grace(b.Settings), shortestQuiet))
+			return err
+		},
+	)
+}
+
+func (b *batch) readAccessPoints(ctx context.Context, t *target) (err error) {
+	if t.accessPoints, err = b.accessPoints(ctx, efs.DescribeAccessPointsInput{FileSystemId: &t.ref.ID}); err != nil {
 		return err
 	}
 	for _, ap := range t.accessPoints {
-		if ap.claimed() && !slices.Equal(ap.owners, t.owners) {
+		if ap.namesOwners() && !slices.Equal(ap.owners, t.owners) {
 			t.tenants = append(t.tenants, &ownership{resource: ap, born: t.born})
 		}
 	}
-	c.readOwnerships(ctx, memory, t.tenants, departures)
+	b.readOwnerships(ctx, t.tenants)
 	for _, tenant := range t.tenants {
-		if tenant.err != nil {
-			return tenant.err
-		}
+		err = cmp.Or(err, tenant.err)
 	}
-	if t.mountTargets, err = c.mountTargets(ctx, id); err != nil {
-		return err
-	}
-	if t.replicated, err = c.replicated(ctx, id); err != nil {
-		return err
-	}
-	t.lastClient, err = c.lastClient(ctx, id, max(t.grace(c.Settings), shortestQuiet))
 	return err
 }
 
 func (c *Cleaner) mountTargets(ctx context.Context, id string) ([]*resource, error) {
 	var found []*resource
+	var reads []func() error
 	for in := (efs.DescribeMountTargetsInput{FileSystemId: &id}); ; {
 		out, err := paced(ctx, c, c.EFS.DescribeMountTargets, &in)
-		if notFound(err) {
-			return nil, nil
-		}
 		if err != nil {
 			return nil, awsapi.Wrap(err, "describe the mount targets of %s", id)
 		}
 		for i := range out.MountTargets {
 			if mt := &out.MountTargets[i]; aws.ToString(mt.FileSystemId) == id {
-				r := c.newResource(MountTarget, mt.MountTargetId, nil, mt.LifeCycleState)
-				if r.settings, err = c.mountSettings(ctx, mt); err != nil {
-					return nil, err
-				}
+				r := &resource{ref: cleanup.Ref{Kind: MountTarget, ID: aws.ToString(mt.MountTargetId)}, state: mt.LifeCycleState}
 				found = append(found, r)
+				reads = append(reads, func() (err error) { r.settings, err = c.mountSettings(ctx, mt); return err })
 			}
 		}
 		if in.Marker = out.NextMarker; aws.ToString(in.Marker) == "" {
-			return found, nil
+			return found, fanout.Together(c.Parallel, reads...)
 		}
 	}
 }
@@ -93,7 +140,7 @@ func (c *Cleaner) mountSettings(ctx context.Context, mt *types.MountTargetDescri
 		})
 		if err == nil {
 			settings.SecurityGroups = out.SecurityGroups
-		} else if !notFound(err) && !awsapi.Is(err, "IncorrectMountTargetState") {
+		} else if !awsapi.Is(err, noMountTarget, "IncorrectMountTargetState") {
 			return "", awsapi.Wrap(err, "describe the security groups of %s", aws.ToString(mt.MountTargetId))
 		}
 	}
@@ -102,15 +149,18 @@ func (c *Cleaner) mountSettings(ctx context.Context, mt *types.MountTargetDescri
 
 // replicated is true for a source and for a destination.
 func (c *Cleaner) replicated(ctx context.Context, id string) (bool, error) {
-	out, err := paced(ctx, c, c.EFS.DescribeReplicationConfigurations,
-		&efs.DescribeReplicationConfigurationsInput{FileSystemId: &id})
-	if awsapi.Is(err, "ReplicationNotFound") || notFound(err) {
-		return false, nil
+	for in := (efs.DescribeReplicationConfigurationsInput{FileSystemId: &id}); ; {
+		out, err := paced(ctx, c, c.EFS.DescribeReplicationConfigurations, &in)
+		if awsapi.Is(err, "ReplicationNotFound") {
+			return false, nil
+		}
+		if err != nil {
+			return false, awsapi.Wrap(err, "describe the replication of %s", id)
+		}
+		if in.NextToken = out.NextToken; len(out.Replications) > 0 || aws.ToString(in.NextToken) == "" {
+			return len(out.Replications) > 0, nil
+		}
 	}
-	if err != nil {
-		return false, awsapi.Wrap(err, "describe the replication of %s", id)
-	}
-	return len(out.Replications) > 0, nil
 }
 
 func (c *Cleaner) lastClient(ctx context.Context, id string, window time.Duration) (time.Time, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -26,66 +27,80 @@ type target struct {
 	trigger string
 }
 
-// batch is the state of one Observe.
+// batch is the state of one Observe or List.
 type batch struct {
 	*Cleaner
+	facts      cleanup.Facts
+	sweeping   bool
 	catalog    *catalog
 	departures []departure
-	targets    []*target
-	byID       map[string]*target
+	// justEnded holds the work of each instance whose event EC2's reads may still be behind.
+	justEnded map[string]cleanup.Work
+	targets   []*target
+	byID      map[string]*target
+}
+
+func (c *Cleaner) newBatch(facts cleanup.Facts) *batch {
+	return &batch{
+		Cleaner: c, facts: facts, catalog: newCatalog(), justEnded: map[string]cleanup.Work{}, byID: map[string]*target{},
+	}
 }
 
 // Observe implements cleanup.Cleaner.
-func (c *Cleaner) Observe(ctx context.Context, memory cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
-	b := &batch{Cleaner: c, catalog: newCatalog(), byID: map[string]*target{}}
-	surveyErr := b.survey(ctx, work)
+func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+	b := c.newBatch(facts)
+	err := b.readNamed(ctx, work)
 	observations := make([]cleanup.Observation, len(work))
 	for i, w := range work {
 		switch {
 		case w.Kind != cleanup.Instance:
 			observations[i] = b.observeResource(ctx, w)
-		case surveyErr != nil:
-			observations[i] = cleanup.Settled(cleanup.Fail(w.Ref, surveyErr))
+		case err != nil:
+			observations[i] = cleanup.Settled(cleanup.Fail(w.Ref, err))
 		default:
 			observations[i] = b.observeInstance(ctx, w)
 		}
 	}
-
-	b.readOwners(ctx, memory)
-	open := slices.DeleteFunc(slices.Clone(b.targets), func(t *target) bool { return !t.worthInspecting() })
-	for i, err := range fanout.Each(c.Parallel, open, func(t *target) error {
-		return c.inspect(ctx, memory, t, b.departures)
-	}) {
-		open[i].err = err
-	}
+	b.readOwners(ctx)
+	b.saveSiblings(ctx)
+	b.inspectAll(ctx)
 	return observations
 }
 
-// survey reads the dead instances first, since their tags soon go.
-func (b *batch) survey(ctx context.Context, work []cleanup.Work) error {
-	var ids []string
+// readNamed reads the instances that the work names and, unless it names just a few resources, the whole account.
+func (b *batch) readNamed(ctx context.Context, work []cleanup.Work) error {
+	var ids, resources []string
 	for _, w := range work {
+		ended := w.Instance
 		if w.Kind == cleanup.Instance {
-			ids = append(ids, w.ID)
+			ids, ended = append(ids, w.ID), w.ID
+		} else {
+			resources = append(resources, w.ID)
+		}
+		if awsapi.Lagging(w, b.Now()) {
+			b.justEnded[ended] = w
 		}
 	}
-	instances, err := instance.ByID(ctx, b.EC2, ids)
-	if err != nil {
-		return err
+	if len(ids) == 0 && len(resources) <= listAbove {
+		return nil
 	}
+	var instances map[string]instance.Instance
+	err := fanout.Together(b.Parallel,
+		func() (err error) { instances, err = instance.ByID(ctx, b.EC2, ids); return err },
+		func() (err error) { b.catalog, err = b.listAll(ctx, resources...); return err },
+	)
 	for _, w := range work {
 		if w.Kind == cleanup.Instance {
-			b.departures = append(b.departures, departure{id: w.ID, tags: instances[w.ID].Tags, at: w.EventTime})
+			d := departure{Instance: instances[w.ID], at: w.EventTime}
+			d.ID = w.ID
+			b.departures = append(b.departures, d)
 		}
-	}
-	if len(ids) > 0 || len(work) > listAbove {
-		b.catalog, err = b.listAll(ctx)
 	}
 	return err
 }
 
 func (b *batch) observeInstance(ctx context.Context, w cleanup.Work) cleanup.Observation {
-	d := b.departures[slices.IndexFunc(b.departures, func(d departure) bool { return d.id == w.ID })]
+	d := b.departures[slices.IndexFunc(b.departures, func(d departure) bool { return d.ID == w.ID })]
 	var targets []*target
 	for _, r := range b.catalog.claimed {
 		if !d.owned(r) || b.catalog.goesWithParent(r) {
@@ -106,10 +121,10 @@ func (b *batch) observeInstance(ctx context.Context, w cleanup.Work) cleanup.Obs
 	return b.observation(w, targets...)
 }
 
-// owned takes in a tag that cannot be read but mentions the instance, so that it is reported.
+// owned takes in a tag that cannot be used but mentions the instance, so that it is reported.
 func (d departure) owned(r *resource) bool {
-	return slices.ContainsFunc(r.owners, func(o owner) bool { return o.includes(d.id, d.tags) }) ||
-		r.unreadable != nil && strings.Contains(r.tags[ownedByTag], d.id)
+	return slices.ContainsFunc(r.owners, func(o owner) bool { return o.includes(d.ID, d.Tags) }) ||
+		len(r.owners) == 0 && strings.Contains(r.tags[ownedByTag], d.ID)
 }
 
 func (b *batch) observeResource(ctx context.Context, w cleanup.Work) cleanup.Observation {
@@ -147,24 +162,22 @@ func (b *batch) target(ctx context.Context, r *resource) (*target, error) {
 	return t, nil
 }
 
-func (b *batch) readOwners(ctx context.Context, memory cleanup.Facts) {
-	ownerships := make([]*ownership, len(b.targets))
-	for i, t := range b.targets {
-		ownerships[i] = &t.ownership
+func (b *batch) readOwners(ctx context.Context) {
+	var ownerships []*ownership
+	var refs []cleanup.Ref
+	for _, t := range b.targets {
+		if ownerships = append(ownerships, &t.ownership); !b.sweeping {
+			refs = append(refs, t.ref)
+		}
 	}
-	b.readOwnerships(ctx, memory, ownerships, b.departures)
-}
-
-func (t *target) worthInspecting() bool {
-	return t.ref.Kind == FileSystem && t.err == nil && !leaving(t.state) && len(t.owners) > 0 &&
-		!t.tags.Keep() && !t.anyAlive()
+	b.readOwnerships(ctx, ownerships, refs...)
 }
 
 func (b *batch) observation(w cleanup.Work, targets ...*target) cleanup.Observation {
 	return func(now time.Time) []cleanup.Plan {
 		plans := make([]cleanup.Plan, len(targets))
 		for i, t := range targets {
-			plans[i] = judgement{target: t, settings: b.Settings, work: w, now: now}.plan()
+			plans[i] = judgement{target: t, settings: b.Settings, justEnded: b.justEnded, work: w, now: now}.plan()
 		}
 		return plans
 	}

@@ -3,18 +3,21 @@ package filesystem
 import (
 	"errors"
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 const (
 	ownedByTag    = "sexton:owned-by"
 	deleteDataTag = "sexton:delete-data"
-	clusterPrefix = "kubernetes.io/cluster/"
 )
 
 // owner is one instance, or every instance with a tag.
@@ -49,41 +52,101 @@ func (o owner) includes(id string, tags cleanup.Tags) bool {
 	return tagged && (o.value == "" || strings.TrimSpace(value) == o.value)
 }
 
-// ownersOf reads a resource's owners. With none and no error, it is not Sexton's.
-func ownersOf(tags cleanup.Tags, clusters Clusters) ([]owner, error) {
-	var owners []owner
-	if value, tagged := tags[ownedByTag]; tagged {
-		var err error
-		if owners, err = parseOwners(value); err != nil {
-			return nil, err
+// filter matches every member of a fleet or cluster, and perhaps more.
+func (o owner) filter() types.Filter {
+	if o.value == "" {
+		return instance.Filter("tag-key", instance.Literal(o.key))
+	}
+	return instance.Filter("tag:"+o.key, "*"+o.value+"*") // the wildcards let stray spaces through
+}
+
+// claim is what a resource's tags say about its owners.
+type claim struct {
+	owners []owner
+	// unreadable is why the tag cannot be read, and elsewhere an owner's ARN in
+	// another account or region. With either there are no owners.
+	unreadable error
+	elsewhere  string
+	// unlisted is set when only clusters own it, and SEXTON_EFS_CLUSTER_NAMES leaves one
+	// of them out. It is then no target, but its owners still hold its file system.
+	unlisted bool
+}
+
+// namesOwners reports whether the tags say anything about owners.
+func (c claim) namesOwners() bool {
+	return len(c.owners) > 0 || c.unreadable != nil || c.elsewhere != ""
+}
+
+// claimed reports whether the resource is Sexton's to judge.
+func (c claim) claimed() bool { return c.namesOwners() && !c.unlisted }
+
+func claimOf(tags cleanup.Tags, resourceARN string, s Settings) claim {
+	var c claim
+	value, tagged := tags[ownedByTag]
+	if tagged {
+		if c.owners, c.unreadable = parseOwners(value); c.unreadable != nil {
+			return c
+		}
+		if foreign := foreignARN(value, resourceARN); foreign != "" {
+			return claim{elsewhere: foreign}
 		}
 	}
-	if clusters == ClustersDependents || clusters == ClustersAll {
-		for _, key := range slices.Sorted(maps.Keys(tags)) {
-			if strings.HasPrefix(key, clusterPrefix) && strings.EqualFold(strings.TrimSpace(tags[key]), "owned") {
-				owners = append(owners, owner{key: key, cluster: true})
-			}
+	if s.Clusters == ClustersDependents || s.Clusters == ClustersAll {
+		for _, cluster := range clustersOf(tags) {
+			c.owners, c.unlisted = append(c.owners, cluster), c.unlisted || !tagged && !s.covers(cluster)
 		}
 	}
-	return owners, nil
+	return c
+}
+
+// foreignARN returns the first owner that is not where the resource is.
+func foreignARN(value, resourceARN string) string {
+	if _, isTag := cutTagPrefix(value); isTag {
+		return ""
+	}
+	home, _ := arn.Parse(resourceARN) // without one, no ARN is known to be here
+	for _, word := range ownerWords(value) {
+		a, err := arn.Parse(word)
+		if err == nil && (a.Partition != home.Partition || a.Region != home.Region || a.AccountID != home.AccountID) {
+			return word
+		}
+	}
+	return ""
+}
+
+func cutTagPrefix(value string) (rest string, found bool) {
+	const prefix = "tag:"
+	if value = strings.TrimSpace(value); len(value) >= len(prefix) && strings.EqualFold(value[:len(prefix)], prefix) {
+		return value[len(prefix):], true
+	}
+	return value, false
+}
+
+func ownerWords(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+}
+
+// instanceID reads an instance's ID or whole ARN.
+func instanceID(word string) (id string, valid bool) {
+	if a, err := arn.Parse(word); err == nil && a.Service == "ec2" && strings.HasPrefix(a.Resource, "instance/") {
+		word = strings.TrimPrefix(a.Resource, "instance/")
+	}
+	return word, cleanup.ValidInstanceID(word)
 }
 
 // parseOwners refuses the whole value if any part is unclear: the part it
 // skipped could be the owner that lives.
 func parseOwners(value string) ([]owner, error) {
-	value = strings.TrimSpace(value)
-	if len(value) >= len("tag:") && strings.EqualFold(value[:len("tag:")], "tag:") {
-		return parseTagOwner(value[len("tag:"):])
+	if rest, isTag := cutTagPrefix(value); isTag {
+		return parseTagOwner(rest)
 	}
 	var ids []string
-	for _, word := range strings.FieldsFunc(value, func(r rune) bool {
-		return r == ',' || r == ';' || unicode.IsSpace(r)
-	}) {
-		ref, err := cleanup.ParseRef(word, cleanup.Instances())
-		if err != nil {
+	for _, word := range ownerWords(value) {
+		id, valid := instanceID(word)
+		if !valid {
 			return nil, fmt.Errorf("%.80q is not an instance ID", word)
 		}
-		ids = append(ids, ref.ID)
+		ids = append(ids, id)
 	}
 	if len(ids) == 0 {
 		return nil, errors.New("it is empty")
@@ -95,6 +158,8 @@ func parseOwners(value string) ([]owner, error) {
 	return owners, nil
 }
 
+var secondTag = regexp.MustCompile(`(?i)[\s,;]tag:`)
+
 func parseTagOwner(text string) ([]owner, error) {
 	key, value, hasValue := strings.Cut(text, "=")
 	o := owner{key: strings.TrimSpace(key), value: strings.TrimSpace(value)}
@@ -103,15 +168,17 @@ func parseTagOwner(text string) ([]owner, error) {
 		return nil, errors.New("tag: needs KEY or KEY=VALUE")
 	case strings.ContainsAny(text, `*?\`):
 		return nil, errors.New("tag: takes no wildcards")
-	case strings.Contains(strings.ToLower(text), " tag:"), strings.Contains(strings.ToLower(text), ",tag:"),
-		namesInstance(text):
+	case secondTag.MatchString(text), namesInstance(text):
 		return nil, errors.New("tag: cannot be combined with other owners")
 	}
 	return []owner{o}, nil
 }
 
-// namesInstance reports whether an instance ID follows the first word.
+// namesInstance reports whether an instance's ID or ARN follows the first word.
 func namesInstance(text string) bool {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	return len(words) > 1 && slices.ContainsFunc(words[1:], cleanup.ValidInstanceID)
+	words := ownerWords(text)
+	return len(words) > 1 && slices.ContainsFunc(words[1:], func(word string) bool {
+		_, valid := instanceID(word)
+		return valid
+	})
 }

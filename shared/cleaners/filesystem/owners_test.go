@@ -25,7 +25,11 @@ var ownerSamples = map[string]string{
 	"tag:Role=web*":                     "unreadable",
 	"tag:Role=web tag:Role=db":          "unreadable",
 	"tag:Role=web, i-0123abcd":          "unreadable",
-	"i-0123abcd tag:Role=web":           "unreadable",
+	"tag:Role=web;i-0123abcd":           "unreadable",
+	"tag:Role=web arn:aws:ec2:us-east-1:123456789012:instance/i-0123abcd": "unreadable",
+	"arn:aws:ssm:us-east-1:123456789012:managed-instance/i-0123abcd":      "unreadable",
+	"arn:/i-0123abcd":         "unreadable",
+	"i-0123abcd tag:Role=web": "unreadable",
 }
 
 func TestOwnersAreReadWholeOrNotAtAll(t *testing.T) {

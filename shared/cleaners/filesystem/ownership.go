@@ -13,21 +13,24 @@ import (
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
-// The facts kept about a resource. Each is a time, ranked so that it only moves forward.
+// The facts kept about a resource. Each but the last is a time, ranked so that it only moves forward.
 const (
 	// alivePrefix and an owner: the last time that owner is known to have lived.
 	alivePrefix = "alive "
+	// controlPlanePrefix and a cluster: the same for an instance of its control plane.
+	controlPlanePrefix = "control plane "
 	// ownerlessFact is when the grace began. Its rank is the newest evidence at
 	// that time, so newer evidence voids it.
 	ownerlessFact = "ownerless"
 	// clearedFact is when all was seen gone. Only later evidence counts.
 	clearedFact = "cleared"
+	// clearingFact is a clearing.
+	clearingFact = "clearing"
 )
 
 // departure is an instance that the batch asks about.
 type departure struct {
-	id   string
-	tags cleanup.Tags
+	instance.Instance
 	// at is the time of its termination event, or zero if an operator named it.
 	at time.Time
 }
@@ -39,73 +42,75 @@ type ownership struct {
 	born time.Time
 	err  error
 
-	// present holds an unterminated instance for each owner that has one, a live one if there is any.
-	present map[owner]instance.Instance
-	facts   map[string]cleanup.Fact
-	times   map[string]time.Time
+	present  presence
+	facts    map[string]cleanup.Fact
+	times    map[string]time.Time
+	clearing clearing
+	// For an access point: when its file system was last cleared, when each owner
+	// last lost one there, and how far back the ledger is sure to know of either.
+	parentCleared, horizon time.Time
+	removed                map[owner]time.Time
 	// learned is the evidence that this look adds.
 	learned []cleanup.Fact
 }
 
 // readOwnerships asks EC2 about every owner, and the ledger about each resource.
-func (c *Cleaner) readOwnerships(ctx context.Context, memory cleanup.Facts, all []*ownership, departures []departure) {
+func (b *batch) readOwnerships(ctx context.Context, all []*ownership, targets ...cleanup.Ref) {
 	var owners []owner
 	for _, o := range all {
 		owners = append(owners, o.owners...)
+		o.facts, o.times = map[string]cleanup.Fact{}, map[string]time.Time{}
 	}
-	seenAt := c.Now()
-	present, presenceErr := c.presence(ctx, owners)
-	errs := fanout.Each(c.Parallel, all, func(o *ownership) error {
-		o.present, o.facts, o.times = present, map[string]cleanup.Fact{}, map[string]time.Time{}
-		var err error
-		if !o.allAlive() {
-			err = o.recall(ctx, memory)
+	seenAt := b.Now()
+	var presenceErr error
+	askEC2 := func() error {
+		var present presence
+		present, presenceErr = b.presence(ctx, owners)
+		for _, o := range all {
+			o.present = present
 		}
-		// Evidence from an event is worth saving even if the reads failed.
-		o.learn(seenAt, departures)
-		return cmp.Or(presenceErr, err)
-	})
-	for i, o := range all {
-		o.err = errs[i]
+		return nil
+	}
+	var crash error
+	if b.sweeping {
+		// Most owners live, and their resources need no facts.
+		crash = askEC2()
+		b.recall(ctx, slices.DeleteFunc(slices.Clone(all), (*ownership).allAlive), targets)
+	} else {
+		crash = fanout.Together(b.Parallel, askEC2, func() error { b.recall(ctx, all, targets); return nil })
+	}
+	for _, o := range all {
+		// A file system's evidence is worth saving even if the reads failed. An
+		// access point's may be spent, which only the ledger can say.
+		if o.ref.Kind == FileSystem || o.err == nil && crash == nil {
+			b.learn(o, seenAt)
+		}
+		o.err = cmp.Or(crash, presenceErr, o.err)
 	}
 }
 
-func (c *Cleaner) presence(ctx context.Context, owners []owner) (map[owner]instance.Instance, error) {
-	var ids []string
-	var groups []owner
-	for _, o := range owners {
-		if o.id != "" {
-			ids = append(ids, o.id)
-		} else if !slices.Contains(groups, o) {
-			groups = append(groups, o)
+// recall reads each resource's facts, and gives it any error.
+func (b *batch) recall(ctx context.Context, all []*ownership, targets []cleanup.Ref) {
+	var keys []cleanup.FactKey
+	for _, o := range all {
+		if o.ref.Kind == AccessPoint {
+			keys = append(keys, removalKeys(o.resource)...)
 		}
 	}
-	byID, err := instance.ByID(ctx, c.EC2, ids)
-	if err != nil {
-		return nil, err
-	}
-	present := map[owner]instance.Instance{}
-	for id, inst := range byID {
-		if inst.State != instance.Terminated {
-			present[owner{id: id}] = inst
+	var removals map[cleanup.FactKey]cleanup.Fact
+	var errs []error
+	err := fanout.Together(b.Parallel,
+		func() (err error) { removals, err = b.facts.Get(ctx, keys, targets...); return err },
+		func() error {
+			errs = fanout.Each(b.Parallel, all, func(o *ownership) error { return o.recall(ctx, b.facts) })
+			return nil
+		},
+	)
+	for i, o := range all {
+		if o.err = cmp.Or(err, errs[i]); o.ref.Kind == AccessPoint {
+			o.readRemovals(removals, b.Now())
 		}
 	}
-	for _, group := range groups {
-		filter, value := "tag-key", group.key
-		if group.value != "" {
-			filter, value = "tag:"+group.key, "*"+group.value+"*" // the wildcards let stray spaces through
-		}
-		members, err := instance.Unterminated(ctx, c.EC2, filter, value)
-		if err != nil {
-			return nil, err
-		}
-		for _, inst := range members {
-			if group.includes(inst.ID, inst.Tags) && !present[group].State.Alive() {
-				present[group] = inst
-			}
-		}
-	}
-	return present, nil
 }
 
 func (o *ownership) allAlive() bool {
@@ -116,14 +121,18 @@ func (o *ownership) anyAlive() bool {
 	return slices.ContainsFunc(o.owners, func(own owner) bool { return o.present[own].State.Alive() })
 }
 
-func (o *ownership) recall(ctx context.Context, memory cleanup.Facts) error {
-	facts, err := memory.All(ctx, o.ref.ID)
+func (o *ownership) recall(ctx context.Context, ledger cleanup.Facts) error {
+	facts, err := ledger.All(ctx, o.ref.ID)
 	if err != nil {
 		return err
 	}
 	for _, fact := range facts {
-		o.facts[fact.Name] = fact
-		if o.times[fact.Name], err = cleanup.ReadFact[time.Time](fact); err != nil {
+		if o.facts[fact.Name] = fact; fact.Name == clearingFact {
+			o.clearing, err = cleanup.ReadFact[clearing](fact)
+		} else {
+			o.times[fact.Name], err = cleanup.ReadFact[time.Time](fact)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -131,24 +140,45 @@ func (o *ownership) recall(ctx context.Context, memory cleanup.Facts) error {
 }
 
 // learn takes sightings and termination events as evidence.
-func (o *ownership) learn(seenAt time.Time, departures []departure) {
+func (b *batch) learn(o *ownership, seenAt time.Time) {
 	for _, own := range o.owners {
-		var lived time.Time
-		if inst, sighted := o.present[own]; inst.State.Alive() {
-			lived = seenAt
-		} else if sighted {
-			// EC2 can still say shutting-down after the end, and after a backup was restored.
-			lived = cmp.Or(inst.Changed, inst.Launched)
-		}
-		for _, d := range departures {
-			if own.includes(d.id, d.tags) && d.at.After(lived) {
-				lived = d.at
+		var lived, led time.Time
+		saw := func(tags cleanup.Tags, at time.Time) {
+			if lived = latest(lived, at); own.hasInControlPlane(tags) {
+				led = latest(led, at)
 			}
 		}
-		if name := alivePrefix + own.String(); lived.After(o.times[name]) && o.counts(lived) {
-			o.times[name] = lived
-			o.learned = append(o.learned, o.fact(name, lived, lived))
+		switch inst, sighted := o.present[own]; {
+		case b.behind(inst):
+			saw(inst.Tags, b.justEnded[inst.ID].EventTime)
+		case inst.State.Alive():
+			saw(inst.Tags, seenAt)
+		case sighted:
+			// EC2 can still say shutting-down after the end, and after a backup was restored.
+			saw(inst.Tags, cmp.Or(inst.Changed, inst.Launched))
 		}
+		for _, d := range b.departures {
+			if own.includes(d.ID, d.Tags) {
+				saw(d.Tags, d.at)
+			}
+		}
+		o.note(alivePrefix, own, lived)
+		o.note(controlPlanePrefix, own, led)
+	}
+	// An access point that was made again takes the removal as its own fact, which sweeps renew.
+	if own, unproven := o.unproven(); unproven && o.removed[own].After(o.times[clearedFact]) {
+		o.times[clearedFact] = o.removed[own]
+		o.learned = append(o.learned, o.fact(clearedFact, o.removed[own], o.removed[own]))
+	}
+}
+
+func (o *ownership) note(prefix string, own owner, lived time.Time) {
+	name := prefix + own.String()
+	// Ranks have whole milliseconds.
+	unspent := lived.Truncate(time.Millisecond).After(latest(o.parentCleared, o.horizon, o.removed[own]))
+	if lived.After(o.times[name]) && o.counts(lived) && unspent {
+		o.times[name] = lived
+		o.learned = append(o.learned, o.fact(name, lived, lived))
 	}
 }
 
@@ -166,6 +196,16 @@ func (o *ownership) counts(lived time.Time) bool {
 func (o *ownership) unproven() (owner, bool) {
 	for _, own := range o.owners {
 		if !o.counts(o.times[alivePrefix+own.String()]) {
+			return own, true
+		}
+	}
+	return owner{}, false
+}
+
+// headless returns a cluster whose control plane was never seen, if there is one.
+func (o *ownership) headless() (owner, bool) {
+	for _, own := range o.owners {
+		if own.cluster && !o.counts(o.times[controlPlanePrefix+own.String()]) {
 			return own, true
 		}
 	}

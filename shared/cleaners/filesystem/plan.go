@@ -17,27 +17,38 @@ const fewAccessPoints = 50
 type judgement struct {
 	*target
 	settings Settings
-	work     cleanup.Work
-	now      time.Time
+	// justEnded is the batch's.
+	justEnded map[string]cleanup.Work
+	work      cleanup.Work
+	now       time.Time
 }
 
 func (j judgement) plan() cleanup.Plan {
 	plan := cleanup.Plan{
 		Target: j.ref, Instance: cmp.Or(j.trigger, j.work.Instance), Since: j.lastOwned(), Learned: slices.Clone(j.learned),
-		Follow: true, Confirm: true, SweepFinishes: true, Capped: j.ref.Kind == FileSystem,
+		Name: j.tags["Name"], Confirm: true, SweepFinishes: true, Capped: j.ref.Kind == FileSystem,
+	}
+	for _, own := range j.owners {
+		if own.id != "" && own.id != plan.Instance {
+			plan.Owners = append(plan.Owners, own.id)
+		}
 	}
 	switch {
 	case j.err != nil:
 		plan.Fail(j.err)
+	case j.unlisted:
+		plan.Guard("owned", cleanup.Skip(cleanup.NotOurs, "%s leaves out its cluster", clusterNamesSetting.Variable))
 	case !j.claimed():
 		plan.Guard("owned", cleanup.Skip(cleanup.NotOurs, "it has no %s tag", ownedByTag))
-	case leaving(j.state):
-		plan.Guard("exists", j.stillLeaving("it is being deleted"))
+	case leaving(j.state), j.vanished:
+		plan.Guard("exists", j.stillLeaving("EFS shows it on its way out"))
 	case j.ref.Kind == AccessPoint:
 		j.judgeAccessPoint(&plan)
 	default:
 		j.judgeFileSystem(&plan)
 	}
+	// Each event that EC2 is behind on keeps its own wait, which would otherwise remember one instance.
+	plan.Follow = plan.Reason != cleanup.SecondLook
 	return plan
 }
 
@@ -48,28 +59,50 @@ func (j judgement) stillLeaving(what string) cleanup.Verdict {
 func (j judgement) judgeOwners(plan *cleanup.Plan) {
 	plan.Guard("keep-tag", notKept(j.resource, "it"))
 	plan.Guard("owners-readable", readable(j.resource, "its"))
-	plan.Guard("owners-gone", j.ownersGone(&j.ownership, "its"))
+	if plan.Guard("owners-here", ownersHere(j.resource, "its")); len(j.owners) > 0 {
+		plan.Guard("owners-gone", j.ownersGone(&j.ownership, "its"))
+	}
 }
 
 func (j judgement) judgeEvidence(plan *cleanup.Plan) {
 	if plan.Blocked() {
 		return
 	}
-	if plan.Guard("owners-seen", j.ownersSeen()); !plan.Blocked() {
+	plan.Guard("owners-seen", j.ownersSeen())
+	if slices.ContainsFunc(j.owners, func(o owner) bool { return o.cluster }) {
+		plan.Guard("control-plane-seen", j.controlPlaneSeen(&j.ownership, "its"))
+	}
+	if !plan.Blocked() {
 		plan.Guard("efs-grace", j.gracePassed(plan, &j.ownership))
 	}
+}
+
+func (j judgement) notReadYet() cleanup.Verdict {
+	return cleanup.Wait(j.now, cleanup.Deferred, "others in the batch were read first")
 }
 
 func (j judgement) judgeAccessPoint(plan *cleanup.Plan) {
 	plan.Guard("file-system-keep-tag", notKept(j.parent, "its file system "+j.parentID))
 	j.judgeOwners(plan)
 	plan.Guard("own-owners", j.ownOwners())
-	j.judgeEvidence(plan)
-	plan.Propose(OwnersGone, j.proof(), deletion(j.resource))
+	if j.judgeEvidence(plan); !plan.Blocked() && j.resource.settings == "" {
+		plan.Guard("read", j.notReadYet())
+	}
+	if plan.Propose(OwnersGone, j.proof(), deletion(j.resource)); plan.Outcome == cleanup.WouldClean {
+		j.noteRemoval(plan)
+	}
 }
 
 func (j judgement) judgeFileSystem(plan *cleanup.Plan) {
 	if j.judgeOwners(plan); plan.Refused() {
+		return
+	}
+	if !j.inspected {
+		// Its grace need not wait for its turn.
+		if _, unproven := j.unproven(); !unproven {
+			j.judgeEvidence(plan)
+		}
+		plan.Guard("read", j.notReadYet())
 		return
 	}
 	deleteData, padded := j.deleteData(j.settings)
@@ -79,22 +112,28 @@ func (j judgement) judgeFileSystem(plan *cleanup.Plan) {
 		return
 	}
 	j.judgeEvidence(plan)
+	plan.Guard("nothing-put-back", j.nothingPutBack())
 	plan.Guard("tag-spelling", dataMayGo(deleteData, padded))
 	plan.Guard("access-points-unkept", j.accessPointsUnkept())
 	plan.Guard("access-points-ownerless", j.tenantsGone(plan))
 	plan.Guard("not-replicated", j.notReplicated())
 	plan.Guard("no-clients", j.noClients())
+	j.propose(plan, deleteData)
+}
 
-	steps := j.steps(deleteData)
-	if len(steps) == 0 {
-		plan.Guard("exists", j.stillLeaving("its access points and mount targets are being deleted"))
+func (j judgement) propose(plan *cleanup.Plan, deleteData bool) {
+	steps, ready := j.steps(deleteData)
+	if ready == 0 {
+		plan.Guard("exists", j.stillLeaving("EFS still counts access points or mount targets that are on their way out"))
 	}
 	proof := j.proof()
 	if deleteData {
-		// The steps reach the file system only on a later look, and a person must know now.
 		proof += "; the file system and its data go too"
 	}
-	plan.Propose(OwnersGone, proof, steps...)
+	plan.Propose(OwnersGone, proof, steps[:ready]...)
+	if plan.Foresee(steps[ready:]...); plan.Outcome == cleanup.WouldClean {
+		plan.Backup = j.beginClearing()
+	}
 }
 
 func (j judgement) proof() string {
@@ -117,26 +156,23 @@ func (t *target) bare() bool {
 	return len(t.accessPoints) == 0 && len(t.mountTargets) == 0 && t.mountCount == 0
 }
 
-// noteCleared spends the evidence, so that what someone puts back survives a replay.
-func (j judgement) noteCleared(plan *cleanup.Plan) {
-	if last := j.lastOwned(); j.counts(last) {
-		cleared := j.now
-		if last.After(cleared) {
-			cleared = last
+// steps returns every step that the file system needs, and how many of them this look can take.
+func (j judgement) steps(deleteData bool) (steps []cleanup.Step, ready int) {
+	steps = deletions(j.accessPoints)
+	ready = len(steps)
+	if unread := slices.IndexFunc(steps, func(s cleanup.Step) bool { return s.Settings == "" }); unread >= 0 {
+		ready = unread
+	}
+	few := ready == len(steps) && ready <= fewAccessPoints
+	if steps = append(steps, deletions(j.mountTargets)...); few {
+		ready = len(steps)
+	}
+	if deleteData {
+		if steps = append(steps, deletion(j.resource)); j.bare() {
+			ready = len(steps)
 		}
-		plan.Learned = append(plan.Learned, j.fact(clearedFact, cleared, cleared))
 	}
-}
-
-func (j judgement) steps(deleteData bool) []cleanup.Step {
-	if deleteData && j.bare() {
-		return []cleanup.Step{deletion(j.resource)}
-	}
-	steps := deletions(j.accessPoints)
-	if len(steps) > fewAccessPoints {
-		return steps
-	}
-	return append(steps, deletions(j.mountTargets)...)
+	return steps, ready
 }
 
 func deletions(resources []*resource) []cleanup.Step {
@@ -150,5 +186,7 @@ func deletions(resources []*resource) []cleanup.Step {
 }
 
 func deletion(r *resource) cleanup.Step {
-	return cleanup.Step{Action: cleanup.Delete, Resource: r.ref, Settings: r.settings}
+	return cleanup.Step{
+		Action: cleanup.Delete, Resource: r.ref, Settings: r.settings, Irreversible: r.ref.Kind == FileSystem,
+	}
 }

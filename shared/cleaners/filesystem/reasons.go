@@ -7,6 +7,9 @@ const (
 	OwnersGone         cleanup.Reason = "owners-gone"
 	OwnerAlive         cleanup.Reason = "owner-alive"
 	OwnerUnreadable    cleanup.Reason = "owner-unreadable"
+	OwnerElsewhere     cleanup.Reason = "owner-elsewhere"
+	NoControlPlane     cleanup.Reason = "control-plane-unseen"
+	MadeAgain          cleanup.Reason = "made-again"
 	Replicated         cleanup.Reason = "replicated"
 	GoesWithFileSystem cleanup.Reason = "goes-with-file-system"
 	ClientsConnected   cleanup.Reason = "clients-connected"
@@ -16,6 +19,15 @@ var reasons = []cleanup.ReasonHelp{
 	{Code: OwnersGone, Outcome: cleanup.Cleaned, Meaning: "Its owners are gone."},
 	{Code: OwnerAlive, Outcome: cleanup.Kept, Meaning: "An owner lives."},
 	{Code: OwnerUnreadable, Outcome: cleanup.Kept, Meaning: "`sexton:owned-by` cannot be read."},
+	{Code: OwnerElsewhere, Outcome: cleanup.Kept, Meaning: "An owner's ARN is in another account or region."},
+	{
+		Code: NoControlPlane, Outcome: cleanup.Kept,
+		Meaning: "No instance of its cluster's control plane was seen, so the cluster may be a hosted one that lives on.",
+	},
+	{
+		Code: MadeAgain, Outcome: cleanup.Kept,
+		Meaning: "Someone made a mount target or access point after Sexton began to clear the file system.",
+	},
 	{Code: Replicated, Outcome: cleanup.Kept, Meaning: "The file system is in a replication."},
 	{
 		Code: GoesWithFileSystem, Outcome: cleanup.Kept,

@@ -5,45 +5,58 @@ import "github.com/sexton/sexton/shared/cleanup"
 // rules describes each guard, for the docs and the CLI.
 var rules = []cleanup.Guard{
 	{Name: "keep-tag", Rule: "It has no `sexton:keep`, in any letter case and with any value."},
-	{Name: "owners-readable", Rule: "The whole `sexton:owned-by` tag can be read."},
-	{Name: "owners-gone", Rule: "No owner is running, stopped or still shutting down."},
+	{Name: "owners-readable", Rule: "The whole of its `sexton:owned-by` tag can be read."},
 	{
-		Name: "owners-seen",
-		Rule: "Each owner was seen alive, by a sweep or through its termination event, after the file system " +
-			"was made and after it was last cleared. So a typo, a restored backup and mount targets that " +
-			"someone puts back are all safe.",
-		Force: "waives",
+		Name: "owners-here",
+		Rule: "Every ARN in that tag is in its own account and region. An instance elsewhere would read as gone.",
 	},
 	{
-		Name:  "efs-grace",
-		Rule:  "The grace has passed since it was first seen ownerless. Any newer evidence of an owner restarts it.",
-		Force: "waives",
+		Name: "owners-gone",
+		Rule: "No owner is running, stopped or still shutting down. Instances that AWS manages count too.",
+	},
+	{
+		Name: "owners-seen", Force: "waives",
+		Rule: "Each owner was seen alive, by a sweep or through its termination event, after the file system " +
+			"was made and after it was last cleared. An access point takes no new evidence from before another of " +
+			"that owner's was deleted from its file system. So a typo, a restored backup and whatever someone " +
+			"puts back are all safe.",
+	},
+	{
+		Name: "control-plane-seen", Force: "waives",
+		Rule: "An instance of each owning cluster's control plane was seen in the same way: one whose `Name` begins " +
+			"`CLUSTER-master-` or `CLUSTER-control-plane-`, or that has Cluster API's or kops's role tag. A hosted " +
+			"cluster lives on with no instances.",
+	},
+	{
+		Name: "efs-grace", Force: "waives",
+		Rule: "The grace has passed since it was first seen ownerless. Any newer evidence of an owner restarts it.",
+	},
+	{
+		Name: "nothing-put-back", Force: "waives",
+		Rule: "The file system has gained no mount target or access point since Sexton began to clear it, or an " +
+			"owner has been seen since then.",
 	},
 	{Name: "access-points-unkept", Rule: "None of the file system's access points has `sexton:keep`."},
 	{
-		Name: "access-points-ownerless",
-		Rule: "None of them has a live or unreadable owner, or is in its own grace. One whose owner was never " +
-			"seen has no grace of its own.",
-		Force: "waives the grace",
+		Name: "access-points-ownerless", Force: "waives all but the owners",
+		Rule: "No access point of the file system has an owner that is alive, unreadable or elsewhere, belongs to a " +
+			"cluster whose control plane was not seen, was put back, or is in its own grace. One whose owner was " +
+			"never seen has no grace of its own.",
 	},
-	{Name: "not-replicated", Rule: "It is neither the source nor the destination of a replication."},
+	{Name: "not-replicated", Rule: "The file system is neither the source nor the destination of a replication."},
 	{
-		Name:  "no-clients",
-		Rule:  "CloudWatch shows no NFS client through the whole grace, and for ten minutes at least.",
-		Force: "ten minutes",
+		Name: "no-clients", Force: "ten minutes",
+		Rule: "CloudWatch shows no NFS client of the file system through the whole grace, and for ten minutes at least.",
 	},
 	{
 		Name: "tag-spelling",
-		Rule: "`sexton:delete-data` has no stray spaces, which IAM would refuse after the mount targets had gone.",
+		Rule: "The file system's `sexton:delete-data` has no stray spaces, which IAM would refuse after the mount " +
+			"targets had gone.",
 	},
-	{
-		Name: "file-system-keep-tag",
-		Rule: "An access point goes alone, without 34 to 38, only if its file system has no `sexton:keep` and " +
-			"has other owners or none.",
-	},
+	{Name: "file-system-keep-tag", Rule: "For an access point that goes alone, its file system has no `sexton:keep`."},
 	{
 		Name: "own-owners",
-		Rule: "An access point goes alone, without 34 to 38, only if its file system has no `sexton:keep` and " +
-			"has other owners or none.",
+		Rule: "For an access point that goes alone, its file system has other owners or none. The guards about the " +
+			"file system's other access points, replication and clients do not then apply.",
 	},
 }

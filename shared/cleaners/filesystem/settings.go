@@ -6,6 +6,8 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
+const clusterPattern = `[A-Za-z0-9*._:/@+=-]+`
+
 var (
 	graceSetting = cleanup.Setting{
 		Variable: "SEXTON_EFS_GRACE", Parameter: "EfsGrace", Default: "10m", Format: cleanup.Duration(),
@@ -18,9 +20,17 @@ var (
 	clustersSetting = cleanup.Setting{
 		Variable: "SEXTON_EFS_CLUSTERS", Parameter: "EfsClusters", Default: string(ClustersOff),
 		Format: cleanup.OneOf(ClustersOff, ClustersDependents, ClustersAll),
-		Help: "Read kubernetes.io/cluster/NAME=owned as ownership. Right for OpenShift, wrong for EKS. " +
+		Help: "Read kubernetes.io/cluster/NAME=owned as ownership. A cluster counts as gone only if its control plane " +
+			"was seen. " +
 			"This widens the role, because IAM cannot match a tag key by prefix. With dependents it may delete " +
 			"any mount target, and with all any file system, that sexton:keep does not protect.",
+	}
+	clusterNamesSetting = cleanup.Setting{
+		Variable: "SEXTON_EFS_CLUSTER_NAMES", Parameter: "EfsClusterNames",
+		Format: cleanup.Matching(`^$|^`+clusterPattern+`( *, *`+clusterPattern+`)*$`,
+			"cluster names that commas separate, in which * matches anything"),
+		Help: "Comma-separated names, as in kubernetes.io/cluster/NAME, to which EfsClusters is narrowed. " +
+			"* matches anything. Empty means all clusters. This does not narrow the role.",
 	}
 	perHourSetting = cleanup.Setting{
 		Variable: "SEXTON_EFS_PER_HOUR", Parameter: "EfsPerHour", Default: "20", Format: cleanup.Count(),
@@ -33,7 +43,9 @@ type Settings struct {
 	Grace      time.Duration
 	FleetGrace time.Duration
 	Clusters   Clusters
-	PerHour    int
+	// ClusterNames narrows Clusters, unless it is empty.
+	ClusterNames []string
+	PerHour      int
 }
 
 // Clusters says how much of what a Kubernetes cluster owns may be deleted.
@@ -49,9 +61,10 @@ const (
 // ReadSettings gives each setting its value or its default.
 func ReadSettings(v cleanup.Values) Settings {
 	return Settings{
-		Grace:      v.Duration(graceSetting),
-		FleetGrace: v.Duration(fleetGraceSetting),
-		Clusters:   Clusters(v.Text(clustersSetting)),
-		PerHour:    v.Count(perHourSetting),
+		Grace:        v.Duration(graceSetting),
+		FleetGrace:   v.Duration(fleetGraceSetting),
+		Clusters:     Clusters(v.Text(clustersSetting)),
+		ClusterNames: v.List(clusterNamesSetting),
+		PerHour:      v.Count(perHourSetting),
 	}
 }

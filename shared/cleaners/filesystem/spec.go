@@ -31,7 +31,7 @@ var Spec = cleanup.Spec{
 		cleanup.AWSType(AccessPoint, "access point", "fsap", efsDigits),
 	},
 	Mode:     cleanup.ModeSetting("EfsMode", "deletes EFS dependents"),
-	Settings: []cleanup.Setting{graceSetting, fleetGraceSetting, clustersSetting, perHourSetting},
+	Settings: []cleanup.Setting{graceSetting, fleetGraceSetting, clustersSetting, clusterNamesSetting, perHourSetting},
 	Guards:   rules,
 	Reasons:  reasons,
 	Rights:   rights,

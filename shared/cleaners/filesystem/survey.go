@@ -20,6 +20,8 @@ func (c *Cleaner) Survey(context.Context, cleanup.Env) cleanup.Survey {
 		}}},
 		Readings: map[cleanup.Reason]cleanup.Reading{
 			OwnerUnreadable: {Status: cleanup.Unproven},
+			NoControlPlane: {Status: cleanup.Unproven, Advice: "A hosted cluster, such as EKS or HyperShift, lives on " +
+				"with no instances. Check that the cluster itself is gone."},
 			cleanup.NoEvidence: {Advice: "An owner that Sexton never saw alive could be a typo, or a tag on a restored " +
 				"backup. A deployed stack records the owners that are alive from then on."},
 		},

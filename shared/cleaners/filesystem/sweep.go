@@ -9,12 +9,13 @@ import (
 )
 
 // List records a sighting of every live owner, and finds the resources that have none.
-func (c *Cleaner) List(ctx context.Context, memory cleanup.Facts, _ string) (cleanup.Page, error) {
+func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, _ string) (cleanup.Page, error) {
 	all, err := c.listAll(ctx)
 	if err != nil {
 		return cleanup.Page{}, err
 	}
-	b := &batch{Cleaner: c, catalog: all, byID: map[string]*target{}}
+	b := c.newBatch(facts)
+	b.catalog, b.sweeping = all, true
 	for _, r := range all.claimed {
 		if all.goesWithParent(r) {
 			continue
@@ -23,7 +24,7 @@ func (c *Cleaner) List(ctx context.Context, memory cleanup.Facts, _ string) (cle
 			return cleanup.Page{}, err
 		}
 	}
-	b.readOwners(ctx, memory)
+	b.readOwners(ctx)
 
 	var page cleanup.Page
 	for _, t := range b.targets {

@@ -28,7 +28,7 @@ func (m *Model) DescribeFileSystems(
 		}
 		source = source.Subset([]string{fs.ID})
 	}
-	found, next, err := page(source, in.Marker, in.MaxItems, maxPageSize)
+	found, next, err := page(m, source, in.Marker, in.MaxItems, maxPageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (m *Model) DescribeAccessPoints(
 		}
 		source = &fs.accessPoints
 	}
-	found, next, err := page(source, in.NextToken, in.MaxResults, maxPageSize)
+	found, next, err := page(m, source, in.NextToken, in.MaxResults, maxPageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (m *Model) DescribeMountTargets(
 		return nil, err
 	}
 	const usualPageSize = 10
-	found, next, err := page(source, in.Marker, in.MaxItems, usualPageSize)
+	found, next, err := page(m, source, in.Marker, in.MaxItems, usualPageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ func (m *Model) DescribeReplicationConfigurations(
 		}
 		source = source.Subset([]string{r.source})
 	}
-	found, next, err := page(source, in.NextToken, in.MaxResults, maxPageSize)
+	found, next, err := page(m, source, in.NextToken, in.MaxResults, maxPageSize)
 	if err != nil {
 		return nil, err
 	}

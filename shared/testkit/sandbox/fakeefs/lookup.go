@@ -65,7 +65,15 @@ func (m *Model) replicationOf(id string) (replication, bool) {
 
 func badRequest(message string) error { return &types.BadRequest{Message: &message} }
 
-func page[T any](source *ordered.Map[T], token *string, size *int32, usual int) ([]T, *string, error) {
+const afterEmptyPage = "after-an-empty-page"
+
+func page[T any](m *Model, source *ordered.Map[T], token *string, size *int32, usual int) ([]T, *string, error) {
+	if m.emptyFirstPages && token == nil {
+		return nil, new(afterEmptyPage), nil
+	}
+	if aws.ToString(token) == afterEmptyPage {
+		token = nil
+	}
 	if size != nil && *size < 1 {
 		return nil, nil, badRequest("The page size must be at least 1")
 	}

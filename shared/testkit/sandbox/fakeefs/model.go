@@ -21,14 +21,15 @@ import (
 type Model struct {
 	now func() time.Time
 
-	mu           sync.Mutex
-	timing       Timing
-	ids          ids.Sequence
-	fileSystems  ordered.Map[*fileSystem]
-	mountTargets ordered.Map[*MountTarget]
-	accessPoints ordered.Map[*AccessPoint]
-	replications ordered.Map[replication]
-	removals     []removal
+	mu              sync.Mutex
+	timing          Timing
+	ids             ids.Sequence
+	fileSystems     ordered.Map[*fileSystem]
+	mountTargets    ordered.Map[*MountTarget]
+	accessPoints    ordered.Map[*AccessPoint]
+	replications    ordered.Map[replication]
+	removals        []removal
+	emptyFirstPages bool
 }
 
 // Timing says how long each kind of resource stays in the state deleting.
@@ -83,6 +84,13 @@ func New(now func() time.Time) *Model {
 func (m *Model) SetTiming(t Timing) {
 	defer m.lock()()
 	m.timing = t
+}
+
+// SetEmptyFirstPages makes every listing begin with
+// a page that has nothing but a token, as AWS allows.
+func (m *Model) SetEmptyFirstPages() {
+	defer m.lock()()
+	m.emptyFirstPages = true
 }
 
 // lock finishes the deletes that are due, and returns the function that unlocks.
