@@ -65,7 +65,8 @@ func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 		},
 		"ClearEfs": {
 			"SEXTON_EFS_GRACE": "10m", "SEXTON_EFS_FLEET_GRACE": "72h", "SEXTON_EFS_CLUSTERS": "off",
-			"SEXTON_EFS_PER_HOUR": "20",
+			"SEXTON_EFS_CLUSTER_NAMES": "",
+			"SEXTON_EFS_PER_HOUR":      "20",
 		},
 	}
 	for id, function := range load(t, nil).Functions {
