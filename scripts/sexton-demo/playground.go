@@ -102,7 +102,9 @@ func (f fleet) forgotten() string {
 func (f fleet) unprovable() {
 	f.EC2.Launch(fakeec2.Instance{Launched: f.ago(9 * day), Tags: tags{"Name": "Packer Builder"}})
 	f.EC2.AddKeyPair(fakeec2.KeyPair{Name: "packer_65f1c2aa-7d3e-4b19-8c55-0e2f9a6b1d47", Created: f.ago(40 * day)})
-	f.EC2.AddSecurityGroup(fakeec2.SecurityGroup{Name: "packer_65f1c2ac-91b0-4f62-a3d8-5c7e1b0f2a93"})
+	f.EC2.AddSecurityGroup(fakeec2.SecurityGroup{
+		Name: "packer_65f1c2ac-91b0-4f62-a3d8-5c7e1b0f2a93", Description: "Temporary group for Packer",
+	})
 	f.fileSystem("restored-backup", f.forgotten())
 
 	f.Org.PutNode(fakechef.Node{Name: "rack-7", Hostname: "rack-7", CheckedIn: f.ago(90 * day)})

@@ -126,8 +126,12 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 
 func TestTheOperatorsPolicyLetsAScanTellUsedPackerGroupsFromUnused(t *testing.T) {
 	c := newCLI(t, nil)
-	unused := c.EC2.AddSecurityGroup(fakeec2.SecurityGroup{Name: "packer_5f3a1b2c-0000-4000-8000-000000000001"})
-	used := c.EC2.AddSecurityGroup(fakeec2.SecurityGroup{Name: "packer_5f3a1b2c-0000-4000-8000-000000000002"})
+	unused := c.EC2.AddSecurityGroup(fakeec2.SecurityGroup{
+		Name: "packer_5f3a1b2c-0000-4000-8000-000000000001", Description: "Temporary group for Packer",
+	})
+	used := c.EC2.AddSecurityGroup(fakeec2.SecurityGroup{
+		Name: "packer_5f3a1b2c-0000-4000-8000-000000000002", Description: "Temporary group for Packer",
+	})
 	c.EC2.AddNetworkInterface(fakeec2.NetworkInterface{SecurityGroups: []string{used}})
 
 	if r := c.run("plan").want(t, 0, unused); strings.Contains(r.stdout, used) {

@@ -56,6 +56,8 @@ type Item struct {
 	Reason Reason
 	Detail string
 	Since  time.Time
+	// Elsewhere marks one that shows life in another scope. Reports for people only count it.
+	Elsewhere bool
 	// Command is the words of a command for a person to run. It must pass the guards that a delete would.
 	Command []string
 }
@@ -72,3 +74,12 @@ const (
 	// Leftover is of a kind that Sexton reports and never deletes.
 	Leftover Status = "leftover"
 )
+
+// Actions lists what statements allow, for a part's Needs.
+func Actions(statements []Statement) []string {
+	var actions []string
+	for _, s := range statements {
+		actions = append(actions, s.Actions...)
+	}
+	return actions
+}

@@ -30,6 +30,8 @@ var rights = cleanup.Rights{
 	// The survey looks for what killed Packer builds left.
 	Operator: []cleanup.Statement{cleanup.Allow(
 		"ec2:DescribeKeyPairs",
+		"ec2:DescribeLaunchTemplateVersions",
+		"ec2:DescribeLaunchTemplates",
 		"ec2:DescribeNetworkInterfaces",
 		"ec2:DescribeSecurityGroups",
 	)},

@@ -29,7 +29,7 @@ import (
 // World is an account to scan as a newcomer would: default settings and no ledger.
 type World struct {
 	scene.World
-	absent int
+	made int
 }
 
 func New(t *testing.T) *World {
@@ -41,8 +41,8 @@ func (w *World) Ago(d time.Duration) time.Time { return w.Clock.Now().Add(-d) }
 
 // AbsentID is a new instance ID that EC2 has never heard of.
 func (w *World) AbsentID() string {
-	w.absent++
-	return fmt.Sprintf("i-%08xdead0beef", uint32(w.absent)*2654435761)
+	w.made++
+	return fmt.Sprintf("i-%08xdead0beef", uint32(w.made)*2654435761)
 }
 
 // StaleNode adds a node and client whose instance EC2 has forgotten.
@@ -61,12 +61,24 @@ func (w *World) FileSystem(fsTags scene.Tags) string {
 	return id
 }
 
+// PackerName is a new name as Packer would have made it that long ago.
+func (w *World) PackerName(age time.Duration) string {
+	w.made++
+	return fmt.Sprintf("packer_%08x-7d3e-4b19-8c55-%012x", w.Ago(age).Unix(), w.made)
+}
+
+// PackerGroup has Packer's full signature.
+func (w *World) PackerGroup(age time.Duration) fakeec2.SecurityGroup {
+	return fakeec2.SecurityGroup{Name: w.PackerName(age), Description: "Temporary group for Packer"}
+}
+
 // OneOfEach gives every part something to find.
 func (w *World) OneOfEach() {
 	w.AbandonedBuilder()
-	w.EC2.Launch(fakeec2.Instance{KeyName: "packer_1"})
-	w.EC2.AddKeyPair(fakeec2.KeyPair{Name: "packer_2", Created: w.Ago(scene.Day)})
-	w.EC2.AddSecurityGroup(fakeec2.SecurityGroup{Name: "packer_2"})
+	w.EC2.Launch(fakeec2.Instance{KeyName: w.PackerName(scene.Day)})
+	w.EC2.AddKeyPair(fakeec2.KeyPair{Name: w.PackerName(2 * scene.Day), Created: w.Ago(2 * scene.Day)})
+	w.EC2.AddSecurityGroup(w.PackerGroup(2 * scene.Day))
+	w.EC2.AddLaunchTemplate(fakeec2.TemplateVersion{})
 	w.FileSystem(scene.Tags{"sexton:owned-by": w.AbsentID()})
 	w.StaleNode(w.Org, "web-1")
 	w.Org.PutClient(fakechef.Client{Name: "orphan"})

@@ -39,6 +39,10 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 			Shapes(schemas.DescribeSecurityGroupsRequest, schemas.DescribeSecurityGroupsResult),
 		"DescribeNetworkInterfaces": wire.Op(m.DescribeNetworkInterfaces, nil).
 			Shapes(schemas.DescribeNetworkInterfacesRequest, schemas.DescribeNetworkInterfacesResult),
+		"DescribeLaunchTemplates": wire.Op(m.DescribeLaunchTemplates, nil).
+			Shapes(schemas.DescribeLaunchTemplatesRequest, schemas.DescribeLaunchTemplatesResult),
+		"DescribeLaunchTemplateVersions": wire.Op(m.DescribeLaunchTemplateVersions, nil).
+			Shapes(schemas.DescribeLaunchTemplateVersionsRequest, schemas.DescribeLaunchTemplateVersionsResult),
 		"StopInstances": wire.Op(m.StopInstances, stop).
 			Shapes(schemas.StopInstancesRequest, schemas.StopInstancesResult),
 		"TerminateInstances": wire.Op(m.TerminateInstances, terminate).

@@ -8,6 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
@@ -16,16 +18,24 @@ import (
 type KeyPair struct {
 	ID, Name string
 	Created  time.Time
+	Tags     map[string]string
 }
 
 // SecurityGroup is a security group. An empty ID is filled in.
-type SecurityGroup struct{ ID, Name string }
+type SecurityGroup struct {
+	ID, Name, Description string
+	Tags                  map[string]string
+	// Admits are the groups that its rules name.
+	Admits []string
+}
 
 // NetworkInterface is an interface that no instance owns, such as a load
 // balancer's. An instance that is not terminated has its own without one.
 type NetworkInterface struct {
 	ID             string
 	SecurityGroups []string
+	// Managed hides it from listings that do not ask for managed resources.
+	Managed bool
 }
 
 // AddKeyPair adds a key pair and returns its ID.
@@ -70,7 +80,7 @@ func (m *Model) DescribeKeyPairs(
 	for key := range m.keyPairs.Values() {
 		if wanted.match(key) {
 			out.KeyPairs = append(out.KeyPairs, types.KeyPairInfo{
-				KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created,
+				KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created, Tags: sdkTags(key.Tags),
 			})
 		}
 	}
@@ -100,8 +110,13 @@ func (m *Model) DescribeSecurityGroups(
 	}
 	out := &ec2.DescribeSecurityGroupsOutput{NextToken: next}
 	for _, group := range found {
+		var rules []types.IpPermission
+		for _, id := range group.Admits {
+			rules = append(rules, types.IpPermission{UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: &id}}})
+		}
 		out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{
 			GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(m.ids.Account),
+			Description: &group.Description, Tags: sdkTags(group.Tags), IpPermissions: rules,
 		})
 	}
 	return out, nil
@@ -111,7 +126,7 @@ func (m *Model) DescribeSecurityGroups(
 func (m *Model) DescribeNetworkInterfaces(
 	_ context.Context, in *ec2.DescribeNetworkInterfacesInput, _ ...func(*ec2.Options),
 ) (*ec2.DescribeNetworkInterfacesOutput, error) {
-	if err := wire.Only(in, "Filters", "MaxResults", "NextToken"); err != nil {
+	if err := wire.Only(in, "Filters", "MaxResults", "NextToken", "IncludeManagedResources"); err != nil {
 		return nil, err
 	}
 	wanted, err := compile(in.Filters, fields[NetworkInterface]{
@@ -122,7 +137,9 @@ func (m *Model) DescribeNetworkInterfaces(
 		return nil, err
 	}
 	defer m.lock()()
-	found, next, err := page(m.allInterfaces(), in.NextToken, in.MaxResults, wanted.match)
+	found, next, err := page(m.allInterfaces(), in.NextToken, in.MaxResults, func(eni NetworkInterface) bool {
+		return wanted.match(eni) && (!eni.Managed || aws.ToBool(in.IncludeManagedResources))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +158,7 @@ func (m *Model) allInterfaces() *ordered.Map[NetworkInterface] {
 	}
 	for in := range m.instances.Values() {
 		if in.State != Terminated && in.State != Forgotten {
-			all.Put(in.ID, NetworkInterface{ID: "eni" + in.ID[1:], SecurityGroups: in.SecurityGroups})
+			all.Put(in.ID, NetworkInterface{ID: "eni" + in.ID[1:], SecurityGroups: in.SecurityGroups, Managed: in.Managed})
 		}
 	}
 	return &all
