@@ -71,11 +71,7 @@ func (a *app) showAccount(ctx context.Context) error {
 
 // sameTarget is a sexton command for the account and stack that this one used, in whichever shell it is pasted.
 func (a *app) sameTarget(words ...string) string {
-	profile, region := a.flags.profile, a.flags.region
-	// Keys in the environment outrank AWS_PROFILE, but not --profile.
-	if profile == "" && a.getenv("AWS_ACCESS_KEY_ID") == "" {
-		profile = a.getenv("AWS_PROFILE")
-	}
+	profile, region := a.profileInUse(), a.flags.region
 	if a.connection != nil && a.flags.envVars == "" {
 		region = a.connection.aws.Region
 	}
@@ -87,4 +83,12 @@ func (a *app) sameTarget(words ...string) string {
 		}
 	}
 	return "sexton " + terminal.Command(words...)
+}
+
+func (a *app) profileInUse() string {
+	// Keys in the environment outrank AWS_PROFILE, but not --profile.
+	if a.flags.profile == "" && a.getenv("AWS_ACCESS_KEY_ID") == "" {
+		return a.getenv("AWS_PROFILE")
+	}
+	return a.flags.profile
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unique"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
@@ -12,42 +13,99 @@ import (
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
 
+// planned is what is kept of a plan file: the work of the lines that the flags leave, and their counts.
+type planned struct {
+	work           map[cleanup.Function][]cleanup.Work
+	kinds          map[cleanup.Kind]int
+	targets, force int
+	// organizations are those that --organization could mean.
+	organizations []string
+}
+
 // runPlan takes the entries of a plan file through every guard again. The file
 // only chooses targets: nothing that it says counts as proof.
 func (a *app) runPlan(ctx context.Context, args []string, options runOptions) error {
-	if len(args) > 0 || options.force {
-		return usagef("--plan takes no IDs and no --force: its entries must pass every guard")
+	if len(args) > 0 {
+		return usagef("--plan takes no IDs: narrow it with --function, --organization or --name")
 	}
 	if options.plan == "-" && !a.flags.yes {
 		return usagef("a plan on standard input leaves nothing to answer with: pass --yes")
 	}
-	text, err := textfile.Read(options.plan, a.stdin)
-	if err != nil {
+	plan, err := a.readPlan(ctx, options)
+	switch {
+	case err != nil:
 		return err
-	}
-	c, err := a.connect(ctx)
-	if err != nil {
-		return err
-	}
-	entries, err := scan.ReadPlan(text, a.catalog, cleanup.Scope{Account: c.account, Region: c.aws.Region})
-	if err != nil {
-		return fmt.Errorf("%s: %w\nNothing was changed", options.plan, err)
-	}
-	entries = slices.DeleteFunc(entries, func(e scan.Entry) bool {
-		return options.only != "" && e.Function != options.only
-	})
-	if len(entries) == 0 {
+	case plan.targets == 0:
 		return a.print(listOf(nil), func() { a.out.Line("%s has no entry to act on.", options.plan) })
+	case len(plan.organizations) > 1:
+		return usagef("--organization could be %s: give the URL", strings.Join(plan.organizations, " or "))
+	case options.force && plan.force == 0:
+		return usagef(`this plan takes no --force, which reaches only the lines that have "force":true`)
+	case !options.force && plan.force > 0:
+		return usagef(`%s has "force":true on %s: pass --force, or delete them`,
+			options.plan, terminal.Count(plan.force, "line"))
 	}
-	jobs, err := a.assignEntries(ctx, entries)
+	jobs, err := a.assignPlanned(ctx, plan)
 	if err != nil {
 		return err
 	}
-	a.log.Line("%s lists %s. Each is proven again before it is touched.", options.plan, a.countByKind(entries))
-	return a.runJobs(ctx, jobs, options, terminal.Count(len(entries), "target"))
+	a.log.Line("%s lists %s. Each is proven again before it is touched.", options.plan, a.countByKind(plan.kinds))
+	if options.force {
+		a.narrowForce(ctx, jobs)
+	}
+	return a.runJobs(ctx, jobs, options, terminal.Count(plan.targets, "target"))
 }
 
-func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, error) {
+func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error) {
+	plan := planned{work: map[cleanup.Function][]cleanup.Work{}, kinds: map[cleanup.Kind]int{}}
+	text, err := textfile.Open(options.plan, a.stdin)
+	if err != nil {
+		return plan, err
+	}
+	defer text.Close()
+	c, err := a.connect(ctx)
+	if err != nil {
+		return plan, err
+	}
+	// A plan can have 200,000 lines, so the text that they share is held once.
+	type sort struct {
+		function cleanup.Function
+		cleanup.Ref
+	}
+	type target struct {
+		sort unique.Handle[sort]
+		id   string
+	}
+	seen := map[target]bool{}
+	err = scan.ReadPlan(text, a.catalog, cleanup.Scope{Account: c.account, Region: c.aws.Region}, func(e scan.Entry) {
+		w := e.Work()
+		t := target{unique.Make(sort{e.Function, cleanup.Ref{Kind: w.Kind, Organization: w.Organization}}), w.ID}
+		if seen[t] || !options.keeps(e.Function, w.Ref, e.Name) {
+			return
+		}
+		seen[t] = true
+		w.Kind, w.Organization = t.sort.Value().Kind, t.sort.Value().Organization
+		w.Caller, w.Force = c.caller, e.Force
+		plan.add(e.Function, w, options.organization != "")
+	})
+	if err != nil {
+		return plan, fmt.Errorf("%s: %w\nNothing was changed", options.plan, err)
+	}
+	return plan, nil
+}
+
+func (p *planned) add(function cleanup.Function, w cleanup.Work, byOrganization bool) {
+	p.work[function] = append(p.work[function], w)
+	p.kinds[w.Kind]++
+	if p.targets++; w.Force {
+		p.force++
+	}
+	if byOrganization && !slices.Contains(p.organizations, w.Organization) {
+		p.organizations = append(p.organizations, w.Organization)
+	}
+}
+
+func (a *app) assignPlanned(ctx context.Context, plan planned) ([]job, error) {
 	s, err := a.loadStack(ctx)
 	if err != nil {
 		return nil, fmt.Errorf(
@@ -55,14 +113,7 @@ func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, e
 	}
 	var jobs []job
 	for _, name := range a.catalog.Functions() {
-		var work []cleanup.Work
-		for _, e := range entries {
-			if e.Function == name {
-				w := e.Work()
-				w.Caller = a.connection.caller
-				work = append(work, w)
-			}
-		}
+		work := plan.work[name]
 		if len(work) == 0 {
 			continue
 		}
@@ -79,12 +130,33 @@ func (a *app) assignEntries(ctx context.Context, entries []scan.Entry) ([]job, e
 	return jobs, nil
 }
 
-// countByKind is "2 Chef nodes, 1 instance".
-func (a *app) countByKind(entries []scan.Entry) string {
-	counts := map[cleanup.Kind]int{}
-	for _, e := range entries {
-		counts[e.Kind]++
+// narrowForce takes force from each line for which a scan would no longer offer it. The
+// file may be days old, and force would waive a sign of life that its reviewer never saw.
+func (a *app) narrowForce(ctx context.Context, jobs []job) {
+	forced := 0
+	for _, j := range jobs {
+		for batch := range slices.Chunk(j.work, previewBatch) {
+			var lines []*cleanup.Work
+			var unforced []cleanup.Work
+			for i, w := range batch {
+				if w.Force {
+					w.Force, w.Origin = false, cleanup.FromSweep
+					lines, unforced = append(lines, &batch[i]), append(unforced, w)
+				}
+			}
+			for i, result := range j.function.Engine.Preview(ctx, unforced) {
+				held := slices.ContainsFunc(result.Decisions, func(d cleanup.Decision) bool { return !d.Forcible() })
+				if lines[i].Force = !held && result.Err == nil; lines[i].Force {
+					forced++
+				}
+			}
+		}
 	}
+	a.log.Line("--force applies to %s that only missing evidence or a wait still holds.", terminal.Count(forced, "line"))
+}
+
+// countByKind is "2 file systems, 1 instance".
+func (a *app) countByKind(counts map[cleanup.Kind]int) string {
 	var phrases []string
 	for _, kind := range a.catalog.Kinds() {
 		if n := counts[kind.Kind]; n > 0 {

@@ -11,8 +11,15 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"errors"
+	"runtime"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
@@ -21,10 +28,11 @@ import (
 )
 
 // savedPlan scans, and returns the lines of the --out file.
-func (c *cli) savedPlan() []string {
+func (c *cli) savedPlan(flags ...string) []string {
 	c.t.Helper()
 	path := filepath.Join(c.t.TempDir(), "plan.jsonl")
-	c.run("plan", "--out", path).want(c.t, 0, "sexton run --plan "+path+" --env-vars")
+	hint := slices.Concat([]string{"sexton run --plan", path}, flags, []string{"--env-vars"})
+	c.run(append([]string{"plan", "--out", path}, flags...)...).want(c.t, 0, strings.Join(hint, " "))
 	text, err := os.ReadFile(path)
 	if err != nil {
 		c.t.Fatal(err)
@@ -167,7 +175,7 @@ func TestARefusedPlanChangesNothing(t *testing.T) {
 	lines := c.savedPlan()
 	path := c.file("plan.jsonl", []byte(strings.Join(lines, "")))
 
-	c.runPlanOf([]string{lines[0], lines[1][:50]}).want(t, 1, "plan.jsonl: line 2:")
+	c.runPlanOf([]string{lines[0], lines[1][:50]}).want(t, 1, "plan.jsonl: not valid JSON", "line 2")
 	c.runPlanOf([]string{lines[0], strings.ReplaceAll(lines[1], sandbox.Account, "999999999999")}).want(t, 1,
 		"line 2:", "999999999999")
 	c.bare("run", "--yes", "--plan", path, "--region",
@@ -179,4 +187,56 @@ func TestARefusedPlanChangesNothing(t *testing.T) {
 	c.run("run", "--plan", path).want(t, exitUsage, "2 Chef nodes", "Pass --yes")
 	c.bare("run", "--yes", "--plan", path).want(t, 1, "needs a deployed stack")
 	c.wantMachines("web-1", "web-2")
+}
+
+func TestALineGivenTwiceIsOneTarget(t *testing.T) {
+	c := newCLI(t, nil)
+	c.backlog(1)
+	c.runPlanOf(slices.Repeat(c.savedPlan(), 2)).want(t, 0, "Clean up 1 target?")
+}
+
+func TestAForcedLineSurvivesIfAnInstanceHasTakenItsNameSinceTheReview(t *testing.T) {
+	c := newCLI(t, nil)
+	for _, name := range []string{"web-1", "web-2"} {
+		c.Org.PutClient(fakechef.Client{Name: name})
+		c.Org.PutNode(fakechef.Node{Name: name, CheckedIn: c.Clock.Now().Add(-99 * time.Hour)})
+	}
+	lines := c.savedPlan("--force")
+	c.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"Name": "web-2"}})
+	c.runPlanOf(lines, "--force").want(t, 1, "applies to 1 line")
+	c.wantMachines("web-2")
+}
+
+// BenchmarkReadingAPlanOf200000Lines reports the heap that the process has taken from the system, at its highest.
+func BenchmarkReadingAPlanOf200000Lines(b *testing.B) {
+	const lines = 200_000
+	path := filepath.Join(b.TempDir(), "plan.jsonl")
+	file, err := os.Create(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	scope := cleanup.Scope{Account: sandbox.Account, Region: sandbox.Region}
+	for i := range lines {
+		err = errors.Join(err, scan.Report{Scope: scope, Groups: []scan.Group{{
+			Cause: scan.Cause{Status: scan.WouldClean, Kind: "node", Reason: cleanup.InstanceGone},
+			Findings: []scan.Finding{{
+				ID: fmt.Sprint("web-", i), Instance: backlogInstance(i), Since: time.Unix(1e9, 0).UTC(),
+				Organization: "https://chef.example.com/organizations/acme", Action: "delete the client and the node",
+				Detail: "it records " + backlogInstance(i) + " and has that machine's name",
+			}},
+		}}}.WritePlan(file, catalog.All))
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		b.Fatal(err)
+	}
+	a := &app{catalog: catalog.All}
+	a.connection = &connection{account: scope.Account, aws: aws.Config{Region: scope.Region}}
+	for b.Loop() {
+		if plan, err := a.readPlan(b.Context(), runOptions{plan: path}); err != nil || plan.targets != lines {
+			b.Fatalf("%d targets: %v", plan.targets, err)
+		}
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.HeapSys)/1e6, "peak-heap-MB")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
@@ -103,18 +104,10 @@ func (a *app) printChanges(p terminal.Printer, changes []cleanup.Change, all boo
 // forceHint is a command for this one target alone, offered only where no guard saw a sign of life.
 func (a *app) forceHint(d cleanup.Decision) string {
 	spec, _ := a.catalog.Find(d.Function)
-	kind, taken := spec.Kind(d.Target.Kind)
-	if d.Outcome != cleanup.Kept || d.Forced || !d.Forcible() || !taken {
+	if d.Outcome != cleanup.Kept || d.Forced || !d.Forcible() || !spec.Takes(d.Target.Kind) {
 		return ""
 	}
-	words := []string{"run", d.Target.ID, "--function", spec.Aliases[0], "--force"}
-	if kind.Prefix == "" {
-		words[1] = string(kind.Kind) + ":" + d.Target.ID
-	}
-	if d.Target.Organization != "" {
-		words = append(words, "--organization", d.Target.Organization)
-	}
-	return "If you know that it is dead: " + a.sameTarget(words...)
+	return "If you know that it is dead: " + a.sameTarget(scan.ForceArguments(spec, d.Target)...)
 }
 
 // foretell shows all that a run would do, and returns how many of its steps cannot be undone.

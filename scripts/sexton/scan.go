@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,8 +22,8 @@ import (
 
 // scanOptions are the flags of plan with no ID.
 type scanOptions struct {
-	all       bool
-	out, html string
+	all         bool
+	out, html   string
 	credentials credentialFlags
 
 	flags *pflag.FlagSet
@@ -67,13 +66,13 @@ func (o *scanOptions) check() error {
 
 func (a *app) scan(ctx context.Context, plan planOptions) error {
 	options := plan.scan
-	if plan.force || plan.only != "" {
-		return usagef("--force and --function need IDs; with none, plan scans everything as a sweep would")
+	if plan.force && options.out == "" {
+		return usagef("--force needs IDs, or --out FILE to add the lines that may be forced to a plan")
 	}
 	if err := options.check(); err != nil {
 		return err
 	}
-	config, err := a.scanConfig(ctx, options)
+	config, err := a.scanConfig(ctx, plan)
 	if err != nil {
 		return err
 	}
@@ -84,6 +83,9 @@ func (a *app) scan(ctx context.Context, plan planOptions) error {
 	if err != nil {
 		return err
 	}
+	if len(found.Parts) == 0 {
+		return usagef("--function and --organization leave nothing that can be scanned")
+	}
 
 	// A file that cannot be written does not cost the scan's result.
 	saveErr := errors.Join(
@@ -91,9 +93,9 @@ func (a *app) scan(ctx context.Context, plan planOptions) error {
 		saveFile(options.html, func(w io.Writer) error { return report.Write(w, found) }),
 	)
 	if saveErr != nil {
-		options.out, options.html = "", ""
+		plan.scan.out, plan.scan.html = "", ""
 	}
-	if err := cmp.Or(a.print(found, func() { a.printScan(found, options) }), saveErr); err != nil {
+	if err := cmp.Or(a.print(found, func() { a.printScan(found, plan) }), saveErr); err != nil {
 		return err
 	}
 	if gaps := found.Gaps(); len(gaps) > 0 {
@@ -102,7 +104,8 @@ func (a *app) scan(ctx context.Context, plan planOptions) error {
 	return nil
 }
 
-func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config, error) {
+func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, error) {
+	options := &plan.scan
 	if err := options.credentials.read(a); err != nil {
 		return scan.Config{}, err
 	}
@@ -112,7 +115,15 @@ func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config,
 	}
 	config := scan.Config{
 		Scope: cleanup.Scope{Account: s.Account, Region: s.Region}, AWS: a.connection.untuned, Now: a.now,
-		Catalog: slices.Clone(a.catalog), Settings: map[cleanup.Function]settings.Settings{}, Command: a.scanCommand,
+		Settings: map[cleanup.Function]settings.Settings{}, Command: a.scanCommand, Wants: plan.keeps, Force: plan.force,
+	}
+	for _, spec := range a.catalog {
+		if plan.only == "" || plan.only == spec.Function {
+			config.Catalog = append(config.Catalog, spec)
+		}
+	}
+	if plan.organization != "" {
+		config.Organization = plan.organizationIn
 	}
 	// A function that the stack leaves out is still scanned for, with its defaults.
 	for _, f := range s.Functions {
@@ -124,8 +135,16 @@ func (a *app) scanConfig(ctx context.Context, options scanOptions) (scan.Config,
 
 // scanCommand aims a finding's command at what was scanned.
 func (a *app) scanCommand(words ...string) string {
-	if words[0] == "sexton" {
+	switch words[0] {
+	case "sexton":
 		return a.sameTarget(words[1:]...)
+	case "aws":
+		if profile := a.profileInUse(); profile != "" {
+			words = append(words, "--profile", profile)
+		}
+		if file := a.connection.file; file != nil && file.Endpoint != "" {
+			words = append(words, "--endpoint-url", file.Endpoint)
+		}
 	}
 	return terminal.Command(words...)
 }

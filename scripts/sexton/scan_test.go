@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -132,7 +133,7 @@ func TestAMistakeInAScansFlagsIsRefusedBeforeAnyCall(t *testing.T) {
 		code int
 		want string
 	}{
-		{[]string{"--force"}, exitUsage, "need IDs"},
+		{[]string{"--force"}, exitUsage, "needs IDs, or --out"},
 		{[]string{"web-1", "--out", filepath.Join(dir, "p")}, exitUsage, "--out belongs to a scan"},
 		{[]string{"--chef-client", "me"}, exitUsage, "chef-key"},
 		{[]string{"--chef-ca", "ca.crt"}, exitUsage, "--chef-ca needs"},
@@ -150,5 +151,93 @@ func TestAMistakeInAScansFlagsIsRefusedBeforeAnyCall(t *testing.T) {
 	}
 	if calls := c.Gate.Calls(); len(calls) > 0 {
 		t.Errorf("calls were made: %v", calls)
+	}
+}
+
+func TestAScanNarrowsByFunctionOrganizationAndName(t *testing.T) {
+	c := newCLI(t, nil)
+	c.backlog(2)
+	builder := c.leakedBuilder("base-image")
+	c.namesake("web-1", fakechef.Node{InstanceID: backlogInstance(7), CheckedIn: c.Clock.Now().Add(-99 * time.Hour)})
+	lines := c.savedPlan()
+
+	for flags, want := range map[string]string{
+		"--function chef":                    "web-1 web-1 web-2",
+		"--function builder":                 builder,
+		"--organization zenith":              "web-1",
+		"--organization acme --name web-[2]": "web-2",
+		"--name base-*":                      builder,
+	} {
+		var ids []string
+		r := c.run(append([]string{"plan", "--json"}, strings.Fields(flags)...)...).want(t, 0)
+		for e := range decode[scan.Report](t, r).Entries() {
+			ids = append(ids, e.ID)
+		}
+		if slices.Sort(ids); strings.Join(ids, " ") != want {
+			t.Errorf("%s gives %v, want %s", flags, ids, want)
+		}
+	}
+	c.Gate.Reset()
+	c.run("plan", "--function", "efs").want(t, 0, "No findings in what was scanned")
+	if n := c.Gate.Count(gate.Chef, ""); n > 0 {
+		t.Errorf("a scan of EFS made %d Chef calls", n)
+	}
+	c.run("plan", "--organization", "acne").want(t, exitUsage, "is none of")
+	c.run("plan", "--organization", "acme", "--function", "efs").want(t, exitUsage, "nothing that can be scanned")
+
+	c.runPlanOf(lines, "--organization", "acme", "--name", "*-1").want(t, 0)
+	c.wantMachines("web-2")
+	if !c.Chef.Org("zenith").HasNode("web-1") || c.EC2.State(builder) != fakeec2.Running {
+		t.Error("a line outside the selection was run")
+	}
+}
+
+// namesake puts a node in a second organization, zenith.
+func (c *cli) namesake(name string, node fakechef.Node) {
+	c.t.Helper()
+	node.Name = name
+	c.Chef.Org("zenith").PutNode(node)
+	c.Chef.Org("zenith").PutClient(fakechef.Client{Name: name})
+	if err := c.SaveSecret(c.t.Context(), c.Chef.Secret()); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func TestHealthyNodesOfOtherAccountsAreOneLineExceptInJSON(t *testing.T) {
+	c := newCLI(t, nil)
+	for i := range 5 {
+		c.Org.PutNode(fakechef.Node{
+			Name: fmt.Sprint("far-", i), InstanceID: backlogInstance(i), Account: "999999999999", CheckedIn: c.Clock.Now(),
+		})
+	}
+	page := filepath.Join(t.TempDir(), "plan.html")
+	text := c.run("plan", "--all", "--html", page).want(t, 0, "nothing to clean up").stdout
+	html, _ := os.ReadFile(page)
+	for _, shown := range []string{text, string(html)} {
+		if strings.Contains(shown, "far-") || strings.Count(shown, "5 Chef nodes") != 1 {
+			t.Errorf("want one count and no row:\n%s", shown)
+		}
+	}
+	c.run("plan", "--json").want(t, 0, "far-0", "far-4", `"other-account"`)
+}
+
+func TestThePrintedForceCommandSparesALiveNamesakeInAnotherOrganization(t *testing.T) {
+	c := newCLI(t, nil)
+	long := c.Clock.Now().Add(-99 * time.Hour)
+	c.Org.PutNode(fakechef.Node{Name: "rack-4", CheckedIn: long})
+	c.namesake("rack-4", fakechef.Node{CheckedIn: c.Clock.Now().Add(-2 * time.Hour)})
+
+	var commands []string
+	for _, g := range decode[scan.Report](t, c.run("plan", "--json").want(t, 0)).Groups {
+		for _, f := range g.Findings {
+			commands = append(commands, strings.Fields(f.Command)...)
+		}
+	}
+	if len(commands) == 0 {
+		t.Fatal("no command was offered")
+	}
+	c.bare(append(commands[1:], "--yes")...).want(t, 0)
+	if c.Org.HasNode("rack-4") || !c.Chef.Org("zenith").HasNode("rack-4") {
+		t.Errorf("%v did not remove just the node that was listed", commands)
 	}
 }

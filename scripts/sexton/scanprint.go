@@ -28,7 +28,9 @@ var coverageStyles = map[scan.Coverage]terminal.Style{
 }
 
 // printScan puts the detail first and the summary last, where it stays on the screen.
-func (a *app) printScan(r scan.Report, options scanOptions) {
+func (a *app) printScan(r scan.Report, plan planOptions) {
+	options := plan.scan
+	r, elsewhere := r.ForPeople()
 	for i, g := range r.Groups {
 		if i == 0 || g.Status != r.Groups[i-1].Status {
 			a.out.Line("")
@@ -42,7 +44,10 @@ func (a *app) printScan(r scan.Report, options scanOptions) {
 	printParts(a.out, r.Parts)
 	printGaps(a.out, r.Gaps())
 	a.out.Line("")
-	a.out.Line("%s Nothing was changed.", terminal.Bold.Of(scanSummary(r)))
+	if elsewhere != "" {
+		a.out.Line("%s", elsewhere)
+	}
+	a.out.Line("%s Nothing was changed.", terminal.Bold.Of(scanSummary(r, plan.narrowing != narrowing{})))
 	a.printNextSteps(r, options)
 }
 
@@ -60,7 +65,7 @@ func printGroup(p terminal.Printer, r scan.Report, g scan.Group, all bool) {
 	for _, f := range shown {
 		cells := []any{findingName(f, several), f.Detail}
 		if shared == "" {
-			cells[1] = f.Detail + afterColon(f.Action)
+			cells[1] = f.Detail + afterColon(actionOf(f))
 		}
 		if dated {
 			cells = slices.Insert(cells, 1, any(terminal.Dim.Of(cmp.Or(r.Age(f), "-"))))
@@ -82,10 +87,17 @@ func printGroup(p terminal.Printer, r scan.Report, g scan.Group, all bool) {
 	}
 }
 
+func actionOf(f scan.Finding) string {
+	if f.Force {
+		return "with --force, " + f.Action
+	}
+	return f.Action
+}
+
 // sharedAction is empty unless all of the group's findings have the same one.
 func sharedAction(g scan.Group) string {
-	action := g.Findings[0].Action
-	if slices.ContainsFunc(g.Findings, func(f scan.Finding) bool { return f.Action != action }) {
+	action := actionOf(g.Findings[0])
+	if slices.ContainsFunc(g.Findings, func(f scan.Finding) bool { return actionOf(f) != action }) {
 		return ""
 	}
 	return action
@@ -143,7 +155,7 @@ func printGaps(p terminal.Printer, gaps []scan.Part) {
 	}
 }
 
-func scanSummary(r scan.Report) string {
+func scanSummary(r scan.Report, narrowed bool) string {
 	var counts []string
 	for _, status := range scan.Statuses() {
 		if n := r.Count(status); n > 0 {
@@ -153,8 +165,8 @@ func scanSummary(r scan.Report) string {
 	switch {
 	case len(counts) > 0:
 		return strings.Join(counts, "; ") + "."
-	case slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Coverage != scan.Scanned }):
-		return "No findings in the parts that were scanned."
+	case narrowed, slices.ContainsFunc(r.Parts, func(p scan.Part) bool { return p.Coverage != scan.Scanned }):
+		return "No findings in what was scanned."
 	}
 	return "There is nothing to clean up."
 }
@@ -167,7 +179,15 @@ type nextStep struct {
 
 // printNextSteps names flags to add, since the command to repeat has the person's own.
 func (a *app) printNextSteps(r scan.Report, options scanOptions) {
-	going := r.Count(scan.WouldClean, scan.Waiting)
+	going, forced, run := 0, 0, []string{"run", "--plan", options.out}
+	for e := range r.Entries() {
+		if going++; e.Force {
+			forced++
+		}
+	}
+	if forced > 0 {
+		run = append(run, "--force")
+	}
 	stackless := a.stack.Name == ""
 	steps := append(options.credentials.nextSteps(r), []nextStep{
 		{len(r.Gaps()) > 0, "Scan the rest", "fix what is reported above, and run this again"},
@@ -180,8 +200,12 @@ func (a *app) printNextSteps(r scan.Report, options scanOptions) {
 			going > 0 && options.out != "",
 			"Review the list", options.out + " has " + terminal.Count(going, "line") + "; delete those that should stay",
 		},
+		{
+			forced > 0 && options.out != "",
+			"Check what is forced", terminal.Count(forced, "line") + ` with "force":true would go with no proof of death`,
+		},
 		{stackless, "Deploy Sexton", "make deploy; it starts in dry-run, and `sexton run` needs its ledger"},
-		{going > 0 && options.out != "", "Act on the list", a.sameTarget("run", "--plan", options.out)},
+		{going > 0 && options.out != "", "Act on the list", a.sameTarget(run...)},
 	}...)
 	if steps = slices.DeleteFunc(steps, func(s nextStep) bool { return !s.applies }); len(steps) == 0 {
 		return

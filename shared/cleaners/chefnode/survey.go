@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"strings"
+
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/instance"
@@ -30,9 +32,7 @@ func readings() map[cleanup.Reason]cleanup.Reading {
 			"name, or the tag sexton:chef-node, lets Sexton tie the next one to its instance. " + forceAdvice},
 		cleanup.NoEvidence: {Advice: "EC2 does not know the instance, but it may be another account's. A current ohai " +
 			"records the account and region. " + forceAdvice},
-		MissingClients: {
-			Advice: "An admin of the vault can prune them. A refresh keeps only the clients that the item's search returns.",
-		},
+		MissingClients: {Advice: "An admin of the vault can remove them, which also rotates its secret."},
 	}
 }
 
@@ -45,7 +45,11 @@ type survey struct {
 }
 
 // fleet says which instances live, and which Chef names their tags claim.
-type fleet struct{ alive, tagged map[string]bool }
+type fleet struct {
+	alive, tagged map[string]bool
+	// ended gives the instance that an earlier look tied a name to, as a sweep would know it.
+	ended map[string]string
+}
 
 // Survey implements cleanup.Surveyor.
 func (c *Cleaner) Survey(ctx context.Context, _ cleanup.Env) cleanup.Survey {
@@ -60,7 +64,7 @@ func (c *Cleaner) Survey(ctx context.Context, _ cleanup.Env) cleanup.Survey {
 		}}
 	}
 	machines := sync.OnceValues(func() (fleet, error) { return c.readFleet(ctx) })
-	judging := []string{"read on Chef nodes", "read on Chef clients", "ec2:DescribeInstances", "ec2:DescribeImages"}
+	judging := append([]string{"read on Chef nodes", "read on Chef clients"}, cleanup.Actions(rights.Read)...)
 	var parts []cleanup.Part
 	for _, org := range orgs {
 		s := &survey{Cleaner: c, org: org, fleet: machines}
@@ -87,14 +91,26 @@ func (c *Cleaner) readFleet(ctx context.Context) (fleet, error) {
 	return f, err
 }
 
-// item is healthy if its instance lives: the one that it records, the one in its
-// name, or one whose tag points to it. Otherwise it is left to the guards.
-func (s *survey) item(machines fleet, kind cleanup.Kind, name, recorded string) cleanup.Item {
-	item := cleanup.Item{Ref: cleanup.Ref{Kind: kind, ID: name, Organization: s.org.URL()}}
-	if ids := InstanceIDs(name); cleanup.ValidInstanceID(recorded) {
-		item.Instance = recorded
-	} else if len(ids) > 0 {
-		item.Instance = ids[0]
+func (s *survey) machines(ctx context.Context, facts cleanup.Facts) (fleet, error) {
+	f, fleetErr := s.fleet()
+	entries, err := facts.All(ctx, leftoversOf(s.org))
+	f.ended = map[string]string{}
+	for _, entry := range entries {
+		if id, name, _ := strings.Cut(entry.Name, " "); entry.Rank == leftoverOpen {
+			f.ended[name] = id
+		}
+	}
+	return f, cmp.Or(fleetErr, err)
+}
+
+// item is healthy if its instance lives: the one that it records or names, or one
+// whose tag points to it. Otherwise it is left to the guards.
+func (s *survey) item(machines fleet, kind cleanup.Kind, name string, hit chefapi.Hit) cleanup.Item {
+	item := cleanup.Item{Ref: cleanup.Ref{Kind: kind, ID: name, Organization: s.org.URL()}, Since: hit.CheckedIn}
+	ties := slices.Concat(
+		[]string{hit.InstanceID}, InstanceIDs(name), []string{hit.Provisioned, NamedInstance(name), machines.ended[name]})
+	if i := slices.IndexFunc(ties, cleanup.ValidInstanceID); i >= 0 {
+		item.Instance = ties[i]
 	}
 	if machines.alive[item.Instance] || item.Instance == "" && machines.tagged[name] {
 		item.Status = cleanup.NoFinding
@@ -103,9 +119,11 @@ func (s *survey) item(machines fleet, kind cleanup.Kind, name, recorded string) 
 }
 
 // listNodes sorts the nodes by what the search index says of them, so that only the stale ones are read.
-func (s *survey) listNodes(ctx context.Context, _ cleanup.Facts, progress cleanup.Progress) ([]cleanup.Item, error) {
+func (s *survey) listNodes(
+	ctx context.Context, facts cleanup.Facts, progress cleanup.Progress,
+) ([]cleanup.Item, error) {
 	names, namesErr := s.nodes()
-	machines, fleetErr := s.fleet()
+	machines, fleetErr := s.machines(ctx, facts)
 	if err := cmp.Or(namesErr, fleetErr); err != nil {
 		return nil, err
 	}
@@ -113,13 +131,14 @@ func (s *survey) listNodes(ctx context.Context, _ cleanup.Facts, progress cleanu
 	var items []cleanup.Item
 	for _, name := range names {
 		hit, indexed := hits[name]
-		item := s.item(machines, chefapi.NodeKind, name, hit.InstanceID)
-		switch item.Since = hit.CheckedIn; {
+		item := s.item(machines, chefapi.NodeKind, name, hit)
+		switch {
 		case !indexed && err != nil:
 			continue
 		case item.Status == cleanup.NoFinding:
 		case hit.Account != "" && hit.Account != s.Account, hit.Region != "" && hit.Region != s.Region:
 			item.Status, item.Reason = cleanup.Unproven, OtherAccount
+			item.Elsewhere = s.Now().Sub(hit.CheckedIn) < Silence
 			item.Detail = fmt.Sprintf("it records account %.20s and region %.30s",
 				cmp.Or(hit.Account, "unknown"), cmp.Or(hit.Region, "unknown"))
 		case item.Instance == "" && s.Now().Sub(hit.CheckedIn) < Silence:
@@ -162,17 +181,17 @@ func (s *survey) walk(ctx context.Context, names []string, progress cleanup.Prog
 }
 
 // listClients lists the clients that no node accounts for.
-func (s *survey) listClients(ctx context.Context, _ cleanup.Facts, _ cleanup.Progress) ([]cleanup.Item, error) {
+func (s *survey) listClients(ctx context.Context, facts cleanup.Facts, _ cleanup.Progress) ([]cleanup.Item, error) {
 	nodes, nodesErr := s.nodes()
 	clients, clientsErr := s.org.Names(ctx, chefapi.ClientKind)
-	machines, fleetErr := s.fleet()
+	machines, fleetErr := s.machines(ctx, facts)
 	if err := cmp.Or(nodesErr, clientsErr, fleetErr); err != nil {
 		return nil, err
 	}
 	var items []cleanup.Item
 	for _, name := range clients {
-		if !inSorted(nodes, name) {
-			item := s.item(machines, chefapi.ClientKind, name, "")
+		if !listed(nodes, name) {
+			item := s.item(machines, chefapi.ClientKind, name, chefapi.Hit{})
 			if item.Instance == "" {
 				item.Reason = NoNode
 			}
@@ -180,9 +199,4 @@ func (s *survey) listClients(ctx context.Context, _ cleanup.Facts, _ cleanup.Pro
 		}
 	}
 	return items, nil
-}
-
-func inSorted(sorted []string, name string) bool {
-	_, found := slices.BinarySearch(sorted, name)
-	return found
 }

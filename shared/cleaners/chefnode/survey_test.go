@@ -9,11 +9,39 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/scantest"
 	"github.com/sexton/sexton/shared/testkit/scene"
 )
+
+func force(w *scantest.World, target string) string {
+	return "sexton run --force " + target + " --function chef --organization " + w.Chef.Credentials()[0].URL
+}
+
+func TestNoCommandIsOfferedForANameThatShowsLifeOrIsTheServersOwn(t *testing.T) {
+	w := scantest.New(t)
+	long := w.Ago(30 * scene.Day)
+	stopped := w.EC2.Launch(fakeec2.Instance{State: fakeec2.Stopped, Tags: scene.Tags{"Name": "Parked"}})
+	w.Register(fakechef.Node{Name: "parked", CheckedIn: long})
+	w.Register(fakechef.Node{Name: "converged", Hostname: "converged", Automatic: map[string]any{"platform": "ubuntu"}})
+	w.Register(fakechef.Node{Name: "pinned", CheckedIn: long, Tags: []string{"sexton:keep"}})
+	w.Org.PutClient(fakechef.Client{Name: "chef-webui"})
+	w.Org.PutClient(fakechef.Client{Name: "booting"})
+	booting := w.Launch(scene.Tags{"Name": "booting"})
+
+	r := w.Scan()
+	r.Only("parked", "converged", "pinned", "booting")
+	var details string
+	for _, g := range r.Groups {
+		for _, f := range g.Findings {
+			scantest.Equal(t, f.Command, "")
+			details += f.Detail + "\n"
+		}
+	}
+	w.Mentions(details, stopped, booting, "no ohai_time", "sexton:keep")
+}
 
 func TestHealthyNodesAreCountedWithoutBeingRead(t *testing.T) {
 	w := scantest.New(t)
@@ -62,7 +90,7 @@ func TestNodesThatCannotBeProvenDeadAreReported(t *testing.T) {
 	r := w.Scan()
 	r.Only("null-ec2", "-never-ran", "on-premises", "theirs", "overseas", "old-ohai")
 	scantest.Equal(t, r.Want("null-ec2", scan.Unproven, chefnode.NoInstanceID).Since, long.UTC())
-	r.Want("-never-ran", scan.Unproven, chefnode.NoInstanceID)
+	scantest.Equal(t, r.Want("-never-ran", scan.Unproven, chefnode.NoInstanceID).Command, force(w, "node:-never-ran"))
 	scantest.Equal(t, r.Want("on-premises", scan.Unproven, chefnode.NoInstanceID).Command, "")
 	r.Want("theirs", scan.Unproven, chefnode.OtherAccount)
 	r.Want("overseas", scan.Unproven, chefnode.OtherAccount)
@@ -82,7 +110,7 @@ func TestTheClientOfADeadBootstrapIsReportedUnlessSomethingTiesIt(t *testing.T) 
 
 	r := w.Scan()
 	r.Only("half-made", "web-"+ended)
-	r.Want("half-made", scan.Unproven, chefnode.NoNode)
+	scantest.Equal(t, r.Want("half-made", scan.Unproven, chefnode.NoNode).Command, force(w, "client:half-made"))
 	scantest.Equal(t, r.Want("web-"+ended, scan.WouldClean, cleanup.InstanceGone).Action, "delete the client")
 }
 
@@ -127,9 +155,44 @@ func TestDeadClientsInVaultsAreReportedWithTheCommandThatPrunesThem(t *testing.T
 	db := r.Want("secrets/db", scan.Leftover, chefnode.MissingClients)
 	server := " --server-url " + db.Organization
 	scantest.Equal(t, db.Detail, "it has keys for missing clients: gone-1, gone-2")
-	scantest.Equal(t, db.Command, "knife vault refresh --clean-unknown-clients --mode client"+server+" secrets db")
+	scantest.Equal(t, db.Command, "knife vault remove secrets db -C gone-1,gone-2 --mode client"+server)
 	scantest.Equal(t, r.Want("secrets/-tls", scan.Leftover, chefnode.MissingClients).Command,
-		"knife vault rotate keys --clean-unknown-clients --mode client"+server+" -- secrets -tls")
+		"knife vault remove -C gone-1 --mode client"+server+" -- secrets -tls")
 	scantest.Equal(t, r.Want("secrets/-tls_key_dropped", scan.Leftover, chefnode.MissingClients).Command,
 		"knife data bag delete"+server+" -- secrets -tls_key_dropped")
+}
+
+func TestAVaultsCommandNamesNoLiveClientEvenOneThatJoinsDuringTheScan(t *testing.T) {
+	w := scantest.New(t)
+	w.Server("live-1")
+	w.Server("live-2")
+	w.Vault("db", `{"id":"db_keys","admins":[],"clients":["live-1","dead","live-2","x,live-1","joining"]}`)
+	w.Before("GetDataBagItem", func() { w.Server("joining") })
+	command := w.Scan().Want("secrets/db", scan.Leftover, chefnode.MissingClients).Command
+	w.Mentions(command, " -C dead --mode")
+}
+
+func TestOnlyTheNodesOfOtherAccountsThatCheckInAreLeftToACount(t *testing.T) {
+	w := scantest.New(t)
+	for name, age := range map[string]time.Duration{"far-1": time.Minute, "far-2": time.Hour, "silent": 9 * scene.Day} {
+		w.Org.PutNode(fakechef.Node{Name: name, InstanceID: w.AbsentID(), Account: "999999999999", CheckedIn: w.Ago(age)})
+	}
+	r := w.Scan()
+	r.Only("far-1", "far-2", "silent")
+	var elsewhere string
+	r.Report, elsewhere = r.ForPeople()
+	r.Only("silent")
+	w.Mentions(elsewhere, "2 Chef nodes")
+	scantest.Equal(t, r.Part("Chef nodes in acme").Tally(), "1 finding, 0 healthy, 2 elsewhere")
+}
+
+func TestANodeThatADryRunTiedByItsTagIsShownAsASweepWouldTakeIt(t *testing.T) {
+	w := scantest.New(t)
+	w.Must(w.Configure(rig.Env{"SEXTON_MODE": "dry-run"}))
+	id := w.Launch(scene.Tags{"sexton:chef-node": "db-1"})
+	w.Register(fakechef.Node{Name: "db-1", CheckedIn: w.Ago(time.Minute)})
+	w.Terminate(id)
+	w.Settle()
+	w.EC2.Forget(id)
+	scantest.Equal(t, w.ScanWith(w.WithLedger()).Want("db-1", scan.WouldClean, cleanup.InstanceGone).Instance, id)
 }

@@ -46,7 +46,9 @@ type vaults struct{ dataBags }
 type vault struct {
 	bag, item string
 	items     []string
-	found     []cleanup.Item
+	// admins and readers are its lists of users and clients. Both are nil if it is no vault.
+	admins, readers []string
+	found           []cleanup.Item
 }
 
 func readVaults(ctx context.Context, all []*vault, progress cleanup.Progress, read func(*vault) error) error {
@@ -67,43 +69,47 @@ func (o vaults) list(ctx context.Context, _ cleanup.Facts, progress cleanup.Prog
 	}))
 	for _, bag := range bags {
 		for _, item := range bag.items {
-			if inSorted(bag.items, item+keysSuffix) {
+			if listed(bag.items, item+keysSuffix) {
 				all = append(all, &vault{bag: bag.bag, item: item, items: bag.items})
 			}
 		}
 	}
-	if len(all) == 0 {
-		return nil, listErr
+	readErr := readVaults(ctx, all, progress, func(v *vault) error { return o.readLists(ctx, v) })
+	if all = slices.DeleteFunc(all, func(v *vault) bool { return v.readers == nil }); len(all) == 0 {
+		return nil, cmp.Or(listErr, readErr)
 	}
+	// The clients are listed last, or one that has only just joined a vault would look missing.
 	clients, err := o.Names(ctx, chefapi.ClientKind)
 	if err != nil {
 		return nil, err
 	}
-	err = readVaults(ctx, all, progress, func(v *vault) error { return o.read(ctx, v, clients) })
+	err = readVaults(ctx, all, progress, func(v *vault) error { return o.findStale(ctx, v, clients) })
 	for _, v := range all {
 		items = append(items, v.found...)
 	}
-	return items, cmp.Or(listErr, err)
+	return items, cmp.Or(listErr, readErr, err)
 }
 
-// read passes over an item with no lists of admins and clients: it is no
+// readLists passes over an item with no lists of admins and clients: it is no
 // vault, or one so old that its clients cannot be told from its users.
-func (o vaults) read(ctx context.Context, v *vault, clients []string) error {
+func (o vaults) readLists(ctx context.Context, v *vault) error {
 	fields, err := o.DataBagItem(ctx, v.bag, v.item+keysSuffix)
-	var admins, readers []string
-	if json.Unmarshal(fields["admins"], &admins) != nil || json.Unmarshal(fields["clients"], &readers) != nil {
-		return err
+	if json.Unmarshal(fields["admins"], &v.admins) != nil || json.Unmarshal(fields["clients"], &v.readers) != nil {
+		v.admins, v.readers = nil, nil
 	}
-	exists := func(name string) bool { return inSorted(clients, name) || slices.Contains(admins, name) }
-	slices.Sort(readers)
-	missing := slices.DeleteFunc(slices.Compact(slices.Clone(readers)), exists)
-	// A refresh runs the stored search, and fails if there is none.
-	verb := []string{"vault", "rotate", "keys"}
-	if search := ""; json.Unmarshal(fields["search_query"], &search) == nil && search != "" {
-		verb = []string{"vault", "refresh"}
+	slices.Sort(v.readers)
+	return err
+}
+
+func (o vaults) findStale(ctx context.Context, v *vault, clients []string) error {
+	// knife splits its list at commas, so text that is no client's name could name a live one.
+	stays := func(name string) bool {
+		return listed(clients, name) || slices.Contains(v.admins, name) || !chefapi.ValidClientName(name)
 	}
+	// The command names each client. With --clean-unknown-clients a refresh also drops live ones that its search misses.
+	missing := slices.DeleteFunc(slices.Compact(slices.Clone(v.readers)), stays)
 	whole := o.leftover(v.bag, v.item, "it has keys for missing clients: "+inBrief(missing),
-		append(verb, "--clean-unknown-clients", "--mode", "client")...)
+		[]string{"vault", "remove"}, "-C", strings.Join(missing, ","), "--mode", "client")
 	if len(missing) == 0 {
 		whole.Status = cleanup.NoFinding
 	}
@@ -111,7 +117,7 @@ func (o vaults) read(ctx context.Context, v *vault, clients []string) error {
 
 	for _, item := range v.items {
 		name, sparse := strings.CutPrefix(item, v.item+sparseInfix)
-		if !sparse || exists(name) || inSorted(readers, name) {
+		if !sparse || stays(name) || listed(v.readers, name) {
 			continue
 		}
 		// An ordinary item can have such a name, but not the key in it.
@@ -119,23 +125,25 @@ func (o vaults) read(ctx context.Context, v *vault, clients []string) error {
 		if err != nil {
 			return err
 		}
-		if _, holdsKey := fields[name]; holdsKey && len(fields) == 2 && !inSorted(v.items, item+keysSuffix) {
+		if _, holdsKey := fields[name]; holdsKey && len(fields) == 2 && !listed(v.items, item+keysSuffix) {
 			detail := fmt.Sprintf("it is the key of the missing client %s, which %s no longer lists", name, v.item)
-			v.found = append(v.found, o.leftover(v.bag, item, detail, "data", "bag", "delete"))
+			v.found = append(v.found, o.leftover(v.bag, item, detail, []string{"data", "bag", "delete"}))
 		}
 	}
 	return nil
 }
 
-// leftover ends knife's options before the names if one of them could pass for an option.
-func (o vaults) leftover(bag, item, detail string, verb ...string) cleanup.Item {
-	words := slices.Concat([]string{"knife"}, verb, []string{"--server-url", o.URL()})
+// leftover puts the names last, after the end of knife's options, if one of them could pass for an option.
+func (o vaults) leftover(bag, item, detail string, verb []string, options ...string) cleanup.Item {
+	names := []string{bag, item}
+	options = append(options, "--server-url", o.URL())
+	words := slices.Concat([]string{"knife"}, verb, names, options)
 	if strings.HasPrefix(bag, "-") || strings.HasPrefix(item, "-") {
-		words = append(words, "--")
+		words = slices.Concat([]string{"knife"}, verb, options, []string{"--"}, names)
 	}
 	return cleanup.Item{
 		Ref:    cleanup.Ref{Kind: VaultItem, ID: bag + "/" + item, Organization: o.URL()},
-		Status: cleanup.Leftover, Reason: MissingClients, Detail: detail, Command: append(words, bag, item),
+		Status: cleanup.Leftover, Reason: MissingClients, Detail: detail, Command: words,
 	}
 }
 

@@ -2,9 +2,16 @@ package filesystem
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
+
+// ClusterNotRead is a scan's reason for a file system whose cluster tag the settings do not take as ownership.
+const ClusterNotRead cleanup.Reason = "cluster-not-read"
 
 // surveyBatch is large because the cleaner lists the whole account for each batch.
 const surveyBatch = 2000
@@ -12,18 +19,19 @@ const surveyBatch = 2000
 // Survey implements cleanup.Surveyor.
 func (c *Cleaner) Survey(context.Context, cleanup.Env) cleanup.Survey {
 	return cleanup.Survey{
-		Parts: []cleanup.Part{{Name: "owned EFS resources", Batch: surveyBatch, List: c.listOwned, Needs: []string{
-			"elasticfilesystem:DescribeFileSystems", "elasticfilesystem:DescribeAccessPoints",
-			"elasticfilesystem:DescribeMountTargets", "elasticfilesystem:DescribeMountTargetSecurityGroups",
-			"elasticfilesystem:DescribeReplicationConfigurations",
-			"ec2:DescribeInstances", "ec2:DescribeNetworkInterfaceAttribute", "cloudwatch:GetMetricStatistics",
-		}}},
+		Parts: []cleanup.Part{
+			{Name: "owned EFS resources", Batch: surveyBatch, List: c.listOwned, Needs: cleanup.Actions(rights.Read)},
+		},
 		Readings: map[cleanup.Reason]cleanup.Reading{
+			ClusterNotRead: {Advice: "Sexton reads a cluster's tag as ownership only with SEXTON_EFS_CLUSTERS (the " +
+				"parameter EfsClusters), for the clusters in SEXTON_EFS_CLUSTER_NAMES. That is right for OpenShift and " +
+				"wrong for EKS, and a hosted control plane lives on with no instances."},
 			OwnerUnreadable: {Status: cleanup.Unproven},
 			NoControlPlane: {Status: cleanup.Unproven, Advice: "A hosted cluster, such as EKS or HyperShift, lives on " +
 				"with no instances. Check that the cluster itself is gone."},
 			cleanup.NoEvidence: {Advice: "An owner that Sexton never saw alive could be a typo, or a tag on a restored " +
-				"backup. A deployed stack records the owners that are alive from then on."},
+				"backup. A deployed stack records the owners that are alive from then on. To review and force " +
+				"many at once, add --force --out FILE."},
 		},
 	}
 }
@@ -37,6 +45,44 @@ func (c *Cleaner) listOwned(ctx context.Context, _ cleanup.Facts, _ cleanup.Prog
 	for _, r := range all.claimed {
 		if !all.goesWithParent(r) {
 			items = append(items, cleanup.Item{Ref: r.ref, Name: r.tags["Name"]})
+		}
+	}
+	unread, err := c.ofEmptyClusters(ctx, all)
+	return append(items, unread...), err
+}
+
+// ofEmptyClusters finds the file systems that the settings hide, and whose cluster has no
+// instance. That proves no cluster dead, so they get a hint and no command.
+func (c *Cleaner) ofEmptyClusters(ctx context.Context, all *catalog) (items []cleanup.Item, _ error) {
+	running := map[string]bool{}
+	for _, r := range all.byID {
+		if r.claimed() || r.tags.Keep() {
+			continue
+		}
+		var empty []string
+		inUse := false
+		for _, key := range slices.Sorted(maps.Keys(r.tags)) {
+			name, cluster := strings.CutPrefix(key, clusterPrefix)
+			if !cluster || !strings.EqualFold(strings.TrimSpace(r.tags[key]), "owned") {
+				continue
+			}
+			if _, asked := running[key]; !asked {
+				running[key] = false
+				err := instance.Each(ctx, c.EC2, func(member instance.Instance) bool {
+					running[key] = member.State.Alive()
+					return !running[key]
+				}, instance.Filter("tag-key", instance.Literal(key)))
+				if err != nil {
+					return items, err
+				}
+			}
+			empty, inUse = append(empty, name), inUse || running[key]
+		}
+		if len(empty) > 0 && !inUse {
+			items = append(items, cleanup.Item{
+				Ref: r.ref, Name: r.tags["Name"], Since: r.created, Status: cleanup.Unproven, Reason: ClusterNotRead,
+				Detail: "its cluster " + strings.Join(empty, " and ") + " has no instance here",
+			})
 		}
 	}
 	return items, nil

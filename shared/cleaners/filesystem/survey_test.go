@@ -30,3 +30,19 @@ func TestOwnedResourcesThatASweepPassesOverAreShown(t *testing.T) {
 	r.Want(garbled, scan.Unproven, filesystem.OwnerUnreadable)
 	r.Want(neverSeen, scan.Unproven, cleanup.NoEvidence)
 }
+
+func TestAnEmptyClustersFileSystemGetsAHintAboutTheSettingAndNoCommand(t *testing.T) {
+	w := scantest.New(t)
+	const dead, live = "kubernetes.io/cluster/dead", "kubernetes.io/cluster/live"
+	w.EC2.Launch(fakeec2.Instance{Managed: true, Tags: scene.Tags{live: "owned"}})
+	hidden := w.FileSystem(scene.Tags{dead: "owned"})
+	w.FileSystem(scene.Tags{dead: "shared"})
+	w.FileSystem(scene.Tags{dead: "owned", live: "owned"})
+	w.FileSystem(scene.Tags{dead: "owned", "sexton:keep": ""})
+
+	r := w.Scan()
+	r.Only(hidden)
+	scantest.Equal(t, r.Want(hidden, scan.Unproven, filesystem.ClusterNotRead).Command, "")
+	w.Mentions(r.Groups[0].Advice, "SEXTON_EFS_CLUSTERS")
+	scantest.Equal(t, r.Plan(), "")
+}

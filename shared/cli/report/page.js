@@ -29,7 +29,7 @@ function render(row) {
     element("td", "", element("b", "", row.id), element("small", "", [group.noun + where, row.name].filter(Boolean).join(" · "))),
     element("td", "", element("span", "status " + group.status, group.title), element("small", "", group.reason)),
     age,
-    element("td", "", row.detail, row.action && element("small", "", "Plan: " + row.action), row.command && element("pre", "", row.command)));
+    element("td", "", row.detail, row.action && element("small", "", (row.force ? "With --force: " : "Plan: ") + row.action), row.command && element("pre", "", row.command)));
 }
 
 function show(from) {

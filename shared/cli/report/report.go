@@ -31,9 +31,10 @@ func Write(w io.Writer, r scan.Report) error {
 	if err != nil {
 		return err
 	}
+	r, elsewhere := r.ForPeople()
 	hash := sha256.Sum256([]byte(script))
 	return tmpl.Execute(w, page{
-		Report: r, Statuses: statusesOf(r), Chart: chartOf(r), Table: tableOf(r),
+		Report: r, Elsewhere: elsewhere, Statuses: statusesOf(r), Chart: chartOf(r), Table: tableOf(r),
 		Style: template.CSS(style), Script: template.JS(script), //nolint:gosec // the embedded files, with no outside text
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	})
@@ -41,11 +42,12 @@ func Write(w io.Writer, r scan.Report) error {
 
 type page struct {
 	scan.Report
-	Statuses []scan.Status
-	Chart    chart
-	Table    table
-	Style    template.CSS
-	Script   template.JS
+	Elsewhere string
+	Statuses  []scan.Status
+	Chart     chart
+	Table     table
+	Style     template.CSS
+	Script    template.JS
 	// ScriptHash lets the page's policy run its own script and no other.
 	ScriptHash string
 }

@@ -19,19 +19,33 @@ func (s *scanner) judge(
 	ctx context.Context, part *Part, items []cleanup.Item, size int, progress cleanup.Progress,
 ) error {
 	return fanout.Batches(ctx, items, size, progress, func(batch []cleanup.Item) []error {
-		work := make([]cleanup.Work, len(batch))
-		for i, item := range batch {
-			work[i] = cleanup.Work{Ref: item.Ref, Instance: item.Instance, Origin: cleanup.FromSweep}
-		}
 		errs := make([]error, len(batch))
-		for i, result := range s.engine.Preview(ctx, work) {
+		var forcible []cleanup.Item
+		for i, result := range s.engine.Preview(ctx, workFor(batch, false)) {
 			errs[i] = result.Err
 			for _, d := range result.Decisions {
-				s.file(part, s.decided(batch[i], d), Finding{Action: summarize(d)})
+				if item := s.decided(batch[i], d); s.Force && item.Command != nil {
+					forcible = append(forcible, item)
+				} else {
+					s.file(part, item, Finding{Action: summarize(d)})
+				}
 			}
+		}
+		for i, result := range s.engine.Preview(ctx, workFor(forcible, true)) {
+			action := summarize(result.Decisions[0])
+			s.file(part, forcible[i], Finding{Action: action, Force: action != ""})
+			errs[i] = cmp.Or(errs[i], result.Err)
 		}
 		return errs
 	})
+}
+
+func workFor(items []cleanup.Item, force bool) []cleanup.Work {
+	work := make([]cleanup.Work, len(items))
+	for i, item := range items {
+		work[i] = cleanup.Work{Ref: item.Ref, Instance: item.Instance, Origin: cleanup.FromSweep, Force: force}
+	}
+	return work
 }
 
 func (s *scanner) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
@@ -42,7 +56,7 @@ func (s *scanner) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
 	switch {
 	case item.Status != cleanup.Unproven:
 	case d.Forcible():
-		item.Command = s.forceCommand(item.Ref)
+		item.Command = append([]string{"sexton"}, ForceArguments(s.spec, item.Ref)...)
 	default:
 		// A later guard may have seen life, which matters more than the evidence that is missing.
 		for _, check := range d.Checks {
@@ -68,19 +82,21 @@ func (s *scanner) statusOf(d cleanup.Decision) cleanup.Status {
 	return Kept
 }
 
-// forceCommand reaches only what was judged. It prefixes a name, which could pass for an AWS ID or a flag.
-func (s *scanner) forceCommand(target cleanup.Ref) []string {
-	words := []string{"sexton", "run", "--force", target.ID}
-	if kind, _ := s.spec.Kind(target.Kind); kind.Prefix == "" {
-		words[3] = string(target.Kind) + ":" + target.ID
+// ForceArguments are sexton's arguments to force one target, in its own organization and by one function.
+// A name gets its kind in front, since it could pass for an AWS ID or a flag.
+func ForceArguments(spec cleanup.Spec, target cleanup.Ref) []string {
+	id, function := target.ID, string(spec.Function)
+	if kind, _ := spec.Kind(target.Kind); kind.Prefix == "" {
+		id = string(target.Kind) + ":" + id
 	}
+	if len(spec.Aliases) > 0 {
+		function = spec.Aliases[0]
+	}
+	words := []string{"run", "--force", id, "--function", function}
 	if target.Organization != "" {
 		words = append(words, "--organization", target.Organization)
 	}
-	if len(s.spec.Aliases) == 0 {
-		return append(words, "--function", string(s.spec.Function))
-	}
-	return append(words, "--function", s.spec.Aliases[0])
+	return words
 }
 
 // waitWord begins the action of a finding that is waiting.

@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
+
+	"iter"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
 
@@ -21,12 +22,14 @@ const planVersion = 1
 
 // Entry is one line of a plan file. Each stands alone, with its version,
 // account and region, so that any choice of lines is a whole plan. What a
-// reviewer reads comes first. Only the target and its instance are acted on.
+// reviewer reads comes first. Only the target, its instance and Force are acted on.
 type Entry struct {
-	Kind         cleanup.Kind   `json:"kind"`
-	ID           string         `json:"id"`
-	Name         string         `json:"name,omitempty"`
-	Since        time.Time      `json:"since,omitzero"`
+	Kind  cleanup.Kind `json:"kind"`
+	ID    string       `json:"id"`
+	Name  string       `json:"name,omitempty"`
+	Since cleanup.Time `json:"since,omitzero"`
+	// Force asks for the entry to be forced, if the run is too and nothing then shows life.
+	Force        bool           `json:"force,omitempty"`
 	Action       string         `json:"action"`
 	Reason       cleanup.Reason `json:"reason"`
 	Detail       string         `json:"detail"`
@@ -57,101 +60,109 @@ func (e Entry) Work() cleanup.Work {
 	}
 }
 
-// WritePlan writes a line for each finding that would go, now or after a wait.
-func (r Report) WritePlan(w io.Writer, catalog cleanup.Catalog) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	for _, g := range r.Groups {
-		if g.Status != WouldClean && g.Status != Waiting {
-			continue
-		}
-		if g.Function == implied(catalog, g.Kind) {
-			g.Function = ""
-		}
-		for _, f := range g.Findings {
-			err := encoder.Encode(Entry{
-				Kind: g.Kind, ID: f.ID, Name: f.Name, Since: f.Since, Action: f.Action, Reason: g.Reason, Detail: f.Detail,
-				Instance: f.Instance, Organization: f.Organization, Function: g.Function, Scope: r.Scope, Version: planVersion,
-			})
-			if err != nil {
-				return err
+// Entries are the findings that would go: now, after a wait, or by force.
+func (r Report) Entries() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for _, g := range r.Groups {
+			for _, f := range g.Findings {
+				if g.Status != WouldClean && g.Status != Waiting && !f.Force {
+					continue
+				}
+				if !yield(Entry{
+					Kind: g.Kind, ID: f.ID, Name: f.Name, Since: cleanup.Time{Time: f.Since}, Force: f.Force,
+					Action: f.Action, Reason: g.Reason, Detail: f.Detail, Instance: f.Instance,
+					Organization: f.Organization, Function: g.Function, Scope: r.Scope, Version: planVersion,
+				}) {
+					return
+				}
 			}
+		}
+	}
+}
+
+// WritePlan writes a line for each entry. People read it in terminals, so it holds no raw control code.
+func (r Report) WritePlan(w io.Writer, catalog cleanup.Catalog) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	for e := range r.Entries() {
+		if e.Function == implied(catalog, e.Kind) {
+			e.Function = ""
+		}
+		line.Reset()
+		if err := encoder.Encode(e); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, terminal.EscapeJSON(line.String())); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// People comment a line out as readily as they delete it.
-var commentLine = regexp.MustCompile(`(?m)^[ \t]*(#|//).*$`)
-
-// ReadPlan reads the decoded text of a plan file, for use in one account and
-// region. One bad entry refuses the whole file.
-func ReadPlan(text []byte, catalog cleanup.Catalog, scope cleanup.Scope) ([]Entry, error) {
-	text = commentLine.ReplaceAll(text, nil)
-	values, err := textfile.Values(text)
-	if err != nil {
-		return nil, locateSyntaxError(text, err)
-	}
-	var entries []Entry
-	seen := map[cleanup.Ref]bool{}
-	line := 1
-	for _, value := range values {
-		start := bytes.Index(text, value)
-		line += bytes.Count(text[:start], []byte("\n"))
-		entry, err := readEntry(value, catalog, scope)
+// ReadPlan hands over the entries of a plan file one at a time, for use in one scope.
+// It stops at a bad entry, and the caller must then act on none.
+func ReadPlan(text io.Reader, catalog cleanup.Catalog, scope cleanup.Scope, take func(Entry)) error {
+	for item, err := range textfile.Stream(&uncommented{text: text}) {
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
+			return err
 		}
-		if ref := entry.Work().Ref; !seen[ref] {
-			seen[ref], entries = true, append(entries, entry)
+		e, err := readEntry(item.Value, scope)
+		if err == nil {
+			e, err = e.validated(catalog)
 		}
-		line, text = line+bytes.Count(value, []byte("\n")), text[start+len(value):]
+		if err != nil {
+			return fmt.Errorf("line %d: %w", item.Line, err)
+		}
+		take(e)
 	}
-	return entries, nil
+	return nil
 }
 
-// locateSyntaxError finds the damaged line of a file that has an entry on each.
-// A decoder notices a line that was cut short only on the next, or at the end.
-func locateSyntaxError(text []byte, err error) error {
-	first, whole := 0, 0
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		switch line = bytes.TrimSpace(line); {
-		case len(line) == 0:
-		case line[0] == '{' && json.Valid(line):
-			whole++
-		case first == 0:
-			first = i + 1
-		}
-	}
-	if text = bytes.TrimSpace(text); first == 0 || text[0] == '[' || whole == 0 && bytes.ContainsRune(text, '\n') {
-		return err
-	}
-	return fmt.Errorf("line %d: not a whole JSON object; delete the line, or put it back as it was", first)
+// uncommented blanks the lines that begin with # or //. People comment a line out as readily as they delete it.
+type uncommented struct {
+	text io.Reader
+	// first is the line's first byte that is no space, or zero before that.
+	first byte
 }
 
-func readEntry(value json.RawMessage, catalog cleanup.Catalog, scope cleanup.Scope) (Entry, error) {
-	var marker struct {
-		Version int `json:"sextonPlan"`
+func (u *uncommented) Read(p []byte) (int, error) {
+	n, err := u.text.Read(p)
+	for i, b := range p[:n] {
+		switch {
+		case b == '\n', b == '\r':
+			u.first = 0
+		case u.first == 0 && b != ' ' && b != '\t':
+			u.first = b
+		}
+		if u.first == '#' || u.first == '/' {
+			p[i] = ' '
+		}
 	}
-	if json.Unmarshal(value, &marker) != nil || marker.Version == 0 {
-		return Entry{}, errors.New("not an entry of a plan; `sexton plan --out FILE` writes one")
-	}
-	if marker.Version != planVersion {
-		return Entry{}, fmt.Errorf("the plan has version %d, and this sexton reads version %d; make the plan again",
-			marker.Version, planVersion)
-	}
+	return n, err
+}
+
+func readEntry(value json.RawMessage, scope cleanup.Scope) (e Entry, _ error) {
 	// An added field, such as "skip", is a wish that ignoring it would defy.
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	decoder.DisallowUnknownFields()
-	var e Entry
-	if err := decoder.Decode(&e); err != nil {
-		return Entry{}, fmt.Errorf("%w; to leave an entry out, delete its line", err)
-	}
-	if e.Scope != scope {
-		return Entry{}, fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s",
+	err := decoder.Decode(&e)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case mistyped != nil && mistyped.Field != "":
+		return e, fmt.Errorf("%q cannot be a JSON %s", strings.TrimPrefix(mistyped.Field, "Scope."), mistyped.Value)
+	case e.Version == 0 && !bytes.Contains(value, []byte(`"sextonPlan"`)):
+		return e, errors.New("not an entry of a plan; `sexton plan --out FILE` writes one")
+	case e.Version != planVersion && (err == nil || e.Version != 0):
+		return e, fmt.Errorf("the plan has version %d, and this sexton reads version %d; make the plan again",
+			e.Version, planVersion)
+	case err != nil:
+		return e, fmt.Errorf("%s; to leave an entry out, delete its line", strings.TrimPrefix(err.Error(), "json: "))
+	case e.Scope != scope:
+		return e, fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s",
 			e.Account, e.Region, scope.Account, scope.Region)
 	}
-	return e.validated(catalog)
+	return e, nil
 }
 
 func (e Entry) validated(catalog cleanup.Catalog) (Entry, error) {
@@ -171,7 +182,7 @@ func (e Entry) validated(catalog cleanup.Catalog) (Entry, error) {
 		return Entry{}, err
 	}
 	divided := kind.Organization != nil
-	if (divided || e.Instance != "") && !cleanup.ValidInstanceID(e.Instance) {
+	if (divided && !e.Force || e.Instance != "") && !cleanup.ValidInstanceID(e.Instance) {
 		return Entry{}, fmt.Errorf(`"instance" is %.40q, which is not an instance ID`, e.Instance)
 	}
 	if !divided {

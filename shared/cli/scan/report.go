@@ -3,16 +3,18 @@ package scan
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
 // Report is all that one scan saw.
 type Report struct {
 	cleanup.Scope
-	Time    time.Time `json:"time"`
-	Parts   []Part    `json:"parts"`
+	Time  time.Time `json:"time"`
+	Parts []Part    `json:"parts"`
 	// Groups come in the order of Statuses, the largest of each first.
 	Groups []Group `json:"groups"`
 }
@@ -44,7 +46,7 @@ type Part struct {
 	// Needs lists the part's permissions, if it was denied one.
 	Needs []string `json:"needs,omitempty"`
 
-	failed int
+	failed, elsewhere int
 }
 
 // Status is what Sexton would do about a finding.
@@ -97,6 +99,10 @@ type Finding struct {
 	Action string `json:"action,omitempty"`
 	// Command is for a person to run in a POSIX shell, once they have checked.
 	Command string `json:"command,omitempty"`
+	// Force is set when Action is what --force would do.
+	Force bool `json:"force,omitempty"`
+	// Elsewhere is set when it shows life in another account or region.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
 // Count is the number of findings with any of the statuses.
@@ -108,6 +114,27 @@ func (r Report) Count(statuses ...Status) int {
 		}
 	}
 	return n
+}
+
+// ForPeople leaves out what lives in other accounts, which can dwarf the backlog,
+// and returns a sentence that counts it, if there is any.
+func (r Report) ForPeople() (brief Report, elsewhere string) {
+	brief = Report{Scope: r.Scope, Time: r.Time, Parts: r.Parts}
+	var counts []string
+	for _, g := range r.Groups {
+		g.Findings = slices.DeleteFunc(slices.Clone(g.Findings), func(f Finding) bool { return f.Elsewhere })
+		if n := g.Count - len(g.Findings); n > 0 {
+			counts = append(counts, terminal.Count(n, g.Noun))
+		}
+		if g.Count = len(g.Findings); g.Count > 0 {
+			brief.Groups = append(brief.Groups, g)
+		}
+	}
+	slices.SortFunc(brief.Groups, largestFirst)
+	if len(counts) == 0 {
+		return brief, ""
+	}
+	return brief, "In use in other accounts or regions, and not listed: " + strings.Join(counts, ", ") + "."
 }
 
 // Healthy is the number of resources that were looked at and need nothing.

@@ -36,6 +36,13 @@ type Config struct {
 	Progress func(part string, done, total int)
 	// Command writes a command for a person to run against this scope.
 	Command func(words ...string) string
+
+	// Organization, if it is set, picks the one organization to scan among a cleaner's.
+	Organization func(context.Context, cleanup.Cleaner) (url string, err error)
+	// Wants, if it is set, picks the resources to judge and count.
+	Wants func(function cleanup.Function, target cleanup.Ref, name string) bool
+	// Force also plans for the unproven findings that may be forced.
+	Force bool
 }
 
 // scanner is the scan of one cleaner.
@@ -58,7 +65,11 @@ func Run(ctx context.Context, c Config) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
-		for _, part := range s.survey.Parts {
+		parts, err := s.parts(ctx)
+		if err != nil {
+			return Report{}, err
+		}
+		for _, part := range parts {
 			if r.Parts = append(r.Parts, s.scan(ctx, part)); ctx.Err() != nil {
 				return Report{}, ctx.Err()
 			}
@@ -79,11 +90,23 @@ func newScanner(ctx context.Context, c Config, spec cleanup.Spec) (*scanner, err
 	}
 	s := &scanner{Config: c, spec: spec, engine: f.Engine, found: map[Cause][]Finding{}}
 	if surveyor, takesPart := f.Engine.Cleaner.(cleanup.Surveyor); takesPart {
-		s.survey = surveyor.Survey(ctx, cleanup.Env{
-			Scope: c.Scope, AWS: awsapi.Tune(c.AWS), Settings: set.Values, Now: c.Now,
-		})
+		s.survey = surveyor.Survey(ctx, f.Env)
 	}
 	return s, nil
+}
+
+func (s *scanner) parts(ctx context.Context) ([]cleanup.Part, error) {
+	parts := s.survey.Parts
+	switch _, divided := s.engine.Cleaner.(cleanup.Divided); {
+	case s.Organization == nil:
+		return parts, nil
+	case !divided:
+		return nil, nil
+	case !slices.ContainsFunc(parts, func(p cleanup.Part) bool { return p.Organization != "" }):
+		return parts, nil // they say why no organization is known
+	}
+	url, err := s.Organization(ctx, s.engine.Cleaner)
+	return slices.DeleteFunc(parts, func(p cleanup.Part) bool { return p.Organization != url }), err
 }
 
 // scan keeps what a part found even if it then failed.
@@ -98,9 +121,11 @@ func (s *scanner) scan(ctx context.Context, source cleanup.Part) Part {
 	items, err := source.List(ctx, s.engine.PreviewFacts(), progress)
 	var open []cleanup.Item
 	for _, item := range items {
-		if item.Status == "" {
+		switch {
+		case s.Wants != nil && !s.Wants(s.spec.Function, item.Ref, item.Name):
+		case item.Status == "":
 			open = append(open, item)
-		} else {
+		default:
 			s.file(&part, item, Finding{})
 		}
 	}
@@ -141,7 +166,10 @@ func (s *scanner) file(part *Part, item cleanup.Item, f Finding) {
 		part.failed++
 	}
 	f.ID, f.Name, f.Organization, f.Instance = item.ID, item.Name, item.Organization, item.Instance
-	f.Since, f.Detail = item.Since.UTC().Truncate(time.Second), item.Detail
+	if item.Elsewhere {
+		part.elsewhere++
+	}
+	f.Since, f.Detail, f.Elsewhere = item.Since.UTC().Truncate(time.Second), item.Detail, item.Elsewhere
 	if item.Command != nil {
 		f.Command = s.Command(item.Command...)
 	}

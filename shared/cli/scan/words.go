@@ -37,7 +37,11 @@ func (p Part) Tally() string {
 	case p.Findings+p.Healthy == 0:
 		return "none"
 	}
-	return terminal.Count(p.Findings, "finding") + ", " + terminal.Number(p.Healthy) + " healthy"
+	tally := terminal.Count(p.Findings-p.elsewhere, "finding") + ", " + terminal.Number(p.Healthy) + " healthy"
+	if p.elsewhere > 0 {
+		tally += ", " + terminal.Number(p.elsewhere) + " elsewhere"
+	}
+	return tally
 }
 
 // Age is how long before the scan a finding was last in use, or empty if that is not known.
@@ -56,4 +60,3 @@ func (r Report) Age(f Finding) string {
 		return terminal.Count(int(age/day), "day")
 	}
 }
-

@@ -74,18 +74,25 @@ func (p Printer) JSON(value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// JSON escapes only the controls below space, and terminals obey more than those.
-	w := bufio.NewWriter(p.To)
-	for _, r := range encoded.String() {
+	_, err := io.WriteString(p.To, EscapeJSON(encoded.String()))
+	return err
+}
+
+// EscapeJSON spells out what an encoder leaves raw. That escapes only the controls
+// below space, and terminals obey more than those.
+func EscapeJSON(encoded string) string {
+	var b strings.Builder
+	b.Grow(len(encoded))
+	for _, r := range encoded {
 		if r == '\n' || unicode.IsGraphic(r) {
-			_, _ = w.WriteRune(r) // Flush reports any error
+			b.WriteRune(r)
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(w, `\u%04x`, unit)
+			fmt.Fprintf(&b, `\u%04x`, unit)
 		}
 	}
-	return w.Flush()
+	return b.String()
 }
 
 // Ask puts a question, and reports whether the answer was yes.

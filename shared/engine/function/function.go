@@ -46,6 +46,8 @@ type Function struct {
 	// Engine is the home's. Router has those of a hub's other scopes too.
 	Engine *engine.Engine
 	Router *engine.Router
+	// Env is what the home's cleaner was made from.
+	Env cleanup.Env
 
 	lambdaName string
 	metrics    telemetry.Metrics
@@ -70,7 +72,7 @@ func New(c Config) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Function{lambdaName: cmp.Or(c.LambdaName, string(c.Spec.Function))}
+	f := &Function{Env: envIn(s.Scope), lambdaName: cmp.Or(c.LambdaName, string(c.Spec.Function))}
 	f.publisher.API, f.publisher.Spec = eventbridge.NewFromConfig(cfg), c.Spec
 	f.Engine = &engine.Engine{
 		Address:     event.Address{Spec: c.Spec, Scope: s.Scope},
