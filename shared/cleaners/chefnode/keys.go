@@ -44,11 +44,13 @@ func (s *candidate) sighted() sighting {
 	return seen
 }
 
-// rememberKey saves what a clone's end will need, unless the node is about to go.
+// rememberKey saves what a clone's end will need, unless the node is about to go at
+// its event's first look or at an operator's word. That spares the usual node a write.
 func (s *candidate) rememberKey(plan *cleanup.Plan, now time.Time) {
 	seen := s.sighted()
 	changed := !slices.Equal(seen.Instances, s.sighting.Instances)
-	if plan.Blocked() && len(seen.Instances) > 0 && (changed || fading(s.sightingFact, now)) {
+	held := s.work.Retried || s.work.Kind != cleanup.Instance && s.work.Origin != cleanup.FromOperator
+	if (plan.Blocked() || held) && len(seen.Instances) > 0 && (changed || fading(s.sightingFact, now)) {
 		// Of two writers at once, the one that saw more prevails.
 		rank := s.sightingFact.Rank + int64(len(seen.Instances))
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.sightingKey(), rank, seen))

@@ -166,6 +166,21 @@ func TestKeyThatTwoClonesWereSeenOnSurvivesThemForAThird(t *testing.T) {
 	w.Deregistered(bakedName)
 }
 
+func TestKeyThatIsSeenOnTwoInstancesDuringAPauseIsShared(t *testing.T) {
+	w := scene.New(t, nil)
+	first, second := w.Server(bakedName), w.Launch(nil)
+	w.SetPaused(chefnode.Function, true)
+	w.Terminate(first)
+	w.RunFor(5 * time.Minute)
+	saveAsClone(w, second)
+	w.SetPaused(chefnode.Function, false)
+	w.Settle()
+	w.Terminate(second)
+	w.Settle()
+	w.Registered(bakedName)
+	w.Expect(bakedName, cleanup.Kept, chefnode.SharedKey)
+}
+
 func TestReplacementsOwnKeyIsNotTakenForShared(t *testing.T) {
 	w := scene.New(t, nil)
 	old, replacement := w.Server("web-1"), w.Launch(scene.Tags{"Name": "web-1"})
