@@ -67,7 +67,7 @@ type Cleaner struct {
 
 // New returns the cleaner for the organizations in the settings' secret.
 func New(env cleanup.Env) (cleanup.Cleaner, error) {
-	return NewWith(chefapi.FromSecret(env.AWS, env.Settings.Text(SecretSetting), env.Now), env), nil
+	return NewWith(chefapi.FromSecret(env.Home, env.Settings.Text(SecretSetting), env.Now), env), nil
 }
 
 // NewWith returns the cleaner for the organizations in a directory.
