@@ -218,14 +218,15 @@ func (c *Cleaner) readCandidates(ctx context.Context, facts cleanup.Facts, all [
 
 // read gets the node and the client from the server's database: a search hit proves nothing.
 func (s *candidate) read(ctx context.Context) error {
+	held, release := chefapi.Holding(ctx)
+	defer release()
 	err := fanout.Together(s.Parallel,
 		func() (err error) { s.client, err = s.org.Client(ctx, s.name); return err },
-		func() (err error) { s.node, err = s.org.Node(ctx, s.name); return err },
+		func() (err error) { s.node, err = s.org.Node(held, s.name); return err },
 	)
-	if err != nil || s.missing() {
-		return err
+	if err == nil && !s.missing() {
+		s.snapshot, err = s.takeSnapshot().encode()
 	}
-	s.snapshot, err = s.takeSnapshot().encode()
 	if s.node != nil {
 		// A batch holds every node at once, so only the compressed copy stays.
 		node := *s.node

@@ -190,6 +190,8 @@ func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node
 	if err != nil {
 		return nil, nil, err
 	}
+	ctx, release := Holding(ctx)
+	defer release()
 	req := request{method: method, path: path, about: name}
 	wire, body, err := call[wireNode](ctx, o, req)
 	if gone, err := o.absent(ctx, err); gone || err != nil {

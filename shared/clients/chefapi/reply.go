@@ -15,6 +15,8 @@ import (
 
 // call makes a request and decodes its reply. It returns the reply's bytes too.
 func call[T any](ctx context.Context, o *Organization, req request) (T, []byte, error) {
+	ctx, release := Holding(ctx)
+	defer release()
 	var value T
 	body, err := o.do(ctx, req)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +18,8 @@ import (
 )
 
 const (
-	// maxInFlight bounds one process's requests to one organization.
+	// maxInFlight bounds one process's requests to one organization. The transport has no
+	// bound of its own, since a large reply that waits for its turn keeps its connection.
 	maxInFlight = 16
 	// maxReply is four times the largest node that a Chef server accepts by
 	// default, and holds the names of 150,000 nodes.
@@ -111,12 +113,16 @@ func (o *Organization) send(ctx context.Context, s *session, req request) (body 
 	}
 	select {
 	case o.slots <- struct{}{}:
-		defer func() { <-o.slots }()
 	case <-ctx.Done():
 		return nil, o.unreachable(req, ctx.Err())
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(o.directory.Timeout, defaultTimeout))
-	defer cancel()
+	leave := sync.OnceFunc(func() { <-o.slots })
+	defer leave()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := cmp.Or(o.directory.Timeout, defaultTimeout)
+	timer := time.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) })
+	defer timer.Stop()
 
 	status := 0
 	end := tracing.HTTP(ctx, "Chef", req.method, o.url+"/"+req.path)
@@ -131,10 +137,17 @@ func (o *Organization) send(ctx context.Context, s *session, req request) (body 
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		o.skew.Store(int64(time.Until(date)))
 	}
-	return o.read(req, response)
+	return o.read(req, response, func() error {
+		// This wait is not the server's doing, and whoever has the turn may need a place for another request.
+		leave()
+		timer.Stop()
+		defer timer.Reset(timeout)
+		return awaitTurn(ctx)
+	})
 }
 
-func (o *Organization) read(req request, response *http.Response) ([]byte, error) {
+// read calls whenLarge before it takes more of a reply than largeReply.
+func (o *Organization) read(req request, response *http.Response, whenLarge func() error) ([]byte, error) {
 	// go-chef would read a refusal's body without limit.
 	limited := *response
 	limited.Body = io.NopCloser(io.LimitReader(response.Body, maxErrorReply))
@@ -142,11 +155,19 @@ func (o *Organization) read(req request, response *http.Response) ([]byte, error
 		return nil, o.refused(req, refusal)
 	}
 	var body bytes.Buffer
-	if response.ContentLength <= maxReply {
-		body.Grow(int(max(response.ContentLength, 0)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(response.Body, maxReply+1)); err != nil {
-			return nil, o.unreachable(req, err)
+	readUpTo := func(limit, expected int64) error {
+		body.Grow(int(min(max(expected, 0), limit)) + bytes.MinRead)
+		_, err := body.ReadFrom(io.LimitReader(response.Body, limit+1-int64(body.Len())))
+		return err
+	}
+	err := readUpTo(largeReply, response.ContentLength)
+	if err == nil && body.Len() > largeReply && response.ContentLength <= maxReply {
+		if err = whenLarge(); err == nil {
+			err = readUpTo(maxReply, response.ContentLength)
 		}
+	}
+	if err != nil {
+		return nil, o.unreachable(req, err)
 	}
 	if response.ContentLength > maxReply || body.Len() > maxReply {
 		return nil, cleanup.Permanent(cleanup.BadReply,

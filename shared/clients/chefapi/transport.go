@@ -35,7 +35,6 @@ func newSigner(c Credentials) (*chef.Client, error) {
 				Proxy:               http.ProxyFromEnvironment,
 				TLSClientConfig:     tlsConfig(base.Hostname(), trusted),
 				MaxIdleConnsPerHost: maxInFlight,
-				MaxConnsPerHost:     maxInFlight,
 				IdleConnTimeout:     idleTimeout,
 			},
 		},

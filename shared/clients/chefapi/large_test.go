@@ -1,0 +1,53 @@
+package chefapi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+)
+
+func TestLargeRepliesAreReadOneAtATimeAndHoldUpNoSmallOne(t *testing.T) {
+	org := serving(t, func(w http.ResponseWriter, r *http.Request) {
+		name, padding := path.Base(r.URL.Path), ""
+		if name == "large" {
+			padding = strings.Repeat("x", largeReply)
+		}
+		fmt.Fprintf(w, `{"name":%q,"automatic":{"padding":%q}}`, name, padding)
+	})
+	read := func(ctx context.Context, name string) error {
+		_, err := org.Node(ctx, name)
+		return err
+	}
+	held, release := Holding(t.Context())
+	if err := read(held, "large"); err != nil {
+		t.Fatal(err)
+	}
+
+	impatient, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if read(impatient, "large") == nil {
+		t.Error("a second large reply was read while the first was held")
+	}
+
+	// More wait for their turn than there are places for requests.
+	waiters, done := make([]int, maxInFlight+1), make(chan error)
+	go func() {
+		done <- fanout.All(len(waiters), waiters, func(int) error { return read(t.Context(), "large") })
+	}()
+	for range maxInFlight {
+		if err := read(t.Context(), "small"); err != nil {
+			t.Error(err)
+			break
+		}
+	}
+	release()
+	if err := <-done; err != nil {
+		t.Error(err)
+	}
+}
