@@ -68,7 +68,7 @@ func TestARowSaysWhatWasDoneToWhatNameAndWhy(t *testing.T) {
 	c := newCLI(t, nil)
 	owner := c.EC2.Launch(fakeec2.Instance{})
 	fs := c.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{
-		"sexton:owned-by": owner, "sexton:efs": "delete-data", "Name": "scratch",
+		"sexton:owned-by": owner, "sexton:delete-data": "true", "Name": "scratch",
 	}})
 	c.Terminate(owner)
 	c.Org.Bootstrap("lost-1", numberedID(7))
