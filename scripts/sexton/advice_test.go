@@ -119,7 +119,7 @@ func TestEveryCommandThatSextonGivesIsOneThatItTakes(t *testing.T) {
 	c.environ["HOME"] = t.TempDir()
 	t.Setenv("HOME", c.environ["HOME"])
 	values := map[string]string{
-		"--function": "chef", "--secret": c.Secret,
+		"--function": "chef", "--secret": c.Secret, "--region": "us-east-1",
 		"--env-vars": c.file("env.json", c.EnvVars()), "--file": c.file("events", []byte(c.terminationOf(numberedID(1)))),
 		"--key": c.file("key.pem", []byte(c.Org.ClientKey(fakechef.Admin).Private)),
 	}

@@ -26,7 +26,7 @@ func (a *app) replayFile(ctx context.Context, s selection, options replayOptions
 	defer func() { err = errors.Join(err, spool.Close()) }()
 	load := shipment{each: spool.Each, move: (*deadletter.Queue).Send, source: options.file}
 	empty, unmatched := true, slices.Clone(s.ids)
-	loader := deadletter.Loader{Functions: a.catalog.Functions(), Found: func(l deadletter.Letter) error {
+	loader := deadletter.Loader{Catalog: a.catalog, Found: func(l deadletter.Letter) error {
 		if empty = false; !s.picks(l) {
 			return ctx.Err()
 		}

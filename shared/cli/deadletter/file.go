@@ -32,8 +32,8 @@ func Save(path string, letters []Letter) error {
 
 // A Loader reads a file that Save wrote, or events and messages saved from AWS.
 type Loader struct {
-	// Functions are those that a saved letter may name.
-	Functions []cleanup.Function
+	// Catalog has the functions that a saved letter may name.
+	Catalog cleanup.Catalog
 	// Addresses each get a letter for every event that they take.
 	Addresses []event.Address
 	// Found is given each letter as it is read.
@@ -47,7 +47,7 @@ type Loader struct {
 // Load stops at the first entry that it cannot use.
 func (r *Loader) Load(text io.Reader) error {
 	r.Skipped = map[string]int{}
-	for item, err := range textfile.Stream(text) {
+	for item, err := range textfile.Stream(text, "Messages", "Records", "Events", "Letters") {
 		if err != nil {
 			return err
 		}
@@ -117,22 +117,24 @@ func (r *Loader) loadSaved(value json.RawMessage) error {
 		Letter
 		Sent    cleanup.Time `json:"sent"`
 		Expires cleanup.Time `json:"expires"`
-		Status  json.Number  `json:"status"`
+		Status  float64      `json:"status"`
 	}
 	err := json.Unmarshal(value, &saved)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("its %s cannot be a JSON %s", strings.TrimPrefix(wrong.Field, "Letter."), wrong.Value)
 	}
 	l := saved.Letter
-	l.Sent, l.Expires, l.Status = saved.Sent.Time, saved.Expires.Time, number(saved.Status.String())
+	l.Sent, l.Expires, l.Status = saved.Sent.Time, saved.Expires.Time, int(saved.Status)
+	spec, known := r.Catalog.Named(string(l.Function))
 	switch {
 	case err != nil:
 		return err
-	case !slices.Contains(r.Functions, l.Function):
+	case !known:
 		return fmt.Errorf("%.40q is not one of Sexton's functions", l.Function)
 	case l.Body == "":
 		return errors.New("its body is empty")
 	}
+	l.Function = spec.Function
 	return r.Found(l)
 }
 

@@ -124,6 +124,9 @@ type destinationRecord struct {
 
 func unwrap(body string) (destinationRecord, bool) {
 	var record destinationRecord
+	if !strings.Contains(body, `"requestPayload"`) {
+		return record, false // without the cost of a parse
+	}
 	err := json.Unmarshal([]byte(body), &record)
 	return record, err == nil && record.RequestContext != nil && len(record.RequestPayload) > 0
 }

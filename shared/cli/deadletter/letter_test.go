@@ -48,7 +48,7 @@ func wrapped(payload, response string) string {
 }
 
 func load(text string) (letters []Letter, err error) {
-	loader := Loader{Functions: catalog.All.Functions(), Addresses: addresses, Found: func(l Letter) error {
+	loader := Loader{Catalog: catalog.All, Addresses: addresses, Found: func(l Letter) error {
 		letters = append(letters, l)
 		return nil
 	}}

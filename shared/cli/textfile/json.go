@@ -2,11 +2,15 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
+	"slices"
+	"strings"
 )
 
 // Item is a JSON value, and the line on which it begins.
@@ -17,13 +21,14 @@ type Item struct {
 
 // Stream yields the items of JSON text one at a time, whether it holds one value, an
 // array or a sequence such as JSON Lines. It ends after an error, which quotes no text.
-func Stream(text io.Reader) iter.Seq2[Item, error] {
+// An object whose first key is one of lists, in any case, gives the items of those lists instead of itself.
+func Stream(text io.Reader, lists ...string) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		source := &window{text: text, line: 1}
-		items := splitter{Decoder: json.NewDecoder(source)}
+		items := splitter{Decoder: json.NewDecoder(source), lists: lists}
 		for {
 			value, err := items.next()
-			if errors.Is(err, io.EOF) && !items.inArray {
+			if errors.Is(err, io.EOF) && !items.inArray && !items.inObject {
 				return
 			}
 			source.advance(items.InputOffset() - int64(len(value)))
@@ -51,30 +56,63 @@ func Values(text []byte) ([]json.RawMessage, error) {
 	return values, nil
 }
 
+// splitter steps into what only holds items, so that it is never in memory whole.
 type splitter struct {
 	*json.Decoder
-	inArray bool
+	lists             []string
+	inArray, inObject bool
 }
 
-// next steps over the brackets of an outermost array, so that the array is never held whole.
 func (s *splitter) next() (value json.RawMessage, err error) {
-	for s.atBracket() {
-		if _, err := s.Token(); err != nil {
-			return nil, err
+	for err == nil {
+		switch more := s.More(); {
+		case s.inArray && !more:
+			if _, err = s.Token(); err == nil {
+				s.inArray = false
+			}
+		case s.inObject && !more:
+			if _, err = s.Token(); err == nil {
+				s.inObject = false
+			}
+		case s.inObject && !s.inArray:
+			err = s.member()
+		case !s.inArray && s.enter():
+			_, err = s.Token()
+		default:
+			err = s.Decode(&value)
+			return value, err
 		}
-		s.inArray = !s.inArray
 	}
-	err = s.Decode(&value)
-	return value, err
+	return nil, err
 }
 
-func (s *splitter) atBracket() bool {
-	if more := s.More(); s.inArray {
-		return !more
+var opening = regexp.MustCompile(`^(?:\[|\{\s*"(\w+)"\s*:\s*\[)`)
+
+// enter looks at the start of the next value, which More has brought into the buffer.
+func (s *splitter) enter() bool {
+	var head [64]byte
+	n, _ := s.Buffered().Read(head[:]) // the end of the text opens nothing
+	if match := opening.FindSubmatch(head[:n]); match != nil {
+		s.inArray, s.inObject = head[0] == '[', s.isList(string(match[1]))
 	}
-	var first [1]byte
-	_, _ = s.Buffered().Read(first[:]) // More has skipped any space, and the end of the text is no bracket
-	return first[0] == '['
+	return s.inArray || s.inObject
+}
+
+// member enters an object's next list, or skips whatever else comes next.
+func (s *splitter) member() error {
+	key, err := s.Token()
+	if name, _ := key.(string); err != nil || !s.isList(name) {
+		return cmp.Or(err, s.Decode(new(json.RawMessage)))
+	}
+	open, err := s.Token()
+	if s.inArray = open == json.Delim('['); err == nil && !s.inArray && open != nil {
+		return fmt.Errorf("%s is not a list", key)
+	}
+	return err
+}
+
+func (s *splitter) isList(key string) bool {
+	return slices.ContainsFunc(s.lists, func(list string) bool { return strings.EqualFold(list, key) })
 }
 
 // window holds the text that the decoder has read ahead, to count the lines in it.

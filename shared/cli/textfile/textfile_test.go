@@ -73,3 +73,22 @@ func TestEachItemKnowsItsLine(t *testing.T) {
 		t.Errorf("got %v", lines)
 	}
 }
+
+func TestAWrapperGivesTheItemsOfItsLists(t *testing.T) {
+	for text, want := range map[string]string{
+		`{ "Records": [1, [2]], "next": {"records": [0]}, "records": [3]} 4`: "1 [2] 3 4 ",
+		`{"records":[]}{"other":[1]}`:                                        `{"other":[1]} `,
+		`{"records":[1]`:                                                     "1 not valid JSON: it ends too soon",
+		`{"records":[1],"records":{}}`:                                       "1 records is not a list",
+	} {
+		got := ""
+		for item, err := range Stream(strings.NewReader(text), "records") {
+			if got += string(item.Value) + " "; err != nil {
+				got = strings.TrimSpace(got) + " " + err.Error()
+			}
+		}
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("%s gave %q, want %q", text, got, want)
+		}
+	}
+}

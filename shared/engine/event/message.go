@@ -2,6 +2,7 @@ package event
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -74,6 +75,9 @@ func (a Address) parseWork(version int, body []byte) (cleanup.Work, error) {
 // Renew gives a dead-lettered body a new deadline and keeps its evidence. Any
 // body but a work message of a known format is returned as it is.
 func Renew(body string) string {
+	if !strings.Contains(body, `"sexton"`) {
+		return body // without the cost of a parse
+	}
 	m, err := decode([]byte(body))
 	if err != nil || m.Version != messageVersion {
 		return body
