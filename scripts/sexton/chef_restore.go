@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -125,21 +126,41 @@ func (o restoreOptions) find(
 	ctx context.Context, store *ledger.Store, ids []string,
 ) ([]chefnode.Deletion, []restoreResult, error) {
 	var all []cleanup.Decision
-	var unknown []restoreResult
+	var failures []restoreResult
 	for _, id := range ids {
-		history, err := store.History(ctx, id, o.since)
+		records, err := store.Decisions(ctx, ledger.Query{ID: id, Since: o.since})
 		if err != nil {
 			return nil, nil, err
 		}
-		history = slices.DeleteFunc(history, func(d cleanup.Decision) bool {
+		history := slices.DeleteFunc(records.Found, func(d cleanup.Decision) bool {
 			return o.organization != "" && !namesOrganization(o.organization, d.Target.Organization)
 		})
+		for _, why := range records.Unreadable {
+			failures = append(failures, restoreResult{Name: id, Outcome: restoreFailed,
+				Detail: "a deletion may have been missed: " + why.Error()})
+		}
 		if all = append(all, history...); id != "" && len(chefnode.Deletions(history)) == 0 {
-			unknown = append(unknown, restoreResult{Name: id, Outcome: restoreFailed,
+			failures = append(failures, restoreResult{Name: id, Outcome: restoreFailed,
 				Detail: fmt.Sprintf("the ledger shows no such deletion; see `sexton history %s`", id)})
 		}
 	}
-	return chefnode.Deletions(all), unknown, nil
+	deletions := chefnode.Deletions(all)
+	for i, d := range deletions {
+		if d.Instance != "" || o.since.IsZero() {
+			continue
+		}
+		// It may be the end of a deletion that began before --since.
+		records, err := store.Decisions(ctx, ledger.Query{ID: d.Target.ID})
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, whole := range chefnode.Deletions(records.Found) {
+			if whole.Target == d.Target {
+				deletions[i] = whole
+			}
+		}
+	}
+	return deletions, failures, nil
 }
 
 func (a *app) confirmRestore(ctx context.Context, deletions []chefnode.Deletion) error {
@@ -170,7 +191,7 @@ func (a *app) restoreAll(
 			return fmt.Errorf("not begun: %w", ctx.Err())
 		}
 		// Ctrl-C must not part a node from its client. Each call has its own deadline.
-		done[i], err = cleaner.Restore(context.WithoutCancel(ctx), store, deletions[i])
+		done[i], err = a.restoreOne(context.WithoutCancel(ctx), cleaner, store, deletions[i])
 		return err
 	})
 	results := make([]restoreResult, len(deletions))
@@ -184,12 +205,37 @@ func (a *app) restoreAll(
 	return results
 }
 
+// restoreOne records what it changed, even if that was only half.
+func (a *app) restoreOne(
+	ctx context.Context, cleaner *chefnode.Cleaner, store *ledger.Store, d chefnode.Deletion,
+) (chefnode.Restoration, error) {
+	done, err := cleaner.Restore(ctx, store, d)
+	if !done.CreatedNode && !done.CreatedClient {
+		return done, err
+	}
+	act := ledger.Act{Function: chefnode.Function, Verb: ledger.Restored, Caller: a.connection.caller, Target: d.Target}
+	if _, act.Detail = describeRestore(done, err); d.Instance != "" {
+		act.Related = []string{d.Instance}
+	}
+	if unrecorded := store.RecordActs(ctx, act); unrecorded != nil {
+		return done, errors.Join(err, fmt.Errorf("%w: %w", errUnrecorded, unrecorded))
+	}
+	return done, err
+}
+
+var errUnrecorded = errors.New("the history could not record it")
+
 func describeRestore(r chefnode.Restoration, err error) (outcome, detail string) {
 	switch {
+	case errors.Is(err, errUnrecorded):
+		_, detail = describeRestore(r, nil)
+		return restoreFailed, detail + ", but " + err.Error()
 	case err != nil && (r.CreatedNode || r.CreatedClient):
 		return restoreFailed, "half done, so run this again: " + err.Error()
 	case err != nil:
 		return restoreFailed, err.Error()
+	case r.CreatedClient && r.Expired:
+		return restored, "it is back, but its key had expired, and still has"
 	case r.CreatedNode && r.CreatedClient:
 		return restored, "the node and its client are back"
 	case r.CreatedNode && r.NoKey:

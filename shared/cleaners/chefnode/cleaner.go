@@ -35,6 +35,7 @@ type reader interface {
 	Names(ctx context.Context, kind cleanup.Kind) ([]string, error)
 	Node(ctx context.Context, name string) (*chefapi.Node, error)
 	Client(ctx context.Context, name string) (*chefapi.Client, error)
+	Expiry(ctx context.Context, name string) (time.Time, error)
 }
 
 type deleter interface {

@@ -196,7 +196,7 @@ func (c *Cleaner) readCandidates(ctx context.Context, facts cleanup.Facts, all [
 	var readErrs []error
 	err := fanout.Together(c.Parallel,
 		func() error {
-			readErrs = fanout.Each(c.Parallel, candidates, func(s *candidate) error { return s.read(ctx) })
+			readErrs = fanout.Each(c.Parallel, candidates, func(s *candidate) error { return s.read(ctx, len(candidates)) })
 			return nil
 		},
 		func() error { return c.findClaimants(ctx, candidates) },
@@ -217,10 +217,10 @@ func (c *Cleaner) readCandidates(ctx context.Context, facts cleanup.Facts, all [
 }
 
 // read gets the node and the client from the server's database: a search hit proves nothing.
-func (s *candidate) read(ctx context.Context) error {
+func (s *candidate) read(ctx context.Context, batch int) error {
 	held, release := chefapi.Holding(ctx)
 	defer release()
-	err := fanout.Together(s.Parallel,
+	err := s.withExpiry(ctx, batch,
 		func() (err error) { s.client, err = s.org.Client(ctx, s.name); return err },
 		func() (err error) { s.node, err = s.org.Node(held, s.name); return err },
 	)

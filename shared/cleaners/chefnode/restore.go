@@ -18,18 +18,33 @@ type Deletion struct {
 	Target   cleanup.Ref
 	Instance string
 	Time     time.Time
+
+	// earlier are the instances of the tries that were cut short, oldest first. A
+	// later try may find too little left to tell the instance, which keys the snapshot.
+	earlier []string
+	ended   bool
 }
 
 // Deletions picks each node's latest deletion out of a history, in order of
 // name. One that was only begun counts, since a crash can hide its end.
 func Deletions(history []cleanup.Decision) []Deletion {
 	latest := map[cleanup.Ref]Deletion{}
+	history = slices.Clone(history)
+	slices.SortStableFunc(history, func(a, b cleanup.Decision) int { return a.Time.Compare(b.Time) })
 	for _, d := range history {
-		deleted := d.Outcome == cleanup.Cleaned || d.Reason == cleanup.Deleting
-		if deleted && d.Target.Kind == chefapi.NodeKind && d.Target.Organization != "" &&
-			!d.Time.Before(latest[d.Target].Time) {
-			latest[d.Target] = Deletion{Target: d.Target, Instance: d.Instance, Time: d.Time}
+		if d.Outcome != cleanup.Cleaned && d.Reason != cleanup.Deleting ||
+			d.Target.Kind != chefapi.NodeKind || d.Target.Organization == "" {
+			continue
 		}
+		next := Deletion{Target: d.Target, Instance: d.Instance, Time: d.Time, ended: d.Outcome == cleanup.Cleaned}
+		if last, found := latest[d.Target]; found && !last.ended {
+			if next.earlier = last.earlier; next.ended {
+				next.Instance = last.Instance // only the intent was written with the snapshot
+			} else if next.Instance != last.Instance {
+				next.earlier = append(next.earlier, last.Instance)
+			}
+		}
+		latest[d.Target] = next
 	}
 	var deletions []Deletion
 	for _, d := range latest {
@@ -42,11 +57,32 @@ func Deletions(history []cleanup.Decision) []Deletion {
 	return deletions
 }
 
+// snapshot takes the client from an earlier try at the same node, if the last came too late to see it.
+func (d Deletion) snapshot(ctx context.Context, memory cleanup.Facts) (*Snapshot, error) {
+	snapshot, err := LoadSnapshot(ctx, memory, d.Target, d.Instance)
+	for _, instanceID := range slices.Backward(d.earlier) {
+		if err != nil || snapshot != nil && snapshot.HadClient {
+			break
+		}
+		var earlier *Snapshot
+		switch earlier, err = LoadSnapshot(ctx, memory, d.Target, instanceID); {
+		case snapshot == nil:
+			snapshot = earlier
+		case earlier != nil && earlier.CheckedIn.Equal(snapshot.CheckedIn):
+			earlier.Node, earlier.EC2 = snapshot.Node, snapshot.EC2
+			snapshot = earlier
+		}
+	}
+	return snapshot, err
+}
+
 // Restoration is what a restore did, or got done before it failed.
 type Restoration struct {
 	CreatedNode, CreatedClient bool
 	// NoKey means that the snapshot has no client that could be put back.
 	NoKey bool
+	// Expired means that the saved key had expired, and so does not work.
+	Expired bool
 	// Commands are what a Chef admin must still run.
 	Commands []string
 }
@@ -54,7 +90,7 @@ type Restoration struct {
 // Restore puts back what a deletion took, with the node tagged sexton:keep. It
 // overwrites nothing, so running it again finishes one that was cut short.
 func (c *Cleaner) Restore(ctx context.Context, memory cleanup.Facts, d Deletion) (Restoration, error) {
-	snapshot, err := LoadSnapshot(ctx, memory, d.Target, d.Instance)
+	snapshot, err := d.snapshot(ctx, memory)
 	if err != nil {
 		return Restoration{}, err
 	}
@@ -66,9 +102,8 @@ func (c *Cleaner) Restore(ctx context.Context, memory cleanup.Facts, d Deletion)
 	if err != nil {
 		return Restoration{}, err
 	}
-	r := restore{
-		org: org, name: d.Target.ID, snapshot: *snapshot, Restoration: Restoration{NoKey: snapshot.PublicKey == ""},
-	}
+	r := restore{org: org, name: d.Target.ID, snapshot: *snapshot, client: snapshot.client()}
+	r.NoKey, r.Expired = r.client.PublicKey == "", !r.client.Expires.IsZero() && r.client.Expires.Before(c.Now())
 	err = r.run(ctx)
 	return r.Restoration, err
 }
@@ -78,6 +113,7 @@ type restore struct {
 	org      Organization
 	name     string
 	snapshot Snapshot
+	client   chefapi.Client
 }
 
 func (r *restore) run(ctx context.Context) error {
@@ -101,8 +137,11 @@ func (r *restore) run(ctx context.Context) error {
 // not get the old one's run list.
 func (r *restore) findClient(ctx context.Context) (bool, error) {
 	client, err := r.org.Client(ctx, r.name)
-	if client != nil &&
-		(!r.snapshot.HadClient || strings.TrimSpace(client.PublicKey) != strings.TrimSpace(r.snapshot.PublicKey)) {
+	switch {
+	case client == nil:
+	case client.PublicKey == "" && (r.client.KeyName != "" || !r.client.Expires.IsZero()):
+		return false, nil // such a key is added after its client, and an earlier restore stopped between the two
+	case !r.snapshot.HadClient || !chefapi.SameKey(client.PublicKey, r.client.PublicKey):
 		return true, errors.New(
 			"a client of that name has another key, so a new machine has registered; Sexton overwrites nothing")
 	}
@@ -120,7 +159,7 @@ func (r *restore) putNode(ctx context.Context) error {
 		}
 		return nil
 	}
-	body, err := keptNode(r.name, r.snapshot.Node)
+	body, err := keptNode(r.name, r.snapshot)
 	if err == nil {
 		err = r.org.CreateNode(ctx, body)
 	}
@@ -129,7 +168,7 @@ func (r *restore) putNode(ctx context.Context) error {
 }
 
 func (r *restore) putClient(ctx context.Context) error {
-	err := r.org.CreateClient(ctx, r.name, r.snapshot.client())
+	err := r.org.CreateClient(ctx, r.name, r.client)
 	if r.CreatedClient = err == nil; errors.Is(err, chefapi.ErrExists) {
 		_, err = r.findClient(ctx)
 	}
@@ -154,8 +193,10 @@ func (r *restore) knife(arguments string) {
 }
 
 // keptNode adds the keep tag to a saved node, or to an empty one if only a
-// client was saved. Every other value keeps its exact text.
-func keptNode(name string, saved json.RawMessage) ([]byte, error) {
+// client was saved. Every other value keeps its exact text. Of the automatic
+// attributes it gets those by which a sweep can take it again, once the tag is removed.
+func keptNode(name string, snapshot Snapshot) ([]byte, error) {
+	saved := snapshot.Node
 	type object = map[string]json.RawMessage
 	node := object{"name": encode(name), "json_class": encode("Chef::Node"), "chef_type": encode("node")}
 	var normal object
@@ -172,6 +213,14 @@ func keptNode(name string, saved json.RawMessage) ([]byte, error) {
 	}
 	normal["tags"] = encode(append(tags, encode(cleanup.KeepTagKey)))
 	node["normal"] = encode(normal)
+	automatic := struct {
+		EC2      Recorded `json:"ec2,omitzero"`
+		OhaiTime float64  `json:"ohai_time,omitempty"`
+	}{EC2: snapshot.EC2}
+	if !snapshot.CheckedIn.IsZero() {
+		automatic.OhaiTime = float64(snapshot.CheckedIn.UnixMilli()) / 1000
+	}
+	node["automatic"], _ = json.Marshal(automatic) // plain data
 	return encode(node), nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
@@ -87,6 +88,25 @@ func LoadSnapshot(ctx context.Context, memory cleanup.Facts, node cleanup.Ref, i
 
 func (s *candidate) snapshotKey() cleanup.FactKey {
 	return snapshotKey(s.ref(chefapi.NodeKind), s.instanceID)
+}
+
+// withExpiry makes the reads, and adds the key's expiry, which costs a request. A large
+// batch spares Chef that for a key that signed a run within the last interval.
+func (s *candidate) withExpiry(ctx context.Context, batch int, reads ...func() error) error {
+	var expires time.Time
+	read := func() (err error) { expires, err = s.org.Expiry(ctx, s.name); return err }
+	if batch <= smallBatch {
+		reads = append(reads, read)
+	}
+	err := fanout.Together(s.Parallel, reads...)
+	if err != nil || s.client == nil || s.client.KeyName != "" {
+		return err
+	}
+	if batch > smallBatch && s.Now().Sub(s.checkedIn()) > s.Settings.RunInterval {
+		err = read()
+	}
+	s.client.Expires = expires
+	return err
 }
 
 func (s *candidate) takeSnapshot() Snapshot {

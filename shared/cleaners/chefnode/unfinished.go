@@ -11,16 +11,20 @@ import (
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
-// freshWork is how long after an event its work is surely on its first try,
-// which has nothing to finish. A failed message stays hidden for longer.
+// freshWork is how long after an event its first look may come. A replay comes later.
 const freshWork = 20 * time.Second
+
+// triedBefore is true of a retry, and of a replay or an operator's work, which start afresh long after the end.
+func triedBefore(w cleanup.Work, now time.Time) bool {
+	return w.Retried || now.Sub(w.Received) < freshWork && now.Sub(w.EventTime).Abs() >= freshWork ||
+		w.Origin == cleanup.FromOperator
+}
 
 // findUnfinished adds the names that an earlier try began to delete. Once another
 // machine has saved such a node, no search for the dead instance shows it.
 func (c *Cleaner) findUnfinished(ctx context.Context, memory cleanup.Facts, lookups []*lookup) {
 	lookups = slices.DeleteFunc(slices.Clone(lookups), func(q *lookup) bool {
-		firstTry := q.work.Origin == cleanup.FromEvent && c.Now().Sub(q.work.EventTime).Abs() < freshWork
-		return q.err != nil || q.work.Kind != cleanup.Instance || firstTry
+		return q.err != nil || q.work.Kind != cleanup.Instance || !triedBefore(q.work, c.Now())
 	})
 	for i, err := range fanout.Each(c.Parallel, lookups, func(q *lookup) error { return q.findSaved(ctx, memory) }) {
 		if err != nil {

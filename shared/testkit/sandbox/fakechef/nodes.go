@@ -53,6 +53,12 @@ func (o *Org) PutNode(n Node) {
 	o.saveNode(n.Name, doc, n.Name).padding = n.Padding
 }
 
+// PutNodeJSON saves a node as knife does, from its whole text.
+func (o *Org) PutNodeJSON(name, body string) {
+	defer o.model.lock()()
+	o.saveNode(name, parseObject([]byte(body)), name)
+}
+
 // Bootstrap registers a healthy machine: a client, and a node that records the
 // instance, is named after its own host and has just checked in.
 func (o *Org) Bootstrap(name, instanceID string) { o.BootstrapIn(ids.Home, name, instanceID) }
