@@ -23,6 +23,7 @@ type app struct {
 	// interactive means that a person can answer a prompt.
 	interactive bool
 	getenv      func(string) string
+	workDir     string
 	now         func() time.Time
 	sleep       func(context.Context, time.Duration) error
 	loadAWS     func(context.Context, ...loadOption) (aws.Config, error)

@@ -2,16 +2,14 @@ package main
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
-	"github.com/sexton/sexton/shared/cli/textfile"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
@@ -42,20 +40,11 @@ func (f *credentialFlags) read(a *app) error {
 	case f.url == "", f.client == "", f.key == "":
 		return usagef("--chef-url, --chef-client and --chef-key go together")
 	}
-	key, err := textfile.Read(f.key, a.stdin)
-	if err != nil {
-		if strings.Contains(f.key, "PRIVATE KEY") {
-			return usagef("--chef-key takes the key's file, not its text")
-		}
-		return fmt.Errorf("--chef-key: %w", err)
+	credentials := chefapi.Credentials{URL: f.url, Client: f.client}
+	if err := a.readPEMFlags(&credentials, "--chef-", f.key, f.ca); err != nil {
+		return err
 	}
-	var ca []byte
-	if f.ca != "" {
-		if ca, err = textfile.Read(f.ca, a.stdin); err != nil {
-			return fmt.Errorf("--chef-ca: %w", err)
-		}
-	}
-	credentials, err := chefapi.Credentials{URL: f.url, Client: f.client, Key: string(key), CA: string(ca)}.Tidy()
+	credentials, err := credentials.Tidy()
 	if err != nil {
 		return usagef("the --chef flags: %w", err)
 	}
@@ -63,18 +52,19 @@ func (f *credentialFlags) read(a *app) error {
 	return nil
 }
 
-func (f *credentialFlags) applyTo(a *app, config *scan.Config) {
-	if f.secret != "" {
+// applyTo takes the credentials from the flags, the stack, the default secret or knife, in that order.
+func (f *credentialFlags) applyTo(ctx context.Context, a *app, config *scan.Config) {
+	i := slices.IndexFunc(config.Catalog, func(spec cleanup.Spec) bool { return spec.Function == chefnode.Function })
+	switch {
+	case i < 0:
+		return
+	case f.secret != "":
 		f.directory = chefapi.FromSecret(a.connection.aws, f.secret, a.now)
+	case f.directory == nil && config.Settings[chefnode.Function].Values.Text(chefnode.SecretSetting) == "":
+		f.directory = a.findChef(ctx)
 	}
-	for i, spec := range config.Catalog {
-		if spec.Function == chefnode.Function && f.directory != nil {
-			config.Catalog[i].New = func(env cleanup.Env) (cleanup.Cleaner, error) {
-				cleaner := chefnode.NewWith(f.directory, env)
-				cleaner.Settings.Secret = f.directory.Name
-				return cleaner, nil
-			}
-		}
+	if f.directory != nil {
+		config.Catalog[i].New = chefWith(f.directory)
 	}
 }
 

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/cli/knife"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
@@ -32,10 +29,12 @@ func (a *app) secretAddCommand(id *string) *cobra.Command {
 		Use:   "add",
 		Short: "Add an organization to the secret, or replace its credentials",
 		Long: `Add tries the key against the Chef server, then stores it. It makes the secret if
-there is none, and keeps the other organizations. Unless --url, --client and --key
-are all given, the rest comes from knife's credentials file and trusted certificates.`,
+there is none, and keeps the other organizations. With the --url of an entry and a
+new --key or --ca, the rest of that entry stays. Otherwise, unless --url, --client
+and --key are all given, the rest comes from knife's profile and trusted certificates.`,
 		Example: `  sexton chef secret add --client sexton --key sexton.pem     # the rest from knife
   sexton chef secret add --knife-profile staging
+  sexton chef secret add --url https://chef.example.com/organizations/acme --key rotated.pem
   sexton chef secret add --url https://chef.example.com/organizations/acme \
     --client sexton --key sexton.pem --ca chef.crt`,
 		// cobra's own message would quote the argument, which may be part of a key.
@@ -52,22 +51,15 @@ are all given, the rest comes from knife's credentials file and trusted certific
 	flags.StringVar(&o.client, "client", "", "`name` of the Chef client that Sexton signs as")
 	flags.StringVar(&o.keyFile, "key", "", "`file` with that client's private key, or - for standard input")
 	flags.StringVar(&o.caFile, "ca", "", "`file` with the certificate of the server or of its authority")
-	flags.StringVar(&o.knifeFile, "knife-credentials", "", "knife's credentials `file` (default ~/.chef/credentials)")
+	flags.StringVar(&o.knifeFile, "knife-credentials", "", "knife's credentials `file` (default: the one knife uses)")
 	flags.StringVar(&o.knifeProfile, "knife-profile", "", "`name` of a profile in that file (default: the one knife uses)")
 	flags.BoolVar(&o.noCheck, "no-check", false, "do not try the key, as for a server that only the function can reach")
-	// The same goes for a flag that is really the first line of a pasted key.
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		if strings.Contains(err.Error(), "-----") {
-			return errors.New("give the path of the key's file to --key, not its contents")
-		}
-		return err
-	})
 	return cmd
 }
 
 func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) error {
-	entry, err := a.gatherCredentials(o)
-	if err != nil {
+	entry := chefapi.Credentials{URL: o.url, Client: o.client}
+	if err := a.readPEMFlags(&entry, "--", o.keyFile, o.caFile); err != nil {
 		return err
 	}
 	store, err := a.secretStore(ctx, id)
@@ -78,13 +70,21 @@ func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) erro
 	if err != nil {
 		return err
 	}
+	if entry, err = a.completeCredentials(entry, entries, o); err != nil {
+		return err
+	}
 	same := func(c chefapi.Credentials) bool { return c.URL == entry.URL }
 	question := fmt.Sprintf("Add %s to the secret %s?", entry, store.ID)
 	if i := slices.IndexFunc(entries, same); i >= 0 {
+		if !o.means(entries) && (entry.Client != entries[i].Client || entry.Key != entries[i].Key) {
+			return usagef("knife's profile is for %s, which the secret %s already holds, so nothing was changed\n"+
+				"To replace an organization's key, name it with --url; `sexton chef secret list` shows them", entry.URL, store.ID)
+		}
 		entry.CA = cmp.Or(entry.CA, entries[i].CA) // a new key does not change the server
 		question = fmt.Sprintf("Replace the credentials for %s in the secret %s with this key of %s?",
 			entry.URL, store.ID, entry.Client)
 	}
+	known := slices.ContainsFunc(entries, func(c chefapi.Credentials) bool { return same(c) && c.Client == entry.Client })
 	if !o.noCheck {
 		if err := a.tryCredentials(ctx, entry); err != nil {
 			return err
@@ -102,42 +102,35 @@ func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) erro
 	if err != nil {
 		return err
 	}
-	defer a.adviseOnClient(entry, store.ID)
+	if !known {
+		defer a.adviseOnClient(entry, store.ID)
+	}
 	return a.printSecret(store, entries)
 }
 
-func (a *app) gatherCredentials(o secretAddOptions) (c chefapi.Credentials, err error) {
-	c = chefapi.Credentials{URL: o.url, Client: o.client}
-	if c.Key, err = a.readPEMFlag("--key", o.keyFile); err != nil {
-		return c, err
+func (o secretAddOptions) choseProfile() bool { return o.knifeFile != "" || o.knifeProfile != "" }
+
+// means reports whether the flags leave no doubt which of the entries is to be replaced.
+func (o secretAddOptions) means(entries []chefapi.Credentials) bool {
+	return o.url != "" || o.choseProfile() || o.keyFile != "" && len(entries) == 1
+}
+
+// completeCredentials takes what the flags leave out from the entry that they change, or else from knife.
+func (a *app) completeCredentials(
+	c chefapi.Credentials, entries []chefapi.Credentials, o secretAddOptions,
+) (chefapi.Credentials, error) {
+	url, _ := chefapi.TidyURL(c.URL) // Tidy reports a bad one
+	i := slices.IndexFunc(entries, func(stored chefapi.Credentials) bool { return stored.URL == url })
+	if i >= 0 && !o.choseProfile() && (c.Key != "" || c.CA != "" && c.Client == "") {
+		c.Client, c.Key = cmp.Or(c.Client, entries[i].Client), cmp.Or(c.Key, entries[i].Key)
 	}
-	if c.CA, err = a.readPEMFlag("--ca", o.caFile); err != nil {
-		return c, err
-	}
-	if c.URL == "" || c.Client == "" || c.Key == "" || o.knifeFile != "" || o.knifeProfile != "" {
-		workstation := knife.Workstation{Home: cmp.Or(a.getenv("HOME"), a.getenv("USERPROFILE")), File: o.knifeFile}
-		if c, err = workstation.Fill(c, cmp.Or(o.knifeProfile, a.getenv("CHEF_PROFILE"))); errors.Is(err, fs.ErrNotExist) {
-			return c, fmt.Errorf("%w\nWithout knife's files, pass --url, --client and --key", err)
-		} else if err != nil {
-			return c, err
+	if c.URL == "" || c.Client == "" || c.Key == "" || o.choseProfile() {
+		var err error
+		if c, err = a.workstation(o.knifeFile, o.knifeProfile).Fill(c); err != nil {
+			return c, fmt.Errorf("%w\nTo do without knife's files, pass --url, --client and --key", err)
 		}
 	}
 	return c.Tidy()
-}
-
-// readPEMFlag refuses an empty file, for which knife's own key would be stored in silence.
-func (a *app) readPEMFlag(flag, path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	text, err := knife.ReadPEM(path, a.stdin)
-	if err == nil && strings.TrimSpace(text) == "" {
-		err = errors.New("the file is empty")
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", flag, err)
-	}
-	return text, nil
 }
 
 // tryCredentials fails on a key that the server refuses, but only warns of

@@ -206,13 +206,15 @@ func TestKnifesFilesAreReadAsPeopleWriteThem(t *testing.T) {
 		"flag": {credentials: decoy + profile("work", "client_name", `"me.pem"`), environment: "default", flags: []string{
 			"--knife-profile", "work",
 		}},
+		"named-key": {credentials: "[default]\nclient_name = 'sexton'\nchef_server_url = '" + acme.URL + "'\n"},
 		"override": {
 			credentials: "[default]\nclient_name = 'me'\nclient_key = 'missing.pem'\nchef_server_url = '" + acme.URL + "'\n",
 			flags:       []string{"--client", acme.Client, "--key", c.file("sexton.pem", []byte(acme.Key))},
 		},
 	} {
 		c.knifeHome(map[string]string{
-			"credentials": scene.credentials, "context": scene.context, "me.pem": acme.Key,
+			"credentials": scene.credentials, "context": scene.context, "me.pem": acme.Key, "sexton.pem": acme.Key,
+			"trusted_certs/binary.crt": "\x30\x82", "trusted_certs/other.crt": negativeSerial(t, acme.CA),
 			"trusted_certs/chef.crt": acme.CA, "trusted_certs/notes.txt": "\x00", "trusted_certs/stray.pem": acme.Key,
 		})
 		c.environ["CHEF_PROFILE"] = scene.environment
@@ -241,13 +243,13 @@ func TestBadCredentialsNameTheirCauseStoreNothingAndNeverShowTheKey(t *testing.T
 		{with("--url", c.Chef.URL+"/organizations/typo"), 1, "organization"},
 		{with("--url", "chef.example.com"), 1, `"url" must be like`},
 		{with("--ca", ""), 1, "--ca"},
-		{with("--key", good.Key), 1, "not its contents"},
-		{with("--key", body), 1, "not its contents"},
-		{with("--ca", good.Key), 1, "not its contents"},
-		{with("--client", good.Key), 1, `"client" must be`},
-		{with("--secret", good.Key), 2, "name or ARN"},
+		{with("--key", good.Key), 2, "not its contents"},
+		{with("--key", body), 2, "not its contents"},
+		{with("--ca", good.Key), 2, "not its contents"},
+		{with("--client", "two words"), 1, `"client" must be`},
+		{with("--secret", "two words"), 2, "name or ARN"},
 		{with(good.Key), 2, "not its contents"},
-		{with(body), 2, "only flags"},
+		{with("sexton.pem"), 2, "only flags"},
 		{
 			with("--key", c.file("cut.pem", []byte(strings.Join(slices.Delete(slices.Clone(lines), 3, 5), "\n")))), 1,
 			"not a whole RSA key",

@@ -71,6 +71,7 @@ func (c *cli) execute(ctx context.Context, args []string) ran {
 		stdin:   strings.NewReader(c.stdin), out: terminal.Printer{To: &stdout}, log: terminal.Printer{To: &stderr},
 		interactive: c.interactive,
 		getenv:      func(name string) string { return c.environ[name] },
+		workDir:     c.environ["PWD"],
 		now:         c.Clock.Now,
 		sleep: func(ctx context.Context, d time.Duration) error {
 			c.Clock.Advance(d)

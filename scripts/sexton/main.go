@@ -20,6 +20,7 @@ var version string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	workDir, _ := os.Getwd() // without one, only knife's files there are missed
 	a := &app{
 		catalog:     catalog.All,
 		stdin:       os.Stdin,
@@ -27,6 +28,7 @@ func main() {
 		log:         terminal.NewPrinter(os.Stderr, os.Getenv),
 		interactive: terminal.Is(os.Stdin) && terminal.Is(os.Stderr),
 		getenv:      os.Getenv,
+		workDir:     workDir,
 		now:         time.Now,
 		sleep:       sleep,
 		loadAWS:     config.LoadDefaultConfig,

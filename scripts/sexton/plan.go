@@ -50,12 +50,14 @@ decided; --verbose lists the other guards.
 }
 
 func (a *app) plan(ctx context.Context, args []string, options planOptions) error {
-	if _, err := a.parseTargets(args); err != nil {
+	refs, err := a.parseTargets(args)
+	if err != nil {
 		return err
 	}
 	if _, err := a.loadStackOrDefaults(ctx); err != nil {
 		return err
 	}
+	a.adoptChef(ctx, options.only, refs)
 	jobs, err := a.assign(ctx, args, options.narrowing, options.force)
 	if err != nil {
 		return err

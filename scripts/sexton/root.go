@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
@@ -66,6 +67,10 @@ deployed stack or from an env-vars file.`,
 
 // execute runs a command line, and returns the exit code.
 func (a *app) execute(ctx context.Context, args []string) int {
+	if err := a.refusePastedKey(args); err != nil {
+		a.complain(err)
+		return exitUsage
+	}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args in place of nil
 	root.SetIn(a.stdin)
@@ -115,7 +120,7 @@ func (a *app) warn(format string, args ...any) {
 
 // complain indents an error's later lines, so that none can pass for other output.
 func (a *app) complain(err error) {
-	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+	lines := strings.Split(strings.TrimSpace(cleanup.HideKeys(err.Error())), "\n")
 	a.log.Line("%s %s", terminal.Red.Of("sexton:"), lines[0])
 	for _, line := range lines[1:] {
 		a.log.Line("  %s", strings.TrimLeft(line, "\t"))

@@ -129,7 +129,7 @@ func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, er
 	for _, f := range s.Functions {
 		config.Settings[f.Name] = f.Settings
 	}
-	options.credentials.applyTo(a, &config)
+	options.credentials.applyTo(ctx, a, &config)
 	return config, nil
 }
 

@@ -142,7 +142,7 @@ func TestAMistakeInAScansFlagsIsRefusedBeforeAnyCall(t *testing.T) {
 		{[]string{"--html", filepath.Join(dir, "missing", "p")}, exitFailure, "cannot write"},
 		{withKey(filepath.Join(dir, "missing.pem")), exitFailure, "--chef-key"},
 		{withKey(c.file("key.pem", []byte("hello"))), exitUsage, "private key"},
-		{withKey(key), exitUsage, "not its text"},
+		{withKey(key), exitUsage, "not its contents"},
 	} {
 		if r := c.bare(append([]string{"plan"}, bad.args...)...).want(t, bad.code,
 			bad.want); strings.Contains(r.stderr, key[40:80]) {

@@ -51,7 +51,7 @@ func ReadValues(getenv func(string) string, settings ...Setting) (Values, error)
 		case s.Format.Secret:
 			errs = append(errs, fmt.Errorf("%s is not valid: %w", s.Variable, err))
 		default:
-			errs = append(errs, fmt.Errorf("%s is %.60q: %w", s.Variable, text, err))
+			errs = append(errs, fmt.Errorf("%s is %.60q: %w", s.Variable, HideKeys(text), err))
 		}
 	}
 	return values, errors.Join(errs...)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/cli/textfile"
+	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
 // longestPath is above any real path, and far below the length of an RSA key.
@@ -29,8 +30,9 @@ func looksLikePEM(text string) bool {
 	return strings.Contains(text, "-----BEGIN") || strings.Contains(text, "\n") || len(text) > longestPath
 }
 
-// trustedCertificates joins the files that `knife ssl fetch` saved, if there are any.
-func trustedCertificates(dir string) (string, error) {
+// trustedCertificates joins the files that `knife ssl fetch` saved, if there are
+// any. One that cannot be used is most likely another server's, and is passed over.
+func (w Workstation) trustedCertificates(dir string) (string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
@@ -40,11 +42,17 @@ func trustedCertificates(dir string) (string, error) {
 		if ext := filepath.Ext(entry.Name()); entry.IsDir() || ext != ".crt" && ext != ".pem" {
 			continue
 		}
-		text, err := ReadPEM(filepath.Join(dir, entry.Name()), nil)
+		path := filepath.Join(dir, entry.Name())
+		text, err := ReadPEM(path, nil)
 		if err != nil {
-			return "", err
+			w.Note("Warning: skipped %s", err)
+			continue
 		}
-		if strings.Contains(text, "-----BEGIN CERTIFICATE-----") {
+		usable, skipped := chefapi.Certificates(text)
+		for _, why := range skipped {
+			w.Note("Warning: in %s, skipped %s", path, why)
+		}
+		if len(usable) > 0 {
 			all.WriteString(text + "\n")
 		}
 	}

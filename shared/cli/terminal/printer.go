@@ -13,6 +13,8 @@ import (
 	"unicode/utf16"
 
 	"golang.org/x/term"
+
+	"github.com/sexton/sexton/shared/cleanup"
 )
 
 // Is reports whether a stream is a terminal.
@@ -79,11 +81,11 @@ func (p Printer) JSON(value any) error {
 }
 
 // EscapeJSON spells out what an encoder leaves raw. That escapes only the controls
-// below space, and terminals obey more than those.
+// below space, and terminals obey more than those. It hides a private key too.
 func EscapeJSON(encoded string) string {
 	var b strings.Builder
 	b.Grow(len(encoded))
-	for _, r := range encoded {
+	for _, r := range cleanup.HideKeys(encoded) {
 		if r == '\n' || unicode.IsGraphic(r) {
 			b.WriteRune(r)
 			continue

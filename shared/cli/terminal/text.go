@@ -14,11 +14,14 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/sexton/sexton/shared/cleanup"
 )
 
 // Escape spells out control codes, line breaks, direction overrides and broken
-// UTF-8 as a Go string would, and leaves all other text alone.
+// UTF-8 as a Go string would, hides a private key, and leaves all other text alone.
 func Escape(text string) string {
+	text = cleanup.HideKeys(text)
 	var b strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
