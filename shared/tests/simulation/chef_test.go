@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/aws/smithy-go"
 
@@ -231,5 +230,3 @@ func (w *world) addOrganization(name string) {
 	w.organizations = append(w.organizations, chefServer+name)
 	w.chef.Org(name).SetIndexLag(w.indexLag)
 }
-
-func (organization) Expiry(context.Context, string) (time.Time, error) { return time.Time{}, nil }
