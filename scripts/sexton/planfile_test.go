@@ -240,3 +240,43 @@ func BenchmarkReadingAPlanOf200000Lines(b *testing.B) {
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(memory.HeapSys)/1e6, "peak-heap-MB")
 }
+
+func TestTheQuestionBeforeAPlanMarksWhatCannotBeUndone(t *testing.T) {
+	c := newCLI(t, nil)
+	fs := c.orphanedFileSystem()
+	path := c.file("plan.jsonl", []byte(strings.Join(c.savedPlan(), "")))
+	c.interactive, c.stdin = true, "n\n"
+	c.run("run", "--plan", path).want(t, 1, "delete mount-target", "delete file-system "+fs+"  (cannot be undone)")
+	if len(c.EFS.MountTargets(fs)) != 1 {
+		t.Error("the answer was no, and the mount target is gone")
+	}
+}
+
+func TestAReviewedPlanForcesOnlyTheLinesThatSaySo(t *testing.T) {
+	c := newCLI(t, nil)
+	unseen := func() string {
+		id := c.EFS.AddFileSystem(fakeefs.FileSystem{
+			Tags: map[string]string{"sexton:owned-by": backlogInstance(9), "sexton:delete-data": "true"},
+		})
+		c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: id})
+		return id
+	}
+	forced, unforced, dropped := unseen(), unseen(), unseen()
+	var lines []string
+	for _, line := range c.savedPlan("--force") {
+		switch {
+		case !strings.Contains(line, `"force":true,`) || !strings.Contains(line, "file system (cannot be undone)"):
+			t.Errorf("the line does not say what it does: %s", line)
+		case strings.Contains(line, forced):
+			lines = append(lines, line)
+		case strings.Contains(line, unforced):
+			lines = append(lines, strings.Replace(line, `"force":true,`, "", 1))
+		}
+	}
+
+	c.runPlanOf(lines).want(t, exitUsage, "pass --force")
+	c.runPlanOf(lines, "--force").want(t, 1, "with --force", "1 target not cleaned")
+	if c.EFS.Exists(forced) || len(c.EFS.MountTargets(unforced)) != 1 || len(c.EFS.MountTargets(dropped)) != 1 {
+		t.Errorf("want %s alone gone", forced)
+	}
+}

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/testkit/sandbox"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
@@ -240,4 +242,16 @@ func TestThePrintedForceCommandSparesALiveNamesakeInAnotherOrganization(t *testi
 	if c.Org.HasNode("rack-4") || !c.Chef.Org("zenith").HasNode("rack-4") {
 		t.Errorf("%v did not remove just the node that was listed", commands)
 	}
+}
+
+func TestAPrintedCommandNamesTheStackProfileAndRegionInUse(t *testing.T) {
+	c := newCLI(t, nil)
+	c.deployStack("sexton-prod")
+	c.environ["AWS_PROFILE"], c.environ["SEXTON_STACK"] = "my admin", "sexton-prod"
+	packer := c.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"Name": "Packer Builder"}})
+	fs := c.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{"sexton:owned-by": backlogInstance(1)}})
+	c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fs})
+	c.bare("plan").want(t, 0,
+		"--region "+sandbox.Region+" --resources "+packer+" --tags Key=sexton:builder,Value=true --profile 'my admin'",
+		"sexton run --force "+fs+" --function efs --stack sexton-prod --profile 'my admin' --region "+sandbox.Region)
 }

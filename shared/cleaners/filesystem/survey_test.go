@@ -28,7 +28,8 @@ func TestOwnedResourcesThatASweepPassesOverAreShown(t *testing.T) {
 	scantest.Equal(t, r.Want(shared, scan.Kept, filesystem.OwnerAlive).Name, "shared")
 	r.Want(tenant, scan.Kept, filesystem.OwnerAlive)
 	r.Want(garbled, scan.Unproven, filesystem.OwnerUnreadable)
-	r.Want(neverSeen, scan.Unproven, cleanup.NoEvidence)
+	scantest.Equal(t, r.Want(neverSeen, scan.Unproven, cleanup.NoEvidence).Command,
+		"sexton run --force "+neverSeen+" --function efs")
 }
 
 func TestAnEmptyClustersFileSystemGetsAHintAboutTheSettingAndNoCommand(t *testing.T) {
@@ -44,5 +45,27 @@ func TestAnEmptyClustersFileSystemGetsAHintAboutTheSettingAndNoCommand(t *testin
 	r.Only(hidden)
 	scantest.Equal(t, r.Want(hidden, scan.Unproven, filesystem.ClusterNotRead).Command, "")
 	w.Mentions(r.Groups[0].Advice, "SEXTON_EFS_CLUSTERS")
+	scantest.Equal(t, r.Plan(), "")
+}
+
+func TestNoCommandIsOfferedForAFileSystemThatMayBeInUse(t *testing.T) {
+	w := scantest.New(t)
+	foreign := w.FileSystem(scene.Tags{
+		"sexton:owned-by": "arn:aws:ec2:us-east-1:999999999999:instance/" + w.AbsentID(), "sexton:delete-data": "true",
+	})
+	tenanted := w.FileSystem(scene.Tags{"sexton:owned-by": w.AbsentID()})
+	tenant := w.AddAccessPoint(tenanted, scene.Tags{"sexton:owned-by": w.Launch(nil)})
+	pinned := w.FileSystem(scene.Tags{"sexton:owned-by": w.AbsentID()})
+	w.AddAccessPoint(pinned, scene.Tags{"sexton:keep": ""})
+
+	c := w.Config()
+	c.Force = true
+	r := w.ScanWith(c)
+	r.Only(foreign, tenanted, tenant, pinned)
+	for _, g := range r.Groups {
+		for _, f := range g.Findings {
+			scantest.Equal(t, f.Command, "")
+		}
+	}
 	scantest.Equal(t, r.Plan(), "")
 }

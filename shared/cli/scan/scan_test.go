@@ -63,7 +63,8 @@ func TestWhatWouldGoIsWhatASweepThenTakes(t *testing.T) {
 	w.EC2.Terminate(owner)
 
 	r := w.ScanWith(w.WithLedger())
-	r.Want(fs, scan.Waiting, cleanup.Grace)
+	scantest.Equal(t, r.Want(fs, scan.Waiting, cleanup.Grace).Action,
+		"wait, then delete the mount target and the file system (cannot be undone)")
 	scantest.Equal(t, r.Want("web-1", scan.WouldClean, cleanup.InstanceGone).Action, "delete the client and the node")
 	r.Want("recent", scan.Kept, chefnode.CheckedIn)
 	r.Want("pinned", scan.Kept, cleanup.KeepTag)
