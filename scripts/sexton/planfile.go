@@ -13,13 +13,32 @@ import (
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
 
-// planned is what is kept of a plan file: the work of the lines that the flags leave, and their counts.
+// planned is what is kept of a plan file: the lines that the flags leave, and their counts.
 type planned struct {
-	work           map[cleanup.Function][]cleanup.Work
-	kinds          map[cleanup.Kind]int
-	targets, force int
+	lines     []planLine
+	kinds     map[cleanup.Kind]int
+	functions map[cleanup.Function]int
+	forced    int
 	// organizations are those that --organization could mean.
 	organizations []string
+}
+
+// planLine is small, since a plan can have 200,000. What lines have in common is held once.
+type planLine struct {
+	planTarget
+	instance string
+	force    bool
+}
+
+type planTarget struct {
+	place unique.Handle[planPlace]
+	id    string
+}
+
+type planPlace struct {
+	function     cleanup.Function
+	kind         cleanup.Kind
+	organization string
 }
 
 // runPlan takes the entries of a plan file through every guard again. The file
@@ -35,15 +54,15 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 	switch {
 	case err != nil:
 		return err
-	case plan.targets == 0:
+	case len(plan.lines) == 0:
 		return a.print(listOf(nil), func() { a.out.Line("%s has no entry to act on.", options.plan) })
 	case len(plan.organizations) > 1:
 		return usagef("--organization could be %s: give the URL", strings.Join(plan.organizations, " or "))
-	case options.force && plan.force == 0:
+	case options.force && plan.forced == 0:
 		return usagef(`this plan takes no --force, which reaches only the lines that have "force":true`)
-	case !options.force && plan.force > 0:
+	case !options.force && plan.forced > 0:
 		return usagef(`%s has "force":true on %s: pass --force, or delete them`,
-			options.plan, terminal.Count(plan.force, "line"))
+			options.plan, terminal.Count(plan.forced, "line"))
 	}
 	jobs, err := a.assignPlanned(ctx, plan)
 	if err != nil {
@@ -53,11 +72,11 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 	if options.force {
 		a.narrowForce(ctx, jobs)
 	}
-	return a.runJobs(ctx, jobs, options, terminal.Count(plan.targets, "target"))
+	return a.runJobs(ctx, jobs, options, terminal.Count(len(plan.lines), "target"))
 }
 
 func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error) {
-	plan := planned{work: map[cleanup.Function][]cleanup.Work{}, kinds: map[cleanup.Kind]int{}}
+	plan := planned{functions: map[cleanup.Function]int{}, kinds: map[cleanup.Kind]int{}}
 	text, err := textfile.Open(options.plan, a.stdin)
 	if err != nil {
 		return plan, err
@@ -67,26 +86,20 @@ func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error)
 	if err != nil {
 		return plan, err
 	}
-	// A plan can have 200,000 lines, so the text that they share is held once.
-	type sort struct {
-		function cleanup.Function
-		cleanup.Ref
-	}
-	type target struct {
-		sort unique.Handle[sort]
-		id   string
-	}
-	seen := map[target]bool{}
+	seen := map[planTarget]bool{}
 	err = scan.ReadPlan(text, a.catalog, cleanup.Scope{Account: c.account, Region: c.aws.Region}, func(e scan.Entry) {
-		w := e.Work()
-		t := target{unique.Make(sort{e.Function, cleanup.Ref{Kind: w.Kind, Organization: w.Organization}}), w.ID}
-		if seen[t] || !options.keeps(e.Function, w.Ref, e.Name) {
+		target := planTarget{unique.Make(planPlace{e.Function, e.Kind, e.Organization}), e.ID}
+		if seen[target] || !options.keeps(e.Function, e.Target(), e.Name) {
 			return
 		}
-		seen[t] = true
-		w.Kind, w.Organization = t.sort.Value().Kind, t.sort.Value().Organization
-		w.Caller, w.Force = c.caller, e.Force
-		plan.add(e.Function, w, options.organization != "")
+		seen[target], plan.lines = true, append(plan.lines, planLine{target, e.Instance, e.Force})
+		plan.kinds[e.Kind]++
+		if plan.functions[e.Function]++; e.Force {
+			plan.forced++
+		}
+		if options.organization != "" && !slices.Contains(plan.organizations, e.Organization) {
+			plan.organizations = append(plan.organizations, e.Organization)
+		}
 	})
 	if err != nil {
 		return plan, fmt.Errorf("%s: %w\nNothing was changed", options.plan, err)
@@ -94,15 +107,19 @@ func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error)
 	return plan, nil
 }
 
-func (p *planned) add(function cleanup.Function, w cleanup.Work, byOrganization bool) {
-	p.work[function] = append(p.work[function], w)
-	p.kinds[w.Kind]++
-	if p.targets++; w.Force {
-		p.force++
+// work asks for a function's lines to be proven again. It names the instance that
+// was reviewed, so a name that has passed to another machine since is kept.
+func (p planned) work(function cleanup.Function, caller string) []cleanup.Work {
+	work := make([]cleanup.Work, 0, p.functions[function])
+	for _, line := range p.lines {
+		if place := line.place.Value(); place.function == function {
+			work = append(work, cleanup.Work{
+				Ref:      cleanup.Ref{Kind: place.kind, ID: line.id, Organization: place.organization},
+				Instance: line.instance, Origin: cleanup.FromOperator, Force: line.force, Caller: caller,
+			})
+		}
 	}
-	if byOrganization && !slices.Contains(p.organizations, w.Organization) {
-		p.organizations = append(p.organizations, w.Organization)
-	}
+	return work
 }
 
 func (a *app) assignPlanned(ctx context.Context, plan planned) ([]job, error) {
@@ -113,7 +130,7 @@ func (a *app) assignPlanned(ctx context.Context, plan planned) ([]job, error) {
 	}
 	var jobs []job
 	for _, name := range a.catalog.Functions() {
-		work := plan.work[name]
+		work := plan.work(name, a.connection.caller)
 		if len(work) == 0 {
 			continue
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
@@ -195,6 +196,20 @@ func TestALineGivenTwiceIsOneTarget(t *testing.T) {
 	c.runPlanOf(slices.Repeat(c.savedPlan(), 2)).want(t, 0, "Clean up 1 target?")
 }
 
+func TestADeadClustersFileSystemGoesThroughAForcedPlanOnlyWithTheSetting(t *testing.T) {
+	c := newCLI(t, nil)
+	fs := c.EFS.AddFileSystem(fakeefs.FileSystem{Tags: map[string]string{"kubernetes.io/cluster/ci-7": "owned"}})
+	c.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fs})
+	c.run("plan").want(t, 0, fs, "SEXTON_EFS_CLUSTERS")
+	if err := c.Configure(rig.Env{"SEXTON_EFS_CLUSTERS": "all"}); err != nil {
+		t.Fatal(err)
+	}
+	c.runPlanOf(c.savedPlan("--force"), "--force").want(t, 0)
+	if c.EFS.Exists(fs) {
+		t.Error("it is still there")
+	}
+}
+
 func TestAForcedLineSurvivesIfAnInstanceHasTakenItsNameSinceTheReview(t *testing.T) {
 	c := newCLI(t, nil)
 	for _, name := range []string{"web-1", "web-2"} {
@@ -232,8 +247,9 @@ func BenchmarkReadingAPlanOf200000Lines(b *testing.B) {
 	a := &app{catalog: catalog.All}
 	a.connection = &connection{account: scope.Account, aws: aws.Config{Region: scope.Region}}
 	for b.Loop() {
-		if plan, err := a.readPlan(b.Context(), runOptions{plan: path}); err != nil || plan.targets != lines {
-			b.Fatalf("%d targets: %v", plan.targets, err)
+		plan, err := a.readPlan(b.Context(), runOptions{plan: path})
+		if work := plan.work(chefnode.Function, ""); err != nil || len(work) != lines {
+			b.Fatalf("%d targets: %v", len(work), err)
 		}
 	}
 	var memory runtime.MemStats

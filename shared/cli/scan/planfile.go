@@ -51,13 +51,9 @@ func implied(catalog cleanup.Catalog, kind cleanup.Kind) cleanup.Function {
 	return ""
 }
 
-// Work asks for the entry to be proven again. It names the instance that was
-// reviewed, so a name that has passed to another machine since is kept.
-func (e Entry) Work() cleanup.Work {
-	return cleanup.Work{
-		Ref: cleanup.Ref{Kind: e.Kind, ID: e.ID, Organization: e.Organization}, Instance: e.Instance,
-		Origin: cleanup.FromOperator,
-	}
+// Target is the resource that the entry names.
+func (e Entry) Target() cleanup.Ref {
+	return cleanup.Ref{Kind: e.Kind, ID: e.ID, Organization: e.Organization}
 }
 
 // Entries are the findings that would go: now, after a wait, or by force.

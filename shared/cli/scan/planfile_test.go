@@ -80,7 +80,7 @@ func TestAPlanIsReadHoweverItWasCutDownOrReshaped(t *testing.T) {
 		var ids []string
 		for _, e := range entries {
 			ids = append(ids, e.ID)
-			scantest.Equal(t, e.Work().Force, false)
+			scantest.Equal(t, e.Force, false)
 		}
 		if got := strings.Join(ids, " "); err != nil || got != c.want {
 			t.Errorf("%s: got %q and %v, want %q", name, got, err, c.want)
