@@ -167,6 +167,12 @@ Parameters:
     AllowedPattern: '^[A-Za-z0-9+=.@_-]{1,40}$'
     ConstraintDescription: must be the start of a role's name, of 40 characters at most
     Description: In another account a function assumes PREFIX-LogicalId, and the CLI PREFIX-Operator. This is PREFIX.
+  OrganizationId:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^o-[a-z0-9]{10,32}$'
+    ConstraintDescription: must be an AWS organization's ID
+    Description: With Accounts=organization, its ID. Only its accounts may send events to the hub.
   SweepSchedule:
     Type: String
     Default: rate(1 hour)
@@ -199,6 +205,11 @@ Parameters:
     Description: What the functions were built for. Leave it as offered; make sets it from ARCH.
 
 Rules:
+  OrganizationNeedsItsId:
+    RuleCondition: !Equals [!Ref Accounts, organization]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref OrganizationId, ""]]
+        AssertDescription: Accounts=organization needs OrganizationId.
   ChefSubnetsNeedSecurityGroups:
     RuleCondition: !Not [!Equals [!Ref ChefSubnets, ""]]
     Assertions:
@@ -206,6 +217,10 @@ Rules:
         AssertDescription: ChefSubnets needs ChefSecurityGroups.
 
 Conditions:
+  HasAccounts: !Not [!Equals [!Ref Accounts, ""]]
+  HasRegions: !Not [!Equals [!Ref Regions, ""]]
+  IsHub: !Or [!Condition HasAccounts, !Condition HasRegions]
+  CoversOrganization: !Equals [!Ref Accounts, organization]
   BuilderModeIsNotOff: !Not [!Equals [!Ref BuilderMode, "off"]]
   BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
   HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
@@ -213,6 +228,7 @@ Conditions:
   ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
   ChefModeIsEnforce: !Equals [!Ref ChefMode, enforce]
   DeregisterChefEnforces: !And [!Condition HasChefSecret, !Condition ChefModeIsEnforce]
+  DeregisterChefInHub: !And [!Condition IsHub, !Condition HasChefSecret]
   ChefSecretIsArn: !Equals [!Select [0, !Split [":", !Ref ChefSecret]], arn]
   HasChefSecretKey: !Not [!Equals [!Ref ChefSecretKey, ""]]
   HasChefSubnets: !Not [!Equals [!Ref ChefSubnets, ""]]
@@ -275,6 +291,32 @@ Resources:
       TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
       # It holds the only copy of each deleted Chef node.
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+
+  # A hub's further scopes forward their events here, by infra/member.yaml. On the default bus they
+  # would also meet this account's other rules. The home's own events do not pass through it.
+  HubBus:
+    Type: AWS::Events::EventBus
+    Condition: IsHub
+    Properties:
+      Name: !Sub ${AWS::StackName}-hub
+
+  # No customer can publish under a source that begins "aws.", and each rule names its source exactly.
+  HubBusPolicy:
+    Type: AWS::Events::EventBusPolicy
+    Condition: HasAccounts
+    Properties:
+      EventBusName: !Ref HubBus
+      StatementId: members
+      Statement:
+        Effect: Allow
+        Principal: "*"
+        Action: events:PutEvents
+        Resource: !GetAtt HubBus.Arn
+        Condition:
+          StringEquals: !If
+            - CoversOrganization
+            - aws:PrincipalOrgID: !Ref OrganizationId
+            - aws:PrincipalAccount: !Split [",", !Ref Accounts]
 
   # ---- Builders ----
 
@@ -350,6 +392,25 @@ Resources:
               - Effect: Allow
                 Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
                 Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-TerminateBuilder
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
         - PolicyName: observe
           PolicyDocument:
             Version: "2012-10-17"
@@ -371,7 +432,10 @@ Resources:
               Statement:
                 - Effect: Allow
                   Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                  Resource: !If
+                    - HasRegions
+                    - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                    - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
                   Condition:
                     StringEqualsIgnoreCase:
                       aws:ResourceTag/sexton:builder: "true"
@@ -379,7 +443,10 @@ Resources:
                   - HasBuilderNames
                   - Effect: Allow
                     Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
-                    Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
                     Condition:
                       StringLike:
                         aws:ResourceTag/Name: !Split [",", !Ref BuilderNames]
@@ -426,7 +493,10 @@ Resources:
             Resource: !GetAtt TerminateBuilderQueue.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt TerminateBuilderRule.Arn, !GetAtt TerminateBuilderSweep.Arn]
+                aws:SourceArn:
+                  - !GetAtt TerminateBuilderRule.Arn
+                  - !If [IsHub, !GetAtt TerminateBuilderHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt TerminateBuilderSweep.Arn
 
   TerminateBuilderDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
@@ -442,11 +512,30 @@ Resources:
             Resource: !GetAtt TerminateBuilderDeadLetters.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt TerminateBuilderRule.Arn, !GetAtt TerminateBuilderSweep.Arn]
+                aws:SourceArn:
+                  - !GetAtt TerminateBuilderRule.Arn
+                  - !If [IsHub, !GetAtt TerminateBuilderHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt TerminateBuilderSweep.Arn
 
   TerminateBuilderRule:
     Type: AWS::Events::Rule
     Properties:
+      State: !If [BuilderModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 AMI State Change]
+        detail:
+          State: [available, failed]
+      Targets:
+        - Id: work
+          Arn: !GetAtt TerminateBuilderQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt TerminateBuilderDeadLetters.Arn}
+
+  TerminateBuilderHubRule:
+    Type: AWS::Events::Rule
+    Condition: IsHub
+    Properties:
+      EventBusName: !Ref HubBus
       State: !If [BuilderModeIsNotOff, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
@@ -627,6 +716,25 @@ Resources:
               - Effect: Allow
                 Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
                 Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-DeregisterChef
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
         - PolicyName: observe
           PolicyDocument:
             Version: "2012-10-17"
@@ -706,7 +814,10 @@ Resources:
             Resource: !GetAtt DeregisterChefQueue.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt DeregisterChefRule.Arn, !GetAtt DeregisterChefSweep.Arn]
+                aws:SourceArn:
+                  - !GetAtt DeregisterChefRule.Arn
+                  - !If [DeregisterChefInHub, !GetAtt DeregisterChefHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DeregisterChefSweep.Arn
 
   DeregisterChefDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
@@ -723,12 +834,31 @@ Resources:
             Resource: !GetAtt DeregisterChefDeadLetters.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt DeregisterChefRule.Arn, !GetAtt DeregisterChefSweep.Arn]
+                aws:SourceArn:
+                  - !GetAtt DeregisterChefRule.Arn
+                  - !If [DeregisterChefInHub, !GetAtt DeregisterChefHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DeregisterChefSweep.Arn
 
   DeregisterChefRule:
     Type: AWS::Events::Rule
     Condition: HasChefSecret
     Properties:
+      State: !If [ChefModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: !If [ChefAtIsShuttingDown, [shutting-down, terminated], [terminated]]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterChefQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterChefDeadLetters.Arn}
+
+  DeregisterChefHubRule:
+    Type: AWS::Events::Rule
+    Condition: DeregisterChefInHub
+    Properties:
+      EventBusName: !Ref HubBus
       State: !If [ChefModeIsNotOff, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
@@ -906,6 +1036,25 @@ Resources:
               - Effect: Allow
                 Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
                 Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-ClearEfs
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
         - PolicyName: observe
           PolicyDocument:
             Version: "2012-10-17"
@@ -930,12 +1079,18 @@ Resources:
                 # A condition here would read the access point's own tags, and most have none.
                 - Effect: Allow
                   Action: elasticfilesystem:DeleteAccessPoint
-                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:access-point/*
+                  Resource: !If
+                    - HasRegions
+                    - !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:access-point/*
+                    - !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:access-point/*
                 - !If
                   - EfsClustersIsOff
                   - Effect: Allow
                     Action: elasticfilesystem:DeleteMountTarget
-                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
                     Condition:
                       "Null":
                         aws:ResourceTag/sexton:owned-by: "false"
@@ -944,17 +1099,26 @@ Resources:
                   - EfsClustersIsNotOff
                   - Effect: Allow
                     Action: elasticfilesystem:DeleteMountTarget
-                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
                   - !Ref AWS::NoValue
                 # EFS asks for it with DeleteMountTarget.
                 - Effect: Allow
                   Action: ec2:DeleteNetworkInterface
-                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
+                  Resource: !If
+                    - HasRegions
+                    - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
+                    - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:network-interface/*
                 - !If
                   - EfsClustersIsOff
                   - Effect: Allow
                     Action: elasticfilesystem:DeleteFileSystem
-                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
                     Condition:
                       StringEqualsIgnoreCase:
                         aws:ResourceTag/sexton:delete-data: "true"
@@ -965,7 +1129,10 @@ Resources:
                   - EfsClustersIsDependents
                   - Effect: Allow
                     Action: elasticfilesystem:DeleteFileSystem
-                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
                     Condition:
                       StringEqualsIgnoreCase:
                         aws:ResourceTag/sexton:delete-data: "true"
@@ -974,7 +1141,10 @@ Resources:
                   - EfsClustersIsAll
                   - Effect: Allow
                     Action: elasticfilesystem:DeleteFileSystem
-                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                      - !Sub arn:${AWS::Partition}:elasticfilesystem:${AWS::Region}:${AWS::AccountId}:file-system/*
                   - !Ref AWS::NoValue
                 - Effect: Deny
                   Action: ["elasticfilesystem:DeleteFileSystem", "elasticfilesystem:DeleteMountTarget"]
@@ -1018,7 +1188,10 @@ Resources:
             Resource: !GetAtt ClearEfsQueue.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt ClearEfsRule.Arn, !GetAtt ClearEfsSweep.Arn]
+                aws:SourceArn:
+                  - !GetAtt ClearEfsRule.Arn
+                  - !If [IsHub, !GetAtt ClearEfsHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt ClearEfsSweep.Arn
 
   ClearEfsDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
@@ -1034,11 +1207,30 @@ Resources:
             Resource: !GetAtt ClearEfsDeadLetters.Arn
             Condition:
               ArnEquals:
-                aws:SourceArn: [!GetAtt ClearEfsRule.Arn, !GetAtt ClearEfsSweep.Arn]
+                aws:SourceArn:
+                  - !GetAtt ClearEfsRule.Arn
+                  - !If [IsHub, !GetAtt ClearEfsHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt ClearEfsSweep.Arn
 
   ClearEfsRule:
     Type: AWS::Events::Rule
     Properties:
+      State: !If [EfsModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearEfsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearEfsDeadLetters.Arn}
+
+  ClearEfsHubRule:
+    Type: AWS::Events::Rule
+    Condition: IsHub
+    Properties:
+      EventBusName: !Ref HubBus
       State: !If [EfsModeIsNotOff, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
@@ -1141,6 +1333,10 @@ Outputs:
   Ledger:
     Description: The table of decisions and Chef snapshots. It outlives the stack.
     Value: !Ref Ledger
+  HubBus:
+    Condition: IsHub
+    Description: The bus to which the further scopes forward their events.
+    Value: !GetAtt HubBus.Arn
   TerminateBuilder:
     Description: The function's name.
     Value: !Ref TerminateBuilder

@@ -144,7 +144,8 @@ func (r *run) apply(ctx context.Context, t *task) error {
 		if i > 0 && step.Seen == nil && !r.fresh(ctx, t) {
 			return nil
 		}
-		r.Log.InfoContext(ctx, "step", "target", plan.Target.ID, "step", step.String(), "settings", step.Settings)
+		r.Log.InfoContext(ctx, "step", "target", plan.Target.ID, "step", step.String(), "settings", step.Settings,
+			"account", r.Address.Account, "region", r.Address.Region)
 		err := r.Cleaner.Apply(ctx, step)
 		r.steps.Add(1)
 		if refusal, ok := errors.AsType[*cleanup.Refusal](err); ok {

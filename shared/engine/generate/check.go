@@ -11,7 +11,7 @@ import (
 // check names the mistakes in a catalog that would otherwise show only in a deploy.
 func check(catalog cleanup.Catalog) error {
 	var errs []error
-	taken := map[string]bool{"Ledger": true}
+	taken := map[string]bool{"Ledger": true, "HubBus": true, cleanup.OperatorRole: true, "Forward": true}
 	for _, p := range stackParameters() {
 		taken[p.Parameter] = true
 	}

@@ -1,5 +1,5 @@
-// Package generate makes the files that follow from a catalog: the SAM template, the operator's policy, the list
-// of builds and the docs' reference pages.
+// Package generate makes the files that follow from a catalog: the SAM template, the member template, the
+// operator's policy, the list of builds and the docs' reference pages.
 package generate
 
 import (
@@ -22,6 +22,7 @@ func Files(catalog cleanup.Catalog) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for path, write := range map[string]func(cleanup.Catalog) ([]byte, error){
 		"template.yaml":              Template,
+		"infra/member.yaml":          Member,
 		"infra/operator-policy.json": OperatorPolicy,
 		"functions/functions.mk":     buildList,
 		"docs/settings.md":           settingsPage,

@@ -22,12 +22,17 @@ var stackRights = []cleanup.Statement{
 		Sid: "CheckRules", On: cleanup.ARN{Service: "events", Resource: "rule/sexton-*"},
 		Actions: []string{"events:DescribeRule", "events:ListTargetsByRule"},
 	},
-	cleanup.Allow("lambda:ListEventSourceMappings"),
+	cleanup.Allow("lambda:ListEventSourceMappings", "organizations:ListAccounts"),
 	{
 		Sid: "ReadAndRemoveDeadLetters", On: cleanup.ARN{Service: "sqs", Resource: "sexton-*DeadLetters*"},
 		Actions: []string{
-			"sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage",
+			"sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:GetQueueUrl",
+			"sqs:ReceiveMessage",
 		},
+	},
+	{
+		Sid: "EnterAHubsMembers", On: cleanup.ARN{Service: "iam", Resource: "role/sexton-" + cleanup.OperatorRole},
+		Actions: []string{"sts:AssumeRole"},
 	},
 	{
 		Sid: "Replay", On: cleanup.ARN{Service: "sqs", Resource: "sexton-*Queue*"},
@@ -91,7 +96,7 @@ func OperatorPolicy(catalog cleanup.Catalog) ([]byte, error) {
 func anywhere(s cleanup.Statement) policyStatement {
 	p := policyStatement{Sid: s.Sid, Effect: effect(s), Action: s.Actions, Resource: "*"}
 	if s.On != (cleanup.ARN{}) {
-		p.Resource = "arn:*:" + s.On.Service + ":*:*:" + s.On.Resource
+		p.Resource = arnIn(s.On, "*", "*", "*")
 	}
 	p.Condition = map[string]map[string]string{}
 	for _, c := range s.If {

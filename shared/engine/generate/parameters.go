@@ -17,6 +17,10 @@ type parameter struct {
 func stackParameters() []parameter {
 	return append(parametersOf(settings.Common()), []parameter{
 		{Setting: cleanup.Setting{
+			Parameter: "OrganizationId", Format: cleanup.Matching(`^$|^o-[a-z0-9]{10,32}$`, "an AWS organization's ID"),
+			Help: "With Accounts=organization, its ID. Only its accounts may send events to the hub.",
+		}},
+		{Setting: cleanup.Setting{
 			Parameter: "SweepSchedule", Default: "rate(1 hour)",
 			Format: cleanup.Matching(
 				`^(rate\((1 (hour|day)|([2-9]|[1-9][0-9]+) (hours|days))\)|cron\([0-5]?[0-9]( \S+){5}\))$`,

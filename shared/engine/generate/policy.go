@@ -10,11 +10,11 @@ import (
 // statementColumn is where the deepest statement of a role begins.
 const statementColumn = 20
 
-// statements writes the items of a role's Statement list, for the scope that the template is deployed in.
-func (c *conditions) statements(all []cleanup.Statement) []string {
+// statements writes the items of a role's Statement list. resource writes where each one holds.
+func (c *conditions) statements(all []cleanup.Statement, resource func(cleanup.ARN) string) []string {
 	var items []string
 	for _, s := range all {
-		text := statement(s)
+		text := statement(s, resource)
 		if !s.When.Always() {
 			text = only(c.of(s.When), text)
 		}
@@ -30,10 +30,10 @@ func noted(note, text string) string {
 	return "# " + note + "\n" + text
 }
 
-func statement(s cleanup.Statement) string {
+func statement(s cleanup.Statement, where func(cleanup.ARN) string) string {
 	resource := `"*"`
 	if s.On != (cleanup.ARN{}) {
-		resource = inScope(s.On)
+		resource = where(s.On)
 	}
 	lines := []string{"Effect: " + effect(s), actions(s.Actions), "Resource: " + resource}
 	if len(s.If) > 0 {
@@ -72,8 +72,31 @@ func actions(names []string) string {
 	return "Action:\n  - " + strings.Join(names, "\n  - ")
 }
 
+// arnIn writes an ARN, less the parts that its service leaves empty.
+func arnIn(arn cleanup.ARN, partition, region, account string) string {
+	switch arn.Service {
+	case "iam":
+		region = ""
+	case "route53":
+		region, account = "", ""
+	}
+	return strings.Join([]string{"arn", partition, arn.Service, region, account, arn.Resource}, ":")
+}
+
 func inScope(arn cleanup.ARN) string {
-	return "!Sub arn:${AWS::Partition}:" + arn.Service + ":${AWS::Region}:${AWS::AccountId}:" + arn.Resource
+	return "!Sub " + arnIn(arn, "${AWS::Partition}", "${AWS::Region}", "${AWS::AccountId}")
+}
+
+func inAccount(arn cleanup.ARN) string {
+	return "!Sub " + arnIn(arn, "${AWS::Partition}", "*", "${AWS::AccountId}")
+}
+
+// inCoveredRegions is for a function's own role, with which a hub works in its account's further regions too.
+func inCoveredRegions(arn cleanup.ARN) string {
+	if inAccount(arn) == inScope(arn) {
+		return inScope(arn)
+	}
+	return "!If\n  - HasRegions\n  - " + inAccount(arn) + "\n  - " + inScope(arn)
 }
 
 func wanted(c cleanup.Condition) string {

@@ -22,13 +22,16 @@ type function struct {
 	Parameters []parameter
 	// Deployed is empty for a function that every stack has, and InVPC for one that needs no VPC.
 	Deployed, On, Enforces, InVPC string
-	Observe, Enforce              []string
-	Rules                         []rule
+	// InHub holds when the function is deployed in a hub.
+	InHub            string
+	Observe, Enforce []string
+	Rules            []rule
 }
 
 type rule struct {
 	cleanup.Trigger
-	ID string
+	// ID is its logical ID, and HubID that of its twin on a hub's bus.
+	ID, HubID string
 	// Wanted is the YAML of the states that it passes on.
 	Wanted string
 }
@@ -52,8 +55,11 @@ func newFunction(spec cleanup.Spec, c *conditions) function {
 		Deployed: c.all("Has"+id, deployedWhen(spec)...),
 		On:       c.of(cleanup.IsNot(spec.Mode, cleanup.Off)),
 		Enforces: c.all(id+"Enforces", append(required(spec), cleanup.Is(spec.Mode, cleanup.Enforce))...),
-		Observe:  c.statements(spec.Rights.Read),
-		Enforce:  c.statements(spec.Rights.Enforce),
+		Observe:  c.statements(spec.Rights.Read, inCoveredRegions),
+		Enforce:  c.statements(spec.Rights.Enforce, inCoveredRegions),
+	}
+	if f.InHub = "IsHub"; f.Deployed != "" {
+		f.InHub = c.declare(id+"InHub", "!And [!Condition IsHub, !Condition "+f.Deployed+"]")
 	}
 	for _, secret := range spec.Rights.Secrets {
 		f.Observe = append(f.Observe, c.secret(secret)...)
@@ -62,9 +68,9 @@ func newFunction(spec cleanup.Spec, c *conditions) function {
 		f.InVPC = c.all(id+"InVpc", cleanup.IsSet(size.Subnets), cleanup.IsSet(size.SecurityGroups))
 	}
 	for i, trigger := range spec.Triggers {
-		r := rule{Trigger: trigger, ID: id + "Rule", Wanted: c.states(trigger, trigger.States, 0)}
+		r := rule{Trigger: trigger, ID: id + "Rule", HubID: id + "HubRule", Wanted: c.states(trigger, trigger.States, 0)}
 		if i > 0 {
-			r.ID += strconv.Itoa(i + 1)
+			r.ID, r.HubID = r.ID+strconv.Itoa(i+1), r.HubID+strconv.Itoa(i+1)
 		}
 		f.Rules = append(f.Rules, r)
 	}

@@ -68,6 +68,9 @@ func (s *Store) Spend(ctx context.Context, function cleanup.Function, target cle
 	for attempt := range spendAttempts {
 		countKey := s.hourKey(function)
 		markKey := Key{Partition: countKey.Partition, Sort: "target " + target.ID + " " + target.Organization}
+		if s.scope != s.home {
+			markKey.Sort += " " + s.scope.Path() // a name in two scopes is two targets
+		}
 		// The write fails if the count has moved or the target is in it, so a first try can go on a guess.
 		spent, known := s.counts.guess(countKey)
 		if attempt > 0 || !known || spent >= int64(perHour) {

@@ -1,13 +1,18 @@
 package rig
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine"
+	"github.com/sexton/sexton/shared/engine/generate"
+	"github.com/sexton/sexton/shared/testkit/samtemplate"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeaccounts"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
@@ -36,11 +41,17 @@ func (r *Rig) Engine(ctx context.Context, name cleanup.Function) (*engine.Engine
 // Cover is that of the functions' present settings.
 func (r *Rig) Cover() cleanup.Cover { return r.Functions[r.Catalog[0].Function].Router.Scopes.Cover() }
 
-// Join puts an account in the organization, and deploys the member template in each of the hub's
-// regions. The member follows the hub's settings, but for those in own.
+// member is an account that has joined.
+type member struct {
+	// own holds the settings in which it differs from the hub.
+	own   []Env
+	stack *samtemplate.Stack
+}
+
+// Join puts an account in the organization, and deploys the member template in each of the hub's regions.
+// The member follows the hub's settings, but for those in own. It panics if the template refuses them.
 func (r *Rig) Join(account string, own ...Env) {
 	r.Accounts.Add(account)
-	r.members.Store(account, own)
 	cover := r.Cover()
 	for _, region := range append([]string{Home.Region}, cover.Regions...) {
 		if scope := (cleanup.Scope{Account: account, Region: region}); scope != Home {
@@ -49,14 +60,70 @@ func (r *Rig) Join(account string, own ...Env) {
 			in.Rules.PutRule(cover.ForwardRule(), sandbox.Rule{Targets: []string{HubBus}})
 		}
 	}
-	if account == Home.Account {
-		return
+	stack, err := r.deployMember(account, own)
+	if err != nil {
+		panic(err)
 	}
-	for _, name := range append(r.Catalog.Functions(), cleanup.OperatorRole) {
-		r.Accounts.PutRole(account, cover.Role(name), func(s wire.Signer) bool {
-			return s.Account == Home.Account && strings.EqualFold(s.Caller, string(name))
+	for _, role := range stack.Roles {
+		if role.Name != "" {
+			r.Accounts.PutRole(account, role.Name, r.trusting(role.Trust))
+		}
+	}
+}
+
+// deployMember resolves the member template in the one region where it makes the named roles.
+func (r *Rig) deployMember(account string, own []Env) (*samtemplate.Stack, error) {
+	text, err := generate.Member(r.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	parameters := r.parameters(own...)
+	parameters["HubAccount"], parameters["HubRegion"] = Home.Account, Home.Region
+	maps.DeleteFunc(parameters, func(name, _ string) bool { return !bytes.Contains(text, []byte("\n  "+name+":\n")) })
+	stack, err := samtemplate.ResolveIn(account, Home.Region, text, parameters)
+	if err == nil {
+		r.members.Store(account, member{own: own, stack: stack})
+	}
+	return stack, err
+}
+
+// updateMembers gives each member's roles the rights that the hub's new settings need.
+func (r *Rig) updateMembers() (err error) {
+	r.members.Range(func(account, m any) bool {
+		_, err = r.deployMember(account.(string), m.(member).own)
+		return err == nil
+	})
+	return err
+}
+
+func (r *Rig) trusting(trust samtemplate.Policy) fakeaccounts.Trust {
+	return func(s wire.Signer) bool {
+		principal := s.ARN()
+		if _, isFunction := r.Functions[cleanup.Function(s.Caller)]; isFunction {
+			// This is how CloudFormation names a role.
+			principal = "arn:aws:iam::" + s.Account + ":role/sexton-" + s.Caller + "Role-1A2B3C4D5E6F"
+		}
+		return trust.Allows(samtemplate.Request{
+			Action: "sts:AssumeRole", Context: map[string]string{"aws:PrincipalArn": principal},
 		})
 	}
+}
+
+type assumedRole struct {
+	samtemplate.Role
+	// withholds is set in a member with settings of its own, where a denial is what the test is about.
+	withholds bool
+}
+
+// memberRole finds the role of the member template that a call was made in.
+func (r *Rig) memberRole(call gate.Call) (assumedRole, bool) {
+	joined, found := r.members.Load(call.Scope.Account)
+	name, prefixed := strings.CutPrefix(call.Role, r.Cover().Role(""))
+	if !found || !prefixed {
+		return assumedRole{}, false
+	}
+	m := joined.(member)
+	return assumedRole{Role: m.stack.Roles[name+"Role"], withholds: len(m.own) > 0}, true
 }
 
 // Refuse deletes an account's roles. Sessions that have begun go on.

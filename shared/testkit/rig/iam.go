@@ -8,12 +8,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/generate"
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
-	"github.com/sexton/sexton/shared/testkit/sandbox"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeaccounts"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
@@ -42,20 +43,32 @@ func (r *Rig) Template() (*samtemplate.Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	parameters := map[string]string{}
+	parameters, cover := r.parameters(), r.Cover()
+	parameters["Accounts"], parameters["Regions"] = strings.Join(cover.Accounts, ","), strings.Join(cover.Regions, ",")
+	if cover.Organization {
+		parameters["Accounts"], parameters["OrganizationId"] = "organization", fakeaccounts.OrganizationID
+	}
+	return samtemplate.Resolve(text, parameters)
+}
+
+// parameters are those that decide rights, from the functions' settings with overrides on top.
+func (r *Rig) parameters(overrides ...Env) map[string]string {
+	parameters := map[string]string{"MemberRole": r.Cover().RolePrefix}
 	for _, d := range r.Functions {
 		// The others stay at their defaults, since tests give them spellings that only a function takes.
 		deciding := append(d.Spec.Missing(nil), d.Spec.Mode)
 		for _, statement := range slices.Concat(d.Spec.Rights.Read, d.Spec.Rights.Enforce) {
 			deciding = append(deciding, statement.When.Setting)
 		}
-		for _, setting := range deciding {
-			if value := d.Env[setting.Variable]; value != "" {
-				parameters[setting.Parameter] = value
+		for _, env := range append([]Env{d.Env}, overrides...) {
+			for _, setting := range deciding {
+				if value := env[setting.Variable]; value != "" {
+					parameters[setting.Parameter] = value
+				}
 			}
 		}
 	}
-	return samtemplate.Resolve(text, parameters)
+	return parameters
 }
 
 // OperatorPolicy is the operator's policy for a catalog.
@@ -89,8 +102,12 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 		if !governed || call.Service == gate.Chef || call.Permission() == "sts:GetCallerIdentity" { // which needs no grant
 			return true
 		}
-		if call.Scope != sandbox.Home || call.Service == gate.STS || call.Service == gate.Organizations {
-			return true // the template has no hub yet
+		if call.Caller == Operator && call.Service == gate.STS && !strings.HasSuffix(call.Resource, ":role/sexton-Operator") {
+			return true // any other role is the operator's own to name, and to be allowed
+		}
+		role, inMember := r.memberRole(call)
+		if inMember {
+			policy = role.Policy()
 		}
 		for _, part := range append([]gate.Call{call}, call.Also...) {
 			request := samtemplate.Request{
@@ -98,15 +115,23 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 					"events:source": "sexton",
 				},
 			}
-			if call.Caller == Operator {
+			if call.Caller == Operator && !inMember {
 				request.Resource = inStackSexton(request.Resource)
+			}
+			if target, err := arn.Parse(part.Resource); err == nil {
+				request.Context["aws:ResourceAccount"] = target.AccountID
+				if r.Accounts.Has(target.AccountID) {
+					request.Context["aws:ResourceOrgID"] = fakeaccounts.OrganizationID
+				}
 			}
 			for key, value := range part.Tags {
 				request.Context["aws:ResourceTag/"+key] = value
 			}
 			used.Store(use{call.Caller, request.Action}, true)
 			if !policy.Allows(request) {
-				tb.Errorf("IAM would deny %s %s on %s, tagged %v", call.Caller, request.Action, request.Resource, part.Tags)
+				if !role.withholds {
+					tb.Errorf("IAM would deny %s %s on %s, tagged %v", call.Caller, request.Action, request.Resource, part.Tags)
+				}
 				return false
 			}
 		}

@@ -36,7 +36,7 @@ type Rig struct {
 	Functions map[cleanup.Function]*Deployed
 	Journal   *Journal
 
-	// members holds the settings, as []Env, in which each account that has joined differs from the hub.
+	// members holds a member for each account that has joined.
 	members *sync.Map
 	// configured runs after each change of settings.
 	configured func() error
@@ -106,8 +106,8 @@ func (r *Rig) Configure(env Env) error {
 		}
 		d.Engine.Listeners = append(d.Engine.Listeners, r.Journal.hear)
 	}
-	if r.configured == nil {
-		return nil
+	if err := r.updateMembers(); err != nil || r.configured == nil {
+		return err
 	}
 	return r.configured()
 }

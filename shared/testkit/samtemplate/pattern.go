@@ -13,12 +13,17 @@ import (
 type Pattern struct {
 	values []string // as JSON, since 1 does not match "1"
 	fields map[string]*Pattern
+	// choices are those of an $or.
+	choices []*Pattern
 }
 
 // UnmarshalYAML reads a list of allowed values, or a pattern for each of some fields.
 func (p *Pattern) UnmarshalYAML(n *yaml.Node) error {
 	if n.Kind != yaml.SequenceNode {
 		return n.Decode(&p.fields)
+	}
+	if len(n.Content) > 1 && n.Content[0].Kind == yaml.MappingNode {
+		return n.Decode(&p.choices)
 	}
 	if err := n.Decode(&p.values); err != nil {
 		return err
@@ -42,7 +47,8 @@ func (p *Pattern) Matches(event []byte) bool {
 		return false
 	}
 	for key, pattern := range p.fields {
-		if !pattern.Matches(fields[key]) {
+		chosen := key == "$or" && slices.ContainsFunc(pattern.choices, func(c *Pattern) bool { return c.Matches(event) })
+		if !chosen && !pattern.Matches(fields[key]) {
 			return false
 		}
 	}

@@ -48,13 +48,16 @@ func (s Statement) covers(request Request) bool {
 			}
 		}
 	}
-	return s.Actions.anyMatch(like, request.Action) && s.Resources.anyMatch(like, request.Resource)
+	// A trust policy names no resource, and is asked about none.
+	return s.Actions.anyMatch(like, request.Action) &&
+		(len(s.Resources) == 0 && request.Resource == "" || s.Resources.anyMatch(like, request.Resource))
 }
 
 // Operator is a condition operator. Decoding one that Allows cannot evaluate fails.
 type Operator string
 
 var comparisons = map[Operator]func(wanted, got string) bool{
+	"ArnLike":                like,
 	"ArnEquals":              like,
 	"StringEquals":           func(wanted, got string) bool { return wanted == got },
 	"StringEqualsIgnoreCase": strings.EqualFold,

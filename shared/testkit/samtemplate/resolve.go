@@ -3,6 +3,7 @@ package samtemplate
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,7 +53,7 @@ func (r *resolver) resolve(n *yaml.Node) *yaml.Node {
 		}
 		return r.resolve(n.Content[1]).Content[index]
 	}
-	if !strings.HasPrefix(n.Tag, "!!") {
+	if !n.IsZero() && !strings.HasPrefix(n.Tag, "!!") {
 		r.fail("line %d: %s is not supported", n.Line, n.Tag)
 	}
 	return r.resolveChildren(n)
@@ -89,6 +90,8 @@ func (r *resolver) holds(n *yaml.Node) bool {
 		return r.resolve(n.Content[0]).Value == r.resolve(n.Content[1]).Value
 	case "!Not":
 		return !r.holds(n.Content[0])
+	case "!Or":
+		return slices.ContainsFunc(n.Content, r.holds)
 	case "!And":
 		return all(n.Content, r.holds)
 	}
@@ -121,7 +124,7 @@ func (r *resolver) lookup(name string) string {
 }
 
 func (r *resolver) arn(kind, id string) string {
-	const place = ":" + Region + ":" + Account + ":"
+	place := ":" + r.values["AWS::Region"] + ":" + r.values["AWS::AccountId"] + ":"
 	switch kind {
 	case "AWS::SQS::Queue":
 		return "arn:aws:sqs" + place + id
@@ -129,10 +132,12 @@ func (r *resolver) arn(kind, id string) string {
 		return "arn:aws:dynamodb" + place + "table/" + id
 	case "AWS::Events::Rule":
 		return "arn:aws:events" + place + "rule/" + id
+	case "AWS::Events::EventBus":
+		return "arn:aws:events" + place + "event-bus/" + id
 	case "AWS::Logs::LogGroup":
 		return "arn:aws:logs" + place + "log-group:" + id + ":*"
 	case "AWS::IAM::Role":
-		return "arn:aws:iam::" + Account + ":role/" + id
+		return "arn:aws:iam::" + r.values["AWS::AccountId"] + ":role/" + id
 	}
 	r.fail("the ARN of an %s is not supported", kind)
 	return ""

@@ -61,6 +61,8 @@ type QueuePolicy struct {
 
 // Role is an AWS::IAM::Role.
 type Role struct {
+	Name     string `yaml:"RoleName"`
+	Trust    Policy `yaml:"AssumeRolePolicyDocument"`
 	Boundary string `yaml:"PermissionsBoundary"`
 	Policies []struct {
 		Name     string `yaml:"PolicyName"`
@@ -79,6 +81,7 @@ func (r Role) Policy() Policy {
 
 // Rule is an AWS::Events::Rule, with either a pattern or a schedule.
 type Rule struct {
+	Bus      string   `yaml:"EventBusName"`
 	State    string   `yaml:"State"`
 	Pattern  *Pattern `yaml:"EventPattern"`
 	Schedule string   `yaml:"ScheduleExpression"`

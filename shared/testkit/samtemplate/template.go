@@ -109,6 +109,11 @@ func Load(parameters map[string]string) (*Stack, error) {
 // Resolve resolves a template with the given parameters and the defaults of the others.
 // Like CloudFormation, it refuses an unknown parameter and a value that its parameter does not allow.
 func Resolve(template []byte, parameters map[string]string) (*Stack, error) {
+	return ResolveIn(Account, Region, template, parameters)
+}
+
+// ResolveIn is Resolve for a stack in any account and region.
+func ResolveIn(account, region string, template []byte, parameters map[string]string) (*Stack, error) {
 	doc := &document{}
 	if err := yaml.Unmarshal(template, doc); err != nil {
 		return nil, fmt.Errorf("template.yaml: %w", err)
@@ -117,6 +122,7 @@ func Resolve(template []byte, parameters map[string]string) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
+	values["AWS::AccountId"], values["AWS::Region"] = account, region
 	r := &resolver{doc: doc, values: values}
 	stack := &Stack{Parameters: doc.Parameters, Outputs: map[string]string{}, Resources: map[string]Resource{}}
 	for _, id := range slices.Sorted(maps.Keys(doc.Resources)) {
@@ -147,7 +153,7 @@ func (d *document) values(given map[string]string) (map[string]string, error) {
 			return nil, fmt.Errorf("parameter %s does not allow %q", name, value)
 		}
 	}
-	values["AWS::AccountId"], values["AWS::Region"], values["AWS::Partition"] = Account, Region, "aws"
+	values["AWS::Partition"], values["AWS::StackName"] = "aws", "sexton"
 	return values, nil
 }
 

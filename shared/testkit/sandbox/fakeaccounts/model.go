@@ -66,6 +66,12 @@ func (m *Model) SetState(account string, state types.AccountState) {
 	m.states[account] = state
 }
 
+// Has reports whether an account is a member, in any state.
+func (m *Model) Has(account string) bool {
+	defer m.lock()()
+	return m.states[account] != ""
+}
+
 // PutRole makes or replaces a role, in an account that need not be a member. A nil trust deletes it.
 func (m *Model) PutRole(account, name string, trust Trust) {
 	defer m.lock()()

@@ -1,0 +1,516 @@
+# Written by `make generate` from the cleaners' specs and shared/engine/generate. Do not edit.
+#
+# Deploy it as a StackSet to every account and region of a hub, the hub's own among them: see docs/hub.md.
+# It has no transform, so that a service-managed StackSet can run it.
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Forwards this account's events to a Sexton hub, and lets the hub's functions work here.
+
+Parameters:
+  HubAccount:
+    Type: String
+    AllowedPattern: '^[0-9]{12}$'
+    ConstraintDescription: must be a 12-digit account ID
+    Description: The account of the hub's stack.
+  HubRegion:
+    Type: String
+    AllowedPattern: '^[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}$'
+    ConstraintDescription: must be a region such as eu-west-1
+    Description: The region of the hub's stack. Roles are global, so they are made in this region only.
+  HubStack:
+    Type: String
+    Default: sexton
+    # CloudFormation would shorten a longer one in the names of the hub's roles, which the trust policies match.
+    AllowedPattern: '^[A-Za-z][A-Za-z0-9-]{0,24}$'
+    ConstraintDescription: must be a stack's name, of 25 characters at most
+    Description: The name of the hub's stack.
+  Operators:
+    Type: String
+    Default: '*'
+    AllowedPattern: '^[!-~]+$'
+    ConstraintDescription: must be the end of an ARN, such as role/platform-*
+    Description: >-
+      Who in the hub's account may assume the Operator role, as the end of an ARN, such as role/platform-*.
+      Their own policy must allow it too.
+  MemberRole:
+    Type: String
+    Default: sexton
+    AllowedPattern: '^[A-Za-z0-9+=.@_-]{1,40}$'
+    ConstraintDescription: must be the start of a role's name, of 40 characters at most
+    Description: In another account a function assumes PREFIX-LogicalId, and the CLI PREFIX-Operator. This is PREFIX.
+  BuilderMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What TerminateBuilder may do in this account. With off it has no role here. With dry-run it may read, and with
+      enforce also delete.
+  BuilderNames:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^(\*[* ]*)?[^*,?\\\s]([^,?\\]*[^,?\\\s])?(,(\*[* ]*)?[^*,?\\\s]([^,?\\]*[^,?\\\s])?)*$'
+    ConstraintDescription: must be names with no ? or backslash and no space beside a comma, none of them only *
+    Description: >-
+      Comma-separated Name tags that mark a builder besides sexton:builder=true, such as Packer Builder. * matches
+      anything. The role may terminate every instance so named.
+  ChefMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What DeregisterChef may do in this account. With off it has no role here. Otherwise it may read, which is all that
+      it does in AWS.
+  EfsMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What ClearEfs may do in this account. With off it has no role here. With dry-run it may read, and with enforce
+      also delete.
+  EfsClusters:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dependents, all]
+    Description: >-
+      Read kubernetes.io/cluster/NAME=owned as ownership. A cluster counts as gone only if its control plane was seen.
+      This widens the role, because IAM cannot match a tag key by prefix. With dependents it may delete any mount
+      target, and with all any file system, that sexton:keep does not protect.
+
+Conditions:
+  InOtherAccount: !Not [!Equals [!Ref AWS::AccountId, !Ref HubAccount]]
+  InHubRegion: !Equals [!Ref AWS::Region, !Ref HubRegion]
+  # The hub hears its own account and region directly. Forwarding from there would deliver each event twice.
+  Forwards: !Or [!Condition InOtherAccount, !Not [!Condition InHubRegion]]
+  # In its own account the hub works with its own roles.
+  HasRoles: !And [!Condition InOtherAccount, !Condition InHubRegion]
+  BuilderModeIsNotOff: !Not [!Equals [!Ref BuilderMode, "off"]]
+  HasTerminateBuilder: !And [!Condition HasRoles, !Condition BuilderModeIsNotOff]
+  HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
+  BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
+  ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
+  HasDeregisterChef: !And [!Condition HasRoles, !Condition ChefModeIsNotOff]
+  EfsModeIsNotOff: !Not [!Equals [!Ref EfsMode, "off"]]
+  HasClearEfs: !And [!Condition HasRoles, !Condition EfsModeIsNotOff]
+  EfsClustersIsOff: !Equals [!Ref EfsClusters, "off"]
+  EfsClustersIsNotOff: !Not [!Equals [!Ref EfsClusters, "off"]]
+  EfsClustersIsDependents: !Equals [!Ref EfsClusters, dependents]
+  EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
+  EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
+
+Resources:
+  # One rule sends each event once, however many functions take it. The hub drops those that none wants.
+  Forward:
+    Type: AWS::Events::Rule
+    Condition: Forwards
+    Properties:
+      Name: !Sub ${MemberRole}-Forward
+      EventPattern:
+        # Events that others have forwarded to this bus cannot make a second hop.
+        account: [!Ref AWS::AccountId]
+        region: [!Ref AWS::Region]
+        $or:
+          - source: [aws.ec2]
+            detail-type: [EC2 AMI State Change]
+            detail:
+              State: [available, failed]
+          - source: [aws.ec2]
+            detail-type: [EC2 Instance State-change Notification]
+            detail:
+              state: [shutting-down, terminated]
+      Targets:
+        - Id: hub
+          Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccount}:event-bus/${HubStack}-hub
+          RoleArn: !GetAtt ForwardRole.Arn
+          DeadLetterConfig: {Arn: !GetAtt ForwardDeadLetters.Arn}
+
+  # Each region has its own, with no fixed name, so that no region's stack waits for another's.
+  ForwardRole:
+    Type: AWS::IAM::Role
+    Condition: Forwards
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: forward
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccount}:event-bus/${HubStack}-hub
+
+  # A rule's dead-letter queue must be in its own region. `sexton dlq` finds this one by its name.
+  ForwardDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: Forwards
+    Properties:
+      QueueName: !Sub ${MemberRole}-ForwardDeadLetters
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  ForwardDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: Forwards
+    Properties:
+      Queues: [!Ref ForwardDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ForwardDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: !GetAtt Forward.Arn
+
+  # The trust policies name the hub's roles in a condition. As principals they would break when one is made again.
+  TerminateBuilderRole:
+    Type: AWS::IAM::Role
+    Condition: HasTerminateBuilder
+    Properties:
+      RoleName: !Sub ${MemberRole}-TerminateBuilder
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-TerminateBuilderRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - ec2:DescribeFleets
+                  - ec2:DescribeImages
+                  - ec2:DescribeInstanceAttribute
+                  - ec2:DescribeInstances
+                  - ec2:DescribeSpotFleetRequests
+                  - ec2:DescribeSpotInstanceRequests
+                Resource: "*"
+        - !If
+          - BuilderModeIsEnforce
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Condition:
+                    StringEqualsIgnoreCase:
+                      aws:ResourceTag/sexton:builder: "true"
+                - !If
+                  - HasBuilderNames
+                  - Effect: Allow
+                    Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/Name: !Split [",", !Ref BuilderNames]
+                  - !Ref AWS::NoValue
+                - Effect: Deny
+                  Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
+  DeregisterChefRole:
+    Type: AWS::IAM::Role
+    Condition: HasDeregisterChef
+    Properties:
+      RoleName: !Sub ${MemberRole}-DeregisterChef
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-DeregisterChefRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["ec2:DescribeImages", "ec2:DescribeInstances"]
+                Resource: "*"
+
+  ClearEfsRole:
+    Type: AWS::IAM::Role
+    Condition: HasClearEfs
+    Properties:
+      RoleName: !Sub ${MemberRole}-ClearEfs
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-ClearEfsRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - cloudwatch:GetMetricStatistics
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaceAttribute
+                  - elasticfilesystem:DescribeAccessPoints
+                  - elasticfilesystem:DescribeFileSystems
+                  - elasticfilesystem:DescribeMountTargetSecurityGroups
+                  - elasticfilesystem:DescribeMountTargets
+                  - elasticfilesystem:DescribeReplicationConfigurations
+                Resource: "*"
+        - !If
+          - EfsModeIsEnforce
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A condition here would read the access point's own tags, and most have none.
+                - Effect: Allow
+                  Action: elasticfilesystem:DeleteAccessPoint
+                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:access-point/*
+                - !If
+                  - EfsClustersIsOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteMountTarget
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                    Condition:
+                      "Null":
+                        aws:ResourceTag/sexton:owned-by: "false"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsNotOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteMountTarget
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                  - !Ref AWS::NoValue
+                # EFS asks for it with DeleteMountTarget.
+                - Effect: Allow
+                  Action: ec2:DeleteNetworkInterface
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
+                - !If
+                  - EfsClustersIsOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:delete-data: "true"
+                      "Null":
+                        aws:ResourceTag/sexton:owned-by: "false"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsDependents
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:delete-data: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsAll
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                  - !Ref AWS::NoValue
+                - Effect: Deny
+                  Action: ["elasticfilesystem:DeleteFileSystem", "elasticfilesystem:DeleteMountTarget"]
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
+  # The CLI may do what each function may, and look after the forwarding.
+  OperatorRole:
+    Type: AWS::IAM::Role
+    Condition: HasRoles
+    Properties:
+      RoleName: !Sub ${MemberRole}-Operator
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:${Operators}
+      Policies:
+        - PolicyName: forwarding
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["events:DescribeRule", "events:ListTargetsByRule"]
+                Resource: !Sub arn:${AWS::Partition}:events:*:${AWS::AccountId}:rule/${MemberRole}-Forward
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:GetQueueUrl
+                  - sqs:ReceiveMessage
+                Resource: !Sub arn:${AWS::Partition}:sqs:*:${AWS::AccountId}:${MemberRole}-ForwardDeadLetters
+        - !If
+          - HasTerminateBuilder
+          - PolicyName: observe-terminate-builder
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:DescribeFleets
+                    - ec2:DescribeImages
+                    - ec2:DescribeInstanceAttribute
+                    - ec2:DescribeInstances
+                    - ec2:DescribeSpotFleetRequests
+                    - ec2:DescribeSpotInstanceRequests
+                  Resource: "*"
+                - Effect: Allow
+                  Action:
+                    - ec2:DescribeKeyPairs
+                    - ec2:DescribeLaunchTemplateVersions
+                    - ec2:DescribeLaunchTemplates
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSecurityGroups
+                  Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - BuilderModeIsEnforce
+          - PolicyName: enforce-terminate-builder
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Condition:
+                    StringEqualsIgnoreCase:
+                      aws:ResourceTag/sexton:builder: "true"
+                - !If
+                  - HasBuilderNames
+                  - Effect: Allow
+                    Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                    Condition:
+                      StringLike:
+                        aws:ResourceTag/Name: !Split [",", !Ref BuilderNames]
+                  - !Ref AWS::NoValue
+                - Effect: Deny
+                  Action: ["ec2:StopInstances", "ec2:TerminateInstances"]
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+        - !If
+          - HasDeregisterChef
+          - PolicyName: observe-deregister-chef
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ["ec2:DescribeImages", "ec2:DescribeInstances"]
+                  Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - HasClearEfs
+          - PolicyName: observe-clear-efs
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - cloudwatch:GetMetricStatistics
+                    - ec2:DescribeInstances
+                    - ec2:DescribeNetworkInterfaceAttribute
+                    - elasticfilesystem:DescribeAccessPoints
+                    - elasticfilesystem:DescribeFileSystems
+                    - elasticfilesystem:DescribeMountTargetSecurityGroups
+                    - elasticfilesystem:DescribeMountTargets
+                    - elasticfilesystem:DescribeReplicationConfigurations
+                  Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - EfsModeIsEnforce
+          - PolicyName: enforce-clear-efs
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A condition here would read the access point's own tags, and most have none.
+                - Effect: Allow
+                  Action: elasticfilesystem:DeleteAccessPoint
+                  Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:access-point/*
+                - !If
+                  - EfsClustersIsOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteMountTarget
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                    Condition:
+                      "Null":
+                        aws:ResourceTag/sexton:owned-by: "false"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsNotOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteMountTarget
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                  - !Ref AWS::NoValue
+                # EFS asks for it with DeleteMountTarget.
+                - Effect: Allow
+                  Action: ec2:DeleteNetworkInterface
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:network-interface/*
+                - !If
+                  - EfsClustersIsOff
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:delete-data: "true"
+                      "Null":
+                        aws:ResourceTag/sexton:owned-by: "false"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsDependents
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:delete-data: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - EfsClustersIsAll
+                  - Effect: Allow
+                    Action: elasticfilesystem:DeleteFileSystem
+                    Resource: !Sub arn:${AWS::Partition}:elasticfilesystem:*:${AWS::AccountId}:file-system/*
+                  - !Ref AWS::NoValue
+                - Effect: Deny
+                  Action: ["elasticfilesystem:DeleteFileSystem", "elasticfilesystem:DeleteMountTarget"]
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
