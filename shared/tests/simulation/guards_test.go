@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"flag"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -17,12 +18,11 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 )
 
-// guardSeeds is how far the search goes for a seed that catches a missing guard.
-const guardSeeds = "20000"
+var guardSeeds = flag.String("guard-seeds", "20000", "how far to search for a seed that catches a guard or mutant")
 
 // guardCount is how many guards the source names. A search of the source that
 // missed a folder would otherwise pass with fewer.
-const guardCount = 43
+const guardCount = 50
 
 // guard is a name given to Plan.Guard, and the package that gives it.
 type guard struct{ pkg, name string }
@@ -40,7 +40,7 @@ func (g guard) search() []string {
 	if scene, scripted := scenes[g]; scripted {
 		return []string{"-test.run=" + scene}
 	}
-	flags := []string{"-test.run=BothPromises", "-seeds=" + guardSeeds}
+	flags := []string{"-test.run=BothPromises", "-seeds=" + *guardSeeds}
 	if g.pkg != "engine" {
 		flags = append(flags, "-only="+g.pkg)
 	}
@@ -73,7 +73,7 @@ func TestTheCheckerCatchesEachGuardTakenOutAndEachMutant(t *testing.T) {
 		try(g.String(), g.name, "", g.search())
 	}
 	for _, m := range mutants {
-		try("mutant/"+m.name, m.name, m.finding, []string{"-test.run=BothPromises", "-seeds=" + guardSeeds, "-only=" + m.only})
+		try("mutant/"+m.name, m.name, m.finding, []string{"-test.run=BothPromises", "-seeds=" + *guardSeeds, "-only=" + m.only})
 	}
 }
 
@@ -137,8 +137,8 @@ func guardNamedBy(node ast.Node) (string, bool) {
 	return name, err == nil && name != ""
 }
 
-// Guards that only find nothing to do protect nothing, so no description lists them.
-var undescribed = []string{"source", "second-look", "owned", "exists"}
+// Guards that only find nothing to do, or put off a look, protect nothing, so no description lists them.
+var undescribed = []string{"source", "second-look", "owned", "exists", "read"}
 
 func TestEachGuardIsDescribedByItsCleaner(t *testing.T) {
 	guards := findGuards(t)

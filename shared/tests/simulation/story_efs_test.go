@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -186,7 +187,7 @@ func (w *world) efsStory() {
 		w.fileSystem(&truth.FileSystem{DeleteData: w.chance(50)}, o)
 	}
 	if w.chance(30) {
-		w.onceDeleted(fs.ID, fs, func() { w.reuse(fs, o) })
+		w.onceDeleted(fs.ID, fs, func(deleted time.Time) { w.reuse(fs, o, deleted) })
 	}
 }
 
@@ -195,22 +196,23 @@ func (w *world) tenant(fs *truth.FileSystem) {
 	o := w.someOwners()
 	ap := w.accessPoint(fs, o)
 	if w.pester(filesystem.AccessPoint, ap.ID); w.chance(25) {
-		w.onceDeleted(ap.ID, fs, func() {
+		w.onceDeleted(ap.ID, fs, func(deleted time.Time) {
 			if len(fs.MountTargets) > 0 && fs.LastCleared.IsZero() {
 				w.happen("an access point made again with its old tag", ap.ID+" of "+fs.ID)
-				w.accessPoint(fs, o).PutBack = now()
+				w.accessPoint(fs, o).PutBack = deleted
 			}
 		})
 	}
 }
 
 // onceDeleted has someone put a thing back, before or after Sexton looks again, and then repeats an old event.
-func (w *world) onceDeleted(id string, fs *truth.FileSystem, putBack func()) {
+func (w *world) onceDeleted(id string, fs *truth.FileSystem, putBack func(deleted time.Time)) {
 	w.whenDeleted[id] = func() {
 		delete(w.whenDeleted, id)
+		deleted := now()
 		w.after(pick(w, time.Second, w.between(time.Second, 5*time.Minute)), func() {
 			if f := w.functions[truth.EFS]; !fs.Gone {
-				if putBack(); f.lastEvent != "" {
+				if putBack(deleted); f.lastEvent != "" {
 					f.send(f.lastEvent)
 				}
 			}
@@ -261,7 +263,11 @@ func (w *world) efsTwist(fs *truth.FileSystem, o ownership) func() {
 			w.fileSystem(&truth.FileSystem{DeleteData: true}, o)
 		}
 	default:
-		return func() { w.accessPoint(fs, w.listed(w.mortal(nil))) }
+		return func() {
+			// Once its owners have gone, a clearing may have begun, and what comes after that stays.
+			fs.Refilled = fs.Refilled || !slices.ContainsFunc(fs.Owners, (*truth.Owner).Present)
+			w.accessPoint(fs, w.listed(w.mortal(nil)))
+		}
 	}
 }
 
@@ -321,7 +327,7 @@ func (w *world) retag(fs *truth.FileSystem, old ownership) {
 }
 
 // reuse puts something back on a file system that Sexton has emptied.
-func (w *world) reuse(fs *truth.FileSystem, o ownership) {
+func (w *world) reuse(fs *truth.FileSystem, o ownership, deleted time.Time) {
 	if w.chance(50) {
 		w.happen("a mount target put back", fs.ID)
 		w.mountTarget(fs)
@@ -329,5 +335,5 @@ func (w *world) reuse(fs *truth.FileSystem, o ownership) {
 		w.happen("an access point put back", fs.ID)
 		w.accessPoint(fs, pick(w, o, ownership{}))
 	}
-	fs.PutBack, fs.Refilled = now(), true
+	fs.PutBack, fs.Refilled = deleted, true
 }

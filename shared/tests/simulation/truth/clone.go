@@ -81,9 +81,12 @@ func (w *World) witnessClones(inv *Invocation) {
 		if s.node == nil || s.client == nil || s.node.SavedBy.Key != s.client.Key {
 			continue
 		}
+		// A first look that only the engine holds back saves no sighting, which is a stated limit.
+		_, followed := inv.findings[d.Subject]
+		saves := followed || !slices.Contains([]string{"paused", "cap-reached", "deferred"}, d.Reason)
 		switch m := s.node.recorded(); {
 		case m == nil:
-		case m.ID == d.Instance && d.Outcome == "waiting":
+		case m.ID == d.Instance && d.Outcome == "waiting" && saves:
 			r.watched = m
 		case r.watched != nil && r.watched != m && r.watched.ID == d.Instance && r.watched.Key == m.Key:
 			w.Changing()

@@ -22,7 +22,7 @@ type Claim struct {
 	Unreadable, Keep bool
 	// Since is when its owners were last set.
 	Since time.Time
-	// PutBack is when someone made it again, or something in it, after Sexton had deleted that.
+	// PutBack is set once someone has made it again, or something in it, to the time of Sexton's delete.
 	PutBack time.Time
 	Gone    bool
 
@@ -59,7 +59,8 @@ func (fs *FileSystem) tenant(ap *Claim) bool {
 	return ap.Unreadable || len(ap.Owners) > 0 && !slices.Equal(ap.Owners, fs.Owners)
 }
 
-func (o *Owner) present() bool {
+// Present reports whether EC2 has shown a member that has not ended.
+func (o *Owner) Present() bool {
 	return slices.ContainsFunc(o.Members, func(m *Machine) bool { return m.Listed && m.State != Terminated })
 }
 
@@ -99,7 +100,7 @@ func (w *World) againstOwners(c *Claim, born time.Time) objections {
 	o.add(c.Unreadable || len(c.Owners) == 0, "it has no readable owner")
 	for _, owner := range c.Owners {
 		end := owner.firstEnd(born.Truncate(time.Second)) // AWS dates both to the second
-		o.add(owner.present(), "an owner lives")
+		o.add(owner.Present(), "an owner lives")
 		o.unless(forced, owner.hosted(), "its cluster's control plane is hosted, and may live")
 		o.unless(forced, end.IsZero(), "an owner did not end while it existed")
 		o.unless(forced, w.Now().Sub(end) < w.grace(c) || w.Now().Sub(c.known[owner]) < w.grace(c),
@@ -120,10 +121,18 @@ func (w *World) againstClearing(fs *FileSystem) objections {
 		}
 		o.add(ap.Keep, "an access point is tagged to keep")
 		o.add(ap.Unreadable, "an access point has an unreadable owner")
-		o.add(slices.ContainsFunc(ap.Owners, (*Owner).present), "an access point's owner lives")
+		o.add(slices.ContainsFunc(ap.Owners, (*Owner).Present), "an access point's owner lives")
+		o.unless(forced, slices.ContainsFunc(ap.Owners, (*Owner).hosted), "an access point's cluster may live")
+		o.unless(forced, !ap.PutBack.IsZero() && !fs.ownedSince(ap.PutBack) && !ap.ownedSince(ap.PutBack),
+			"an access point was made again")
 		o.unless(forced, w.inKnownGrace(ap) && fs.tenant(ap), "an access point's grace has not passed")
 	}
 	return o
+}
+
+// ownedSince reports whether an owner lived after the plan that led to a delete.
+func (c *Claim) ownedSince(deleted time.Time) bool {
+	return slices.ContainsFunc(c.Owners, func(o *Owner) bool { return !o.firstEnd(deleted.Add(-longestPlan)).IsZero() })
 }
 
 func (w *World) inKnownGrace(c *Claim) bool {
@@ -216,6 +225,12 @@ func (w *World) proven(c *Claim) bool {
 	})
 }
 
+// mayHold reports whether an access point with its own owners may rightly keep its file system.
+func (w *World) mayHold(ap *Claim) bool {
+	inDoubt := !ap.PutBack.IsZero() || !ap.controlled && slices.ContainsFunc(ap.Owners, (*Owner).cluster)
+	return w.NoSweeps || !ap.Gone && inDoubt
+}
+
 func (w *World) leftoverFileSystems() []string {
 	var left []string
 	for _, fs := range w.FileSystems {
@@ -223,7 +238,7 @@ func (w *World) leftoverFileSystems() []string {
 			continue
 		}
 		due := !fs.Refilled && w.proven(&fs.Claim) && len(w.againstClearing(fs)) == 0 &&
-			(!w.NoSweeps || !slices.ContainsFunc(fs.AccessPoints, fs.tenant))
+			!slices.ContainsFunc(fs.AccessPoints, func(ap *Claim) bool { return fs.tenant(ap) && w.mayHold(ap) })
 		if due && (fs.DeleteData || len(fs.MountTargets) > 0) {
 			left = append(left, fs.ID)
 		}
