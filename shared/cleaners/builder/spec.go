@@ -33,7 +33,7 @@ var Spec = cleanup.Spec{
 	Guards:   rules,
 	Reasons:  reasons,
 	Rights:   rights,
-	Lambda:   cleanup.Sizing{MemoryMB: 128, Timeout: time.Minute, Batch: 10},
+	Lambda:   cleanup.Sizing{MemoryMB: 256, Timeout: time.Minute, Batch: 10},
 	New:      New,
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// accessPointPage is asked for; EFS may return fewer.
-	accessPointPage = 1000
+	// accessPointPage keeps a reply under 5 MB with the longest tags. EFS may return fewer.
+	accessPointPage = 250
 	// settingsPerListing bounds the bytes of settings that a listing of access
 	// points holds. With their tags, 10,000 can take 200 MB.
 	settingsPerListing = 2 << 20
