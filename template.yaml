@@ -327,7 +327,7 @@ Resources:
       Description: Terminates AMI builders whose image is finished.
       CodeUri: .
       Role: !GetAtt TerminateBuilderRole.Arn
-      MemorySize: 128
+      MemorySize: 256
       Timeout: 60
       LoggingConfig: {LogGroup: !Ref TerminateBuilderLogs}
       DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt TerminateBuilderDeadLetters.Arn}

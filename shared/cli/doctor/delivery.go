@@ -46,12 +46,17 @@ func (d Doctor) checkRule(ctx context.Context, check, name, queueARN string) cle
 		return unhealthy(check, name+" is disabled, so the function gets nothing from it",
 			"aws events enable-rule --name "+name)
 	}
-	// A rule has five targets at most, so there is one page.
-	out, err := d.Rules.ListTargetsByRule(ctx, &eventbridge.ListTargetsByRuleInput{Rule: &name})
-	if err != nil {
-		return unread(check, awsapi.Wrap(err, "list the targets of %s", name), undoDrift)
+	var targets []eventtypes.Target
+	for in := (eventbridge.ListTargetsByRuleInput{Rule: &name}); ; {
+		out, err := d.Rules.ListTargetsByRule(ctx, &in)
+		if err != nil {
+			return unread(check, awsapi.Wrap(err, "list the targets of %s", name), undoDrift)
+		}
+		if targets, in.NextToken = append(targets, out.Targets...), out.NextToken; aws.ToString(in.NextToken) == "" {
+			break
+		}
 	}
-	if !slices.ContainsFunc(out.Targets, func(t eventtypes.Target) bool { return aws.ToString(t.Arn) == queueARN }) {
+	if !slices.ContainsFunc(targets, func(t eventtypes.Target) bool { return aws.ToString(t.Arn) == queueARN }) {
 		return unhealthy(check, name+" does not send to the work queue",
 			"aws events put-targets --rule "+name+" --targets Id=work,Arn="+queueARN)
 	}

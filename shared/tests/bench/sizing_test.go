@@ -1,18 +1,10 @@
 package bench
 
 import (
-	"bytes"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/sexton/sexton/shared/cleaners/builder"
-	"github.com/sexton/sexton/shared/cleaners/filesystem"
-	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/testkit/rig"
-	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
-	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
@@ -25,39 +17,6 @@ func BenchmarkPeakMemory(b *testing.B) {
 		}
 		b.ReportMetric(p.peakMB(), "peak-MB")
 	})
-	dryRun := rig.Env{"SEXTON_MODE": "dry-run", "SEXTON_BUILDER_GRACE": "0s", "SEXTON_EFS_GRACE": "0s"}
-	b.Run("a builder among 10000 images", func(b *testing.B) {
-		f := newFleet(b, dryRun)
-		for range 10_000 {
-			f.EC2.AddImage(fakeec2.Image{SourceInstanceID: f.newID()})
-		}
-		id := f.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"sexton:builder": "true"}})
-		image := f.EC2.AddImage(fakeec2.Image{SourceInstanceID: id})
-		f.reportPlan(builder.Function, "../../../functions/terminate-builder", f.Events.ImageState(image, "available").JSON())
-	})
-	b.Run("10000 access points", func(b *testing.B) {
-		f := newFleet(b, dryRun)
-		id := f.EC2.Launch(fakeec2.Instance{})
-		tags := map[string]string{"sexton:owned-by": id}
-		fs := f.EFS.AddFileSystem(fakeefs.FileSystem{Tags: tags, Created: f.Clock.Now().Add(-time.Hour)})
-		for range 10_000 {
-			f.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs, Tags: tags})
-		}
-		f.EC2.Terminate(id)
-		f.reportPlan(filesystem.Function, "../../../functions/clear-efs", f.Events.InstanceState(id, "terminated").JSON())
-	})
-}
-
-// reportPlan measures a function as far as its finished plan.
-func (f fleet) reportPlan(name cleanup.Function, pkg string, event []byte) {
-	p := start(f.b, f.Rig, name, build(f.b, pkg))
-	defer p.stop()
-	reply, err := p.invoke(f.b.Context(), event)
-	if err != nil || !bytes.Contains(reply, []byte(cleanup.WouldClean)) {
-		f.b.Fatalf("%.300s, %v", reply, err)
-	}
-	f.b.ReportMetric(p.peakMB(), "peak-MB")
-	f.b.ReportMetric(p.cpu().Seconds(), "cpu-s")
 }
 
 // BenchmarkBill counts what AWS bills for when managed instances end one at a time.

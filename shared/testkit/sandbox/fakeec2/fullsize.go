@@ -77,5 +77,5 @@ func fillInstance(out *types.Instance) {
 			{Primary: new(true), PrivateDnsName: out.PrivateDnsName, PrivateIpAddress: out.PrivateIpAddress},
 		}
 	}
-	out.Tags = append(out.Tags, sdkTags(UsualTags(15))...)
+	out.Tags = append(out.Tags, sdkTags(UsualTags(18))...)
 }
