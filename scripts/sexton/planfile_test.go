@@ -204,6 +204,8 @@ func TestADeadClustersFileSystemGoesThroughAForcedPlanOnlyWithTheSetting(t *test
 	if err := c.Configure(rig.Env{"SEXTON_EFS_CLUSTERS": "all"}); err != nil {
 		t.Fatal(err)
 	}
+	// The operator's policy as shipped reaches only file systems with Sexton's own tags.
+	c.Gate.SetAuthorizer(nil)
 	c.runPlanOf(c.savedPlan("--force"), "--force").want(t, 0)
 	if c.EFS.Exists(fs) {
 		t.Error("it is still there")

@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"sync"
+
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
@@ -29,10 +31,15 @@ const (
 	surveyPage = 200
 )
 
-// packerTime reads the name that Packer gives a temporary key pair or group: packer_UUID,
-// or once "packer UUID". The UUID begins with the time, by the build host's clock.
+// packerName is what Packer calls a temporary key pair or group: packer_UUID, or once "packer UUID".
+// It is compiled on first use, so that a function's start does not pay for it.
+var packerName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^packer[_ ]([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+})
+
+// packerTime reads such a name, whose UUID begins with the time by the build host's clock.
 func packerTime(name string) (made time.Time, packers bool) {
-	uuid := regexp.MustCompile(`^packer[_ ]([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).FindStringSubmatch(name)
+	uuid := packerName().FindStringSubmatch(name)
 	if uuid == nil {
 		return time.Time{}, false
 	}
