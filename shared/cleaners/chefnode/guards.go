@@ -1,6 +1,7 @@
 package chefnode
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -92,6 +93,11 @@ func (s *candidate) tied() cleanup.Verdict {
 	}
 }
 
+func (s *candidate) recordsElsewhere() bool {
+	return s.node != nil &&
+		(cmp.Or(s.node.Account, s.Account) != s.Account || cmp.Or(s.node.Region, s.Region) != s.Region)
+}
+
 // thisAccount matters because another account's live instance is just as absent.
 func (s *candidate) thisAccount() cleanup.Verdict {
 	var account, region string
@@ -99,9 +105,9 @@ func (s *candidate) thisAccount() cleanup.Verdict {
 		account, region = s.node.Account, s.node.Region
 	}
 	switch {
-	case account != "" && account != s.Account, region != "" && region != s.Region:
+	case s.recordsElsewhere():
 		return cleanup.Keep(OtherAccount,
-			"it records account %.20s and region %.30s; a stack there can tell if it lives", account, region)
+			"it records account %.20s and region %.30s; only EC2 there can tell if it lives", account, region)
 	case account != "" && region != "" && s.recorded() != "":
 		return cleanup.Pass("it records this account and region")
 	case s.work.Force:

@@ -139,6 +139,10 @@ func (s *candidate) plan(now time.Time) cleanup.Plan {
 		plan.Guard("this-account", s.thisAccount())
 		plan.Guard("long-silent", s.longSilent(now))
 	} else {
+		if s.recordsElsewhere() {
+			// No event vouches for an instance of another scope, which this one's EC2 never knew.
+			plan.Guard("this-account", s.thisAccount())
+		}
 		plan.Guard("tied", s.tied())
 		plan.Guard("silent-since-event", s.silentSinceEvent())
 		if s.proof() == weak && !plan.Refused() {

@@ -47,8 +47,8 @@ var rules = []cleanup.Guard{
 	},
 	{
 		Name: "this-account",
-		Rule: "Where EC2 does not know the instance and Sexton never saw it end, the node records this account and " +
-			"region.",
+		Rule: "The node records no other account or region. Where EC2 does not know the instance and Sexton never " +
+			"saw it end, the node records these.",
 		Force: "waives if it records none",
 	},
 	{
