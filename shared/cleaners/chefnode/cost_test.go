@@ -47,7 +47,7 @@ func TestLoneEventTakesSixRoundTrips(t *testing.T) {
 			end(w, id)
 			w.InRounds(w.Drain,
 				"DescribeInstances BatchGetItem Search Search",
-				claims+"GetNode GetClient DescribeImages BatchGetItem"+c.saveTag,
+				claims+"GetNode GetClient GetClientKey DescribeImages BatchGetItem"+c.saveTag,
 				"PutItem BatchWriteItem",
 				"DeleteClient",
 				"DeleteNode",
