@@ -6,6 +6,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,9 @@ type Options struct {
 	// Port and ChefPort are on 127.0.0.1. Zero picks a free one.
 	Port, ChefPort int
 	// Frozen stops the clock at the present second, so that only Advance moves it.
-	Frozen       bool
+	Frozen bool
+	// At is where a frozen clock stops, if not at the present.
+	At           time.Time
 	ChefSecurity fakechef.Security
 }
 
@@ -77,7 +80,7 @@ func Start(options Options) (*Cloud, error) {
 		Clock: &clock.Clock{}, Accounts: fakeaccounts.New(), number: started.Add(1), scopes: map[gate.Scope]*Models{},
 	}}
 	if options.Frozen {
-		c.Clock = clock.Frozen(time.Now().Truncate(time.Second))
+		c.Clock = clock.Frozen(cmp.Or(options.At, time.Now()).Truncate(time.Second))
 	}
 	c.Gate = gate.New(c.Clock.Now)
 	if err := c.listen(options); err != nil {

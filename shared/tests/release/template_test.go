@@ -49,7 +49,7 @@ type upgrade struct{ was, now *samtemplate.Stack }
 
 // upgrades resolves the released template and today's with the same parameters.
 var upgrades = sync.OnceValues(func() (map[string]upgrade, error) {
-	released, errRead := os.ReadFile("testdata/template.yaml")
+	released, errRead := os.ReadFile("testdata/first/template.yaml")
 	generated, errGenerate := generate.Template(catalog.All)
 	errs := []error{errRead, errGenerate}
 	all := map[string]upgrade{}
