@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 )
 
@@ -17,7 +18,13 @@ func New(tb testing.TB, env Env) *Rig {
 // call that IAM would deny.
 func NewIn(tb testing.TB, cloud *sandbox.Cloud, env Env) *Rig {
 	tb.Helper()
-	r, err := Deploy(tb.Context(), cloud, catalog.All, env)
+	return NewOf(tb, cloud, catalog.All, env)
+}
+
+// NewOf is NewIn for any catalog. IAM judges by the template that the catalog generates.
+func NewOf(tb testing.TB, cloud *sandbox.Cloud, cleaners cleanup.Catalog, env Env) *Rig {
+	tb.Helper()
+	r, err := Deploy(tb.Context(), cloud, cleaners, env)
 	if err != nil {
 		tb.Fatal(err)
 	}
