@@ -66,7 +66,7 @@ Parameters:
     Default: 35m
     AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
     ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
-    Description: Longest time that a live node takes to check in again.
+    Description: 'Longest time that a live node takes to check in again: its interval, splay and run.'
   ChefAt:
     Type: String
     Default: terminated
@@ -131,7 +131,7 @@ Parameters:
     Default: "20"
     AllowedPattern: '^[1-9][0-9]{0,8}$'
     ConstraintDescription: must be a whole number from 1
-    Description: Most file systems to touch in an hour.
+    Description: Most file systems to touch in an hour. An access point that goes alone does not count.
 
   LedgerRetentionDays:
     Type: String

@@ -31,7 +31,7 @@ var (
 	}
 	runIntervalSetting = cleanup.Setting{
 		Variable: "SEXTON_CHEF_RUN_INTERVAL", Parameter: "ChefRunInterval", Default: "35m", Format: cleanup.Duration(),
-		Help: "Longest time that a live node takes to check in again.",
+		Help: "Longest time that a live node takes to check in again: its interval, splay and run.",
 	}
 	atSetting = cleanup.Setting{
 		Variable: "SEXTON_CHEF_AT", Parameter: "ChefAt", Default: string(instance.Terminated),

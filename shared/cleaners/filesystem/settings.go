@@ -34,7 +34,7 @@ var (
 	}
 	perHourSetting = cleanup.Setting{
 		Variable: "SEXTON_EFS_PER_HOUR", Parameter: "EfsPerHour", Default: "20", Format: cleanup.Count(),
-		Help: "Most file systems to touch in an hour.",
+		Help: "Most file systems to touch in an hour. An access point that goes alone does not count.",
 	}
 )
 
