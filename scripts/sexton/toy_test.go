@@ -40,7 +40,8 @@ func (k kites) fly(id string, flyer fakeec2.State) string {
 
 func (k kites) announce(id, state string) string {
 	e := k.Events.Scheduled()
-	e.Source, e.DetailType, e.Detail = "toy.sky", "Kite State Change", fmt.Appendf(nil, `{"kite":%q,"state":%q}`, id, state)
+	e.Source, e.DetailType = "toy.sky", "Kite State Change"
+	e.Detail = fmt.Appendf(nil, `{"kite":%q,"state":%q}`, id, state)
 	k.Send(toy.Function, e.String())
 	return e.String()
 }

@@ -74,14 +74,15 @@ func eachUpgrade(t *testing.T, check func(t *testing.T, was, now *samtemplate.St
 
 // differences are all that may differ from the released stack, as patterns of LOGICAL-ID.PROPERTY.
 var differences = map[string]string{
-	"the ledger's retention is a setting":        `\.Environment\.Variables\.SEXTON_LEDGER_RETENTION_DAYS$`,
-	"clusters can be named":                      `^ClearEfs\.Environment\.Variables\.SEXTON_EFS_CLUSTER_NAMES$`,
-	"a stack can be a hub":                       `\.Environment\.Variables\.SEXTON_(ACCOUNTS|REGIONS|ENFORCE_IN|MEMBER_ROLE)$`,
-	"the ledger can be recovered":                `^Ledger\.PointInTimeRecoverySpecification\.`,
-	"the first sweep follows the queue policies": `Sweep\.ScheduleExpression$|DeadLettersPolicy\.DependsOn\.0$`,
-	"one alarm replaces two":                     `(Expiry|Sweep|Failing)Alarm`,
-	"the cap's alarm is there only in enforce":   `CapAlarm`,
-	"an alarm says what it can show":             `StalledAlarm\.AlarmDescription$`,
+	"the ledger's retention is a setting": `\.Environment\.Variables\.SEXTON_LEDGER_RETENTION_DAYS$`,
+	"clusters can be named":               `^ClearEfs\.Environment\.Variables\.SEXTON_EFS_CLUSTER_NAMES$`,
+	"a stack can be a hub":                `\.Environment\.Variables\.SEXTON_(ACCOUNTS|REGIONS|ENFORCE_IN|MEMBER_ROLE)$`,
+	"the ledger can be recovered":         `^Ledger\.PointInTimeRecoverySpecification\.`,
+	"the first sweep is in no race":       `Sweep\.ScheduleExpression$|DeadLettersPolicy\.DependsOn\.0$`,
+	"one alarm replaces two":              `(Expiry|Sweep|Failing)Alarm`,
+	"only enforce has a cap alarm":        `CapAlarm`,
+	"an alarm says what it can show":      `StalledAlarm\.AlarmDescription$`,
+	"the builder has more memory":         `^TerminateBuilder\.MemorySize$`,
 	// TestAnUpgradeGivesNoRoleANewWayToChangeAnything says which.
 	"a role may read more": `Role\.Policies\.1\.PolicyDocument\.Statement\.0\.Action(\.\d+)?$`,
 }
