@@ -94,7 +94,7 @@ invoke: ## Run one function under the Lambda emulator, against that sandbox: FUN
 
 .PHONY: bench fuzz
 bench: ## Measure time, calls and memory against the sandbox (Linux; about seven minutes)
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./shared/tests/bench
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./shared/tests/bench ./scripts/sexton
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser for FUZZTIME

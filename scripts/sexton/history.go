@@ -114,7 +114,7 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 	}
 	slices.SortStableFunc(decisions.Found, func(a, b cleanup.Decision) int { return a.Time.Compare(b.Time) })
 	slices.SortStableFunc(acts.Found, func(a, b ledger.Act) int { return a.Time.Compare(b.Time) })
-	unreadable := append(decisions.Unreadable, acts.Unreadable...)
+	unreadable := slices.Concat(decisions.Unreadable, acts.Unreadable)
 	report := historyReport{Acts: []ledger.Act{}, KeptSince: a.keptSince(functions, options), Unreadable: len(unreadable)}
 
 	var rows []row

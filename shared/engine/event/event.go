@@ -124,7 +124,8 @@ func (a Address) parseChange(env envelope) (Event, error) {
 	trigger := a.Triggers[i]
 	ref, state, err := trigger.Parse(env.Detail)
 	if err != nil {
-		return Event{}, cleanup.Permanent(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", plain(err))
+		return Event{},
+			cleanup.Permanent(cleanup.UnreadableEvent, "the event's detail is missing or unreadable: %w", plain(err))
 	}
 	if err := a.validate(ref); err != nil {
 		return Event{}, err
