@@ -55,7 +55,7 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 		_, err = c.EC2.StopInstances(ctx, &ec2.StopInstancesInput{InstanceIds: ids})
 	case cleanup.Terminate:
 		_, err = c.EC2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: ids})
-	case cleanup.Delete:
+	case cleanup.Delete, cleanup.Restore:
 		return fmt.Errorf("cannot %s", step)
 	}
 	switch {

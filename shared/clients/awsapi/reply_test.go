@@ -108,7 +108,8 @@ func TestTheServicesOwnEmptyAnswersAreTaken(t *testing.T) {
 		}
 	}
 	api := efs.NewFromConfig(answer{status: http.StatusNoContent}.config(t))
-	if _, err := api.DeleteAccessPoint(t.Context(), &efs.DeleteAccessPointInput{AccessPointId: new("fsap-1")}); err != nil {
+	_, err := api.DeleteAccessPoint(t.Context(), &efs.DeleteAccessPointInput{AccessPointId: new("fsap-1")})
+	if err != nil {
 		t.Errorf("a delete that returns no data: %v", err)
 	}
 }

@@ -24,15 +24,15 @@ func newBuilderFleet(b *testing.B, otherImages int) fleet {
 	return f
 }
 
-// finishedBuild launches a builder with that many images, and returns it and the last.
-func (f fleet) finishedBuild(images int) (id, image string) {
-	id = f.EC2.Launch(fakeec2.Instance{
+// finishedBuild launches a builder with that many images, and returns the last.
+func (f fleet) finishedBuild(images int) (image string) {
+	id := f.EC2.Launch(fakeec2.Instance{
 		Tags: map[string]string{builder.Tag: "true"}, Launched: f.Clock.Now().Add(-time.Hour),
 	})
 	for range images {
 		image = f.EC2.AddImage(fakeec2.Image{SourceInstanceID: id})
 	}
-	return id, image
+	return image
 }
 
 func (f fleet) requireTerminations(n int) {
@@ -49,7 +49,7 @@ func BenchmarkBuilderLook(b *testing.B) {
 		b.Run(fmt.Sprint(images, " images"), func(b *testing.B) {
 			f := newBuilderFleet(b, images)
 			m := f.metered(builder.Function, binary)
-			_, image := f.finishedBuild(1)
+			image := f.finishedBuild(1)
 			f.AnnounceImage(image, "available")
 			m.deliver()
 			f.requireTerminations(1)
@@ -67,7 +67,7 @@ func BenchmarkBuilderLoad(b *testing.B) {
 		f := newBuilderFleet(b, 4000)
 		m := f.metered(builder.Function, binary)
 		for range 100 {
-			_, image := f.finishedBuild(20)
+			image := f.finishedBuild(20)
 			f.AnnounceImage(image, "available")
 		}
 		for range 100 / builder.Spec.Lambda.Batch {

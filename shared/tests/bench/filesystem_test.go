@@ -12,7 +12,10 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
-const efsFunction = "../../../functions/clear-efs"
+const (
+	efsFunction  = "../../../functions/clear-efs"
+	mountTargets = 3
+)
 
 // ownedTags are the 50 that a resource may have at most.
 func ownedTags(owner string) map[string]string {
@@ -21,7 +24,7 @@ func ownedTags(owner string) map[string]string {
 	return tags
 }
 
-func (f fleet) fileSystem(owner string, mountTargets int) string {
+func (f fleet) fileSystem(owner string) string {
 	fs := f.EFS.AddFileSystem(fakeefs.FileSystem{Tags: ownedTags(owner), Created: f.Clock.Now().Add(-time.Hour)})
 	for range mountTargets {
 		f.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: fs})
@@ -42,7 +45,7 @@ func BenchmarkEFSLoad(b *testing.B) {
 	b.Run("10000 access points of 50 tags", func(b *testing.B) {
 		f, m := deploy(b, cleanup.DryRun)
 		owner := f.EC2.Launch(fakeec2.Instance{})
-		fs := f.fileSystem(owner, 3)
+		fs := f.fileSystem(owner)
 		for range 10_000 {
 			f.EFS.AddAccessPoint(fakeefs.AccessPoint{FileSystemID: fs, Tags: ownedTags(owner)})
 		}
@@ -59,9 +62,9 @@ func BenchmarkEFSLoad(b *testing.B) {
 		for i := range 1000 {
 			owner := f.EC2.Launch(fakeec2.Instance{})
 			if i < 200 || i >= 500 {
-				f.fileSystem(owner, 3)
+				f.fileSystem(owner)
 			} else {
-				f.fileSystem("tag:Role=web", 3)
+				f.fileSystem("tag:Role=web")
 			}
 			if i < 500 {
 				f.end(owner, filesystem.Function)
@@ -69,7 +72,7 @@ func BenchmarkEFSLoad(b *testing.B) {
 		}
 		m.deliver()
 		deleted := f.Gate.Count(gate.EFS, "DeleteMountTarget")
-		if b.ReportMetric(float64(deleted)/3, "file-systems-cleared"); deleted == 0 {
+		if b.ReportMetric(float64(deleted)/mountTargets, "file-systems-cleared"); deleted == 0 {
 			b.Fatal("the invocation made no progress")
 		}
 		m.judge()
@@ -77,9 +80,9 @@ func BenchmarkEFSLoad(b *testing.B) {
 	b.Run("a sweep of 1000 file systems and a fleet of 1000", func(b *testing.B) {
 		f, m := deploy(b, cleanup.Enforce)
 		for range 1000 {
-			f.fileSystem(f.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"Role": "web"}}), 3)
+			f.fileSystem(f.EC2.Launch(fakeec2.Instance{Tags: map[string]string{"Role": "web"}}))
 		}
-		f.fileSystem("tag:Role=web", 3)
+		f.fileSystem("tag:Role=web")
 		f.Sweep(filesystem.Function)
 		if m.deliver(); f.Gate.Count(gate.DynamoDB, "PutItem") < 1001 {
 			b.Fatal("the sweep did not record every owner")
