@@ -63,7 +63,7 @@ func (s *candidate) sameInstance() cleanup.Verdict {
 	if id := s.provisioned(); cleanup.ValidInstanceID(id) && id != s.instanceID {
 		return cleanup.Keep(OtherInstance, "chef-provisioning made another instance for it, %s", id)
 	}
-	for _, id := range namedInstances(s.name) {
+	for _, id := range instance.IDsIn(s.name) {
 		if id != s.instanceID {
 			return cleanup.Keep(OtherInstance, "its name holds another instance, %s", id)
 		}

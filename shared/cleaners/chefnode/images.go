@@ -138,7 +138,7 @@ func (q *lookup) keepOwnNode(ctx context.Context, imaged *lookup) error {
 		if err != nil {
 			return err
 		}
-		if node != nil && cmp.Or(node.InstanceID, NamedInstance(s.name)) == q.instanceID {
+		if node != nil && cmp.Or(node.InstanceID, instance.NamedIn(s.name)) == q.instanceID {
 			q.candidates = []*candidate{s}
 			return nil
 		}

@@ -64,7 +64,7 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 	if err != nil {
 		return cleanup.Page{Warning: err}, nil
 	}
-	orphans := slices.DeleteFunc(slices.Clone(clients), func(name string) bool { return NamedInstance(name) == "" })
+	orphans := slices.DeleteFunc(slices.Clone(clients), func(name string) bool { return instance.NamedIn(name) == "" })
 	if len(entries)+len(orphans) == 0 {
 		return cleanup.Page{}, nil
 	}
@@ -86,7 +86,7 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 	})
 	ids := make([]string, len(orphans))
 	for i, name := range orphans {
-		ids[i] = NamedInstance(name)
+		ids[i] = instance.NamedIn(name)
 	}
 	instances, err := instance.ByID(ctx, c.EC2, ids)
 	for i, name := range orphans {

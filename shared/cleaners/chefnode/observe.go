@@ -140,9 +140,9 @@ func (c *Cleaner) openByName(ctx context.Context, work cleanup.Work) ([]*lookup,
 		q := &lookup{Cleaner: c, work: work}
 		q.work.Organization = org.URL()
 		node, err := org.Node(ctx, work.ID)
-		q.instanceID = NamedInstance(work.ID)
+		q.instanceID = instance.NamedIn(work.ID)
 		if node != nil {
-			ids := slices.Concat([]string{node.InstanceID}, InstanceIDs(work.ID), []string{node.Provisioned})
+			ids := slices.Concat([]string{node.InstanceID}, instance.WholeIDsIn(work.ID), []string{node.Provisioned})
 			if i := slices.IndexFunc(ids, cleanup.ValidInstanceID); i >= 0 {
 				q.instanceID = ids[i]
 			}

@@ -108,7 +108,9 @@ func (s *survey) machines(ctx context.Context, facts cleanup.Facts) (fleet, erro
 func (s *survey) item(machines fleet, kind cleanup.Kind, name string, hit chefapi.Hit) cleanup.Item {
 	item := cleanup.Item{Ref: cleanup.Ref{Kind: kind, ID: name, Organization: s.org.URL()}, Since: hit.CheckedIn}
 	ties := slices.Concat(
-		[]string{hit.InstanceID}, InstanceIDs(name), []string{hit.Provisioned, NamedInstance(name), machines.ended[name]})
+		[]string{hit.InstanceID}, instance.WholeIDsIn(name), []string{
+			hit.Provisioned, instance.NamedIn(name), machines.ended[name],
+		})
 	if i := slices.IndexFunc(ties, cleanup.ValidInstanceID); i >= 0 {
 		item.Instance = ties[i]
 	}

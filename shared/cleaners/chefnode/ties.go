@@ -1,11 +1,10 @@
 package chefnode
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 // proof is how firmly a name is tied to the instance.
@@ -17,54 +16,14 @@ const (
 	strong
 )
 
-const longIDDigits = 17
-
-var (
-	// The left edge keeps "ami-…" and "eni-…" out, and taking every hex digit keeps
-	// an 8-digit ID from matching the start of a longer one.
-	idInName = regexp.MustCompile(`(?:^|[^A-Za-z0-9])(i-[0-9a-f]+)`)
-	// Every long ID that EC2 has given out begins with a zero.
-	digitsInName = regexp.MustCompile(`(\b[a-z]+-|[^0-9a-f]|^)(0[0-9a-f]+)`)
-)
-
-// InstanceIDs returns the whole instance IDs in a node's name.
-func InstanceIDs(name string) []string {
-	var ids []string
-	for _, m := range idInName.FindAllStringSubmatch(name, -1) {
-		if cleanup.ValidInstanceID(m[1]) {
-			ids = append(ids, m[1])
-		}
-	}
-	return ids
-}
-
-// namedInstances is InstanceIDs, followed by the long IDs whose digits stand alone in the name.
-func namedInstances(name string) []string {
-	ids := InstanceIDs(name)
-	for _, m := range digitsInName.FindAllStringSubmatch(strings.ToLower(name), -1) {
-		if len(m[2]) == longIDDigits && !slices.Contains([]string{"ami-", "eni-", "vol-", "vpc-", "subnet-"}, m[1]) {
-			ids = append(ids, "i-"+m[2])
-		}
-	}
-	return ids
-}
-
-// NamedInstance returns the instance that a name points to by its ID or that ID's 17 digits, or empty.
-func NamedInstance(name string) string {
-	if ids := namedInstances(name); len(ids) > 0 {
-		return ids[0]
-	}
-	return ""
-}
-
 func holdsID(name, instanceID string) bool {
-	return strings.Contains(name, instanceID) && slices.Contains(InstanceIDs(name), instanceID)
+	return strings.Contains(name, instanceID) && slices.Contains(instance.WholeIDsIn(name), instanceID)
 }
 
 // holdsDigits leaves out short IDs, whose eight digits could be anything.
 func holdsDigits(name, instanceID string) bool {
 	digits := strings.TrimPrefix(instanceID, "i-")
-	return len(digits) == longIDDigits && strings.Contains(strings.ToLower(name), digits)
+	return len(digits) == instance.LongIDDigits && strings.Contains(strings.ToLower(name), digits)
 }
 
 func (s *candidate) proof() proof {
@@ -96,13 +55,13 @@ func (s *candidate) explainProof() (proof, string) {
 // namedByEC2 reports whether the name is one that an image cannot have carried:
 // the host name that EC2 gave the instance, or one of its tags.
 func (s *candidate) namedByEC2() bool {
-	isHost := slices.ContainsFunc(s.node.Hostnames, func(host string) bool { return sameHost(s.name, host) })
+	isHost := slices.ContainsFunc(s.node.Hostnames, func(host string) bool { return instance.SameHost(s.name, host) })
 	for _, tag := range []string{s.labels.Node, s.labels.Name} {
-		if strings.EqualFold(s.name, tag) || isHost && sameHost(s.name, tag) {
+		if strings.EqualFold(s.name, tag) || isHost && instance.SameHost(s.name, tag) {
 			return true
 		}
 	}
-	return sameHost(s.name, s.node.LocalHostname)
+	return instance.SameHost(s.name, s.node.LocalHostname)
 }
 
 // taggedOnly reports whether the instance's tag is the whole tie.

@@ -1,4 +1,4 @@
-// Package instance reads EC2 instances for all three cleaners.
+// Package instance reads EC2 instances for every cleaner.
 package instance
 
 import (
@@ -38,7 +38,8 @@ type Instance struct {
 	PrivateDNS string
 	PrivateIP  string
 	PublicDNS  string
-	KeyName    string
+	Network
+	KeyName string
 	// ImageID is the image that it was launched from, which may since be deregistered.
 	ImageID string
 	// Launched is the time of the latest start, not of the first.
@@ -60,6 +61,7 @@ func fromEC2(in *types.Instance) Instance {
 		PrivateDNS:  aws.ToString(in.PrivateDnsName),
 		PrivateIP:   aws.ToString(in.PrivateIpAddress),
 		PublicDNS:   aws.ToString(in.PublicDnsName),
+		Network:     networkOf(in),
 		KeyName:     aws.ToString(in.KeyName),
 		ImageID:     aws.ToString(in.ImageId),
 		Launched:    aws.ToTime(in.LaunchTime),
