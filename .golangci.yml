@@ -68,6 +68,8 @@ linters:
           allow:
             - github.com/sexton/sexton/shared/cleanup
             - github.com/sexton/sexton/shared/clients
+            - github.com/sexton/sexton/shared/cleaners/registry
+            - github.com/sexton/sexton/shared/cleaners/roster
           deny:
             - {pkg: github.com/sexton/sexton/, desc: a cleaner imports neither the engine nor another cleaner}
             - {pkg: github.com/aws/aws-lambda-go, desc: cleaners also run in the CLI}

@@ -133,6 +133,20 @@ Parameters:
     ConstraintDescription: must be a whole number from 1
     Description: Most file systems to touch in an hour. An access point that goes alone does not count.
 
+  Roster:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", "on"]
+    Description: >-
+      on writes down each instance's names and addresses while it lives, and announces its end. A function that needs
+      the roster switches it on.
+  RosterGrace:
+    Type: String
+    Default: 30m
+    AllowedPattern: '^([1-9][0-9]{0,3}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|[1-9][0-9]*(\.[0-9]+)?(ms|s|m|h)([0-9]+(\.[0-9]+)?(ms|s|m|h))*)$'
+    ConstraintDescription: must be a duration above zero, such as 90m or 1d12h
+    Description: How long EC2 must go on not knowing an instance, with no event, before it counts as ended.
+
   LedgerRetentionDays:
     Type: String
     Default: "90"
@@ -222,8 +236,8 @@ Conditions:
   IsHub: !Or [!Condition HasAccounts, !Condition HasRegions]
   CoversOrganization: !Equals [!Ref Accounts, organization]
   BuilderModeIsNotOff: !Not [!Equals [!Ref BuilderMode, "off"]]
-  BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
   HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
+  BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
   HasChefSecret: !Not [!Equals [!Ref ChefSecret, ""]]
   ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
   ChefModeIsEnforce: !Equals [!Ref ChefMode, enforce]
@@ -236,11 +250,13 @@ Conditions:
   DeregisterChefInVpc: !And [!Condition HasChefSubnets, !Condition HasChefSecurityGroups]
   ChefAtIsShuttingDown: !Equals [!Ref ChefAt, shutting-down]
   EfsModeIsNotOff: !Not [!Equals [!Ref EfsMode, "off"]]
-  EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
   EfsClustersIsOff: !Equals [!Ref EfsClusters, "off"]
   EfsClustersIsNotOff: !Not [!Equals [!Ref EfsClusters, "off"]]
   EfsClustersIsDependents: !Equals [!Ref EfsClusters, dependents]
   EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
+  EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
+  RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
+  RecordInstanceInHub: !And [!Condition IsHub, !Condition RosterIsNotOff]
   SweepsHourly: !Equals [!Ref SweepSchedule, rate(1 hour)]
   HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
@@ -262,6 +278,7 @@ Globals:
         SEXTON_REGIONS: !Ref Regions
         SEXTON_ENFORCE_IN: !Ref EnforceIn
         SEXTON_MEMBER_ROLE: !Ref MemberRole
+        SEXTON_ROSTER: !If [RosterIsNotOff, "on", "off"]
         # `sam local invoke` passes on only the variables that are declared here.
         AWS_ENDPOINT_URL: ""
 
@@ -1329,6 +1346,274 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # ---- Roster ----
+
+  RecordInstance:
+    Type: AWS::Serverless::Function
+    Condition: RosterIsNotOff
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Writes down each instance's names and addresses, and announces its end.
+      CodeUri: .
+      Role: !GetAtt RecordInstanceRole.Arn
+      MemorySize: 512
+      Timeout: 120
+      LoggingConfig: {LogGroup: !Ref RecordInstanceLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt RecordInstanceDeadLetters.Arn}
+      Environment:
+        Variables:
+          SEXTON_QUEUE_URL: !Ref RecordInstanceQueue
+          SEXTON_DLQ_URL: !Ref RecordInstanceDeadLetters
+          SEXTON_ROSTER_GRACE: !Ref RosterGrace
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [RosterIsNotOff, true, false]
+            Queue: !GetAtt RecordInstanceQueue.Arn
+            BatchSize: 100
+            MaximumBatchingWindowInSeconds: 2
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  RecordInstanceRole:
+    Type: AWS::IAM::Role
+    Condition: RosterIsNotOff
+    Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt RecordInstanceQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt RecordInstanceDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt RecordInstanceLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-RecordInstance
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ec2:DescribeInstances
+                Resource: "*"
+
+  RecordInstanceLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: RosterIsNotOff
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  RecordInstanceQueue:
+    Type: AWS::SQS::Queue
+    Condition: RosterIsNotOff
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 722
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt RecordInstanceDeadLetters.Arn, maxReceiveCount: 16}
+
+  RecordInstanceDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: RosterIsNotOff
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  RecordInstanceQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: RosterIsNotOff
+    Properties:
+      Queues: [!Ref RecordInstanceQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt RecordInstanceQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt RecordInstanceRule.Arn
+                  - !If [RecordInstanceInHub, !GetAtt RecordInstanceHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt RecordInstanceSweep.Arn
+
+  RecordInstanceDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: RosterIsNotOff
+    DependsOn: RecordInstanceQueuePolicy
+    Properties:
+      Queues: [!Ref RecordInstanceDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt RecordInstanceDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt RecordInstanceRule.Arn
+                  - !If [RecordInstanceInHub, !GetAtt RecordInstanceHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt RecordInstanceSweep.Arn
+
+  RecordInstanceRule:
+    Type: AWS::Events::Rule
+    Condition: RosterIsNotOff
+    Properties:
+      State: !If [RosterIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [running, terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt RecordInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt RecordInstanceDeadLetters.Arn}
+
+  RecordInstanceHubRule:
+    Type: AWS::Events::Rule
+    Condition: RecordInstanceInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: !If [RosterIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [running, terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt RecordInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt RecordInstanceDeadLetters.Arn}
+
+  RecordInstanceSweep:
+    Type: AWS::Events::Rule
+    Condition: RosterIsNotOff
+    Properties:
+      State: !If [RosterIsNotOff, ENABLED, DISABLED]
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
+      Targets:
+        - Id: work
+          Arn: !GetAtt RecordInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt RecordInstanceDeadLetters.Arn}
+
+  RecordInstanceDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RosterIsNotOff
+    Properties:
+      AlarmDescription: RecordInstance gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt RecordInstanceDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  RecordInstanceFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RosterIsNotOff
+    Properties:
+      AlarmDescription: RecordInstance crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref RecordInstance}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref RecordInstance}]
+            Stat: Sum
+            Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
+  RecordInstanceStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: RosterIsNotOff
+    Properties:
+      AlarmDescription: RecordInstance is not reading its queue. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt RecordInstanceQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
 Outputs:
   Ledger:
     Description: The table of decisions and Chef snapshots. It outlives the stack.
@@ -1357,3 +1642,11 @@ Outputs:
   ClearEfsDeadLetters:
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref ClearEfsDeadLetters
+  RecordInstance:
+    Condition: RosterIsNotOff
+    Description: The function's name.
+    Value: !Ref RecordInstance
+  RecordInstanceDeadLetters:
+    Condition: RosterIsNotOff
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref RecordInstanceDeadLetters

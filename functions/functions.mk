@@ -1,5 +1,6 @@
 # Written by `make generate` from the catalog. Do not edit.
-FUNCTIONS := TerminateBuilder DeregisterChef ClearEfs
+FUNCTIONS := TerminateBuilder DeregisterChef ClearEfs RecordInstance
 FOLDER_TerminateBuilder := terminate-builder
 FOLDER_DeregisterChef := deregister-chef
 FOLDER_ClearEfs := clear-efs
+FOLDER_RecordInstance := record-instance

@@ -74,6 +74,13 @@ Parameters:
       Read kubernetes.io/cluster/NAME=owned as ownership. A cluster counts as gone only if its control plane was seen.
       This widens the role, because IAM cannot match a tag key by prefix. With dependents it may delete any mount
       target, and with all any file system, that sexton:keep does not protect.
+  Roster:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", "on"]
+    Description: >-
+      What RecordInstance may do in this account. With off it has no role here. Otherwise it may read, which is all that
+      it does in AWS.
 
 Conditions:
   InOtherAccount: !Not [!Equals [!Ref AWS::AccountId, !Ref HubAccount]]
@@ -95,6 +102,8 @@ Conditions:
   EfsClustersIsDependents: !Equals [!Ref EfsClusters, dependents]
   EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
+  RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
+  HasRecordInstance: !And [!Condition HasRoles, !Condition RosterIsNotOff]
 
 Resources:
   # One rule sends each event once, however many functions take it. The hub drops those that none wants.
@@ -115,7 +124,7 @@ Resources:
           - source: [aws.ec2]
             detail-type: [EC2 Instance State-change Notification]
             detail:
-              state: [shutting-down, terminated]
+              state: [running, shutting-down, terminated]
       Targets:
         - Id: hub
           Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccount}:event-bus/${HubStack}-hub
@@ -341,6 +350,29 @@ Resources:
                       aws:ResourceTag/sexton:keep: "false"
           - !Ref AWS::NoValue
 
+  RecordInstanceRole:
+    Type: AWS::IAM::Role
+    Condition: HasRecordInstance
+    Properties:
+      RoleName: !Sub ${MemberRole}-RecordInstance
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-RecordInstanceRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ec2:DescribeInstances
+                Resource: "*"
+
   # The CLI may do what each function may, and look after the forwarding.
   OperatorRole:
     Type: AWS::IAM::Role
@@ -513,4 +545,14 @@ Resources:
                   Condition:
                     "Null":
                       aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+        - !If
+          - HasRecordInstance
+          - PolicyName: observe-record-instance
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ec2:DescribeInstances
+                  Resource: "*"
           - !Ref AWS::NoValue

@@ -12,7 +12,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -44,7 +43,7 @@ func newCLI(t *testing.T, env rig.Env) *cli {
 
 // deployStack makes the functions, with their present settings, a stack of this name.
 func (c *cli) deployStack(name string) {
-	for _, function := range catalog.All.Functions() {
+	for _, function := range c.Names() {
 		d := c.Functions[function]
 		c.stacks.AddFunction(name, string(function), sandbox.Function{Environment: d.Env, Invoke: d.Invoke})
 	}

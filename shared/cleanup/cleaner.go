@@ -33,6 +33,11 @@ type Sharer interface {
 	In(Env) Cleaner
 }
 
+// A Restorer is a Cleaner that can put back what it removed for an instance, from the copy that it saved.
+type Restorer interface {
+	RestoreCopy(ctx context.Context, facts Facts, target Ref, instanceID string) error
+}
+
 // An Observation turns what was read for one item of work into a plan for each
 // of its targets. It is a pure function of the time.
 type Observation func(now time.Time) []Plan

@@ -13,6 +13,8 @@ const Retention = 90 * 24 * time.Hour
 type FactKey struct {
 	Subject string
 	Name    string
+	// Shared makes it one fact for all of a hub's scopes.
+	Shared bool
 }
 
 // Fact is something a cleaner knows now and could not find out later.
@@ -23,6 +25,8 @@ type Fact struct {
 	// and concurrent writers cannot move it backwards. With equal ranks the
 	// first write stands.
 	Rank int64
+	// Lifetime, if set, replaces the retention. The ledger has no delete.
+	Lifetime time.Duration
 	// Expires is set by the ledger.
 	Expires time.Time
 	// Err is set, and Value empty, for a fact in a format that this release cannot read.
@@ -36,6 +40,8 @@ type Facts interface {
 	Get(ctx context.Context, keys []FactKey, targets ...Ref) (map[FactKey]Fact, error)
 	// All returns every fact about a subject.
 	All(ctx context.Context, subject string) ([]Fact, error)
+	// AllShared is All for shared facts.
+	AllShared(ctx context.Context, subject string) ([]Fact, error)
 	// Put saves a fact unless one of equal or higher rank stands, and
 	// reports whether it did.
 	Put(ctx context.Context, fact Fact) (bool, error)

@@ -26,7 +26,7 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
-// Permanent makes a failure that no retry can mend.
+// Permanent makes a failure that no retry can fix.
 func Permanent(reason Reason, format string, args ...any) error {
 	return &Failure{Reason: reason, Permanent: true, Err: fmt.Errorf(format, args...)}
 }
@@ -43,6 +43,9 @@ func Classify(err error) Failure {
 	}
 	return Failure{Reason: Unexpected, Err: err}
 }
+
+// ErrOutdated is returned by a step whose resource has changed since the plan. The engine looks again.
+var ErrOutdated = errors.New("it has changed since it was read")
 
 // Refusal is returned by a step that found, too late for the plan, that its
 // target must be kept.

@@ -23,6 +23,8 @@ const (
 	Off     Mode = "off"
 	DryRun  Mode = "dry-run"
 	Enforce Mode = "enforce"
+	// On is the mode of a function that changes nothing, and so has no dry run.
+	On Mode = "on"
 )
 
 // Decision is an outcome as it is logged, kept in the ledger and shown.

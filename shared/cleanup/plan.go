@@ -28,6 +28,10 @@ type Plan struct {
 
 	// Learned is saved whatever the outcome, in a dry run too.
 	Learned []Fact
+	// Notices are published once that is saved, unless the function is in a dry run.
+	Notices []Notice
+	// Done is saved last, and only if the notices went out and any steps were all taken.
+	Done []Fact
 	// Backup is saved before the first step. If that fails, no step is taken.
 	Backup *Fact
 	Steps  []Step

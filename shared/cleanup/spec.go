@@ -27,11 +27,13 @@ type Spec struct {
 	// Mode is made by ModeSetting.
 	Mode     Setting
 	Settings []Setting
-	Guards   []Guard
-	Reasons  []ReasonHelp
-	Lambda   Sizing
-	Rights   Rights
-	New      func(Env) (Cleaner, error)
+	// NeedsRoster deploys the roster wherever this function is.
+	NeedsRoster bool
+	Guards      []Guard
+	Reasons     []ReasonHelp
+	Lambda      Sizing
+	Rights      Rights
+	New         func(Env) (Cleaner, error)
 }
 
 // Env is what a cleaner is made from.
@@ -103,6 +105,17 @@ func (s Spec) Takes(kind Kind) bool {
 	_, found := s.Kind(kind)
 	return found
 }
+
+// KeepsRoster reports whether this is the function that writes the roster.
+func (s Spec) KeepsRoster() bool { return s.Mode.Variable == RosterSetting.Variable }
+
+// HearsEnds reports whether the function takes the event of an instance's termination.
+func (s Spec) HearsEnds() bool {
+	return slices.ContainsFunc(s.Triggers, func(t Trigger) bool { return slices.Contains(t.States, "terminated") })
+}
+
+// Optional reports whether a stack has the function only when it is asked for.
+func (s Spec) Optional() bool { return s.Mode.Default == string(Off) || len(s.Missing(nil)) > 0 }
 
 // Missing returns the required settings that have no value. The template
 // leaves out a function that has any.

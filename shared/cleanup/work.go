@@ -29,6 +29,10 @@ type Work struct {
 	// EventTime is when AWS announced the change. It is the evidence that
 	// outlives EC2's memory, and is zero for work that no event vouches for.
 	EventTime time.Time `json:"eventTime,omitzero"`
+	// State is what the event said that the resource had entered.
+	State string `json:"state,omitempty"`
+	// Inferred means that the roster stands in for the event. Such work counts against the cap.
+	Inferred bool `json:"inferred,omitempty"`
 	// Received starts the work's deadline. A replay resets it.
 	Received time.Time `json:"received,omitzero"`
 	// Turn is set on the messages of a hub's sweep.

@@ -39,7 +39,23 @@ func (r *run) carryOut(ctx context.Context, t *task) error {
 		// Sexton announced this deletion, and now sees it done.
 		t.plan.Outcome, t.plan.Reason = cleanup.Cleaned, t.last.Proof
 	}
-	return r.saveFacts(ctx, t.plan.Learned)
+	if err := r.saveFacts(ctx, t.plan.Learned); err != nil || t.plan.Outcome != cleanup.Nothing {
+		return err
+	}
+	return r.finish(ctx, &t.plan)
+}
+
+// finish follows a plan that has nothing more to do.
+func (r *run) finish(ctx context.Context, plan *cleanup.Plan) error {
+	if len(plan.Notices) > 0 && r.Mode == cleanup.DryRun {
+		return nil
+	}
+	for _, notice := range plan.Notices {
+		if err := r.Publish(ctx, notice); err != nil {
+			return err
+		}
+	}
+	return r.saveFacts(ctx, plan.Done)
 }
 
 func (r *run) saveFacts(ctx context.Context, facts []cleanup.Fact) error {
@@ -119,7 +135,7 @@ func (r *run) checkPause(ctx context.Context, t *task) error {
 }
 
 func (r *run) checkCap(ctx context.Context, t *task) error {
-	if !t.plan.Capped || t.work.Force {
+	if !t.plan.Capped && !t.work.Inferred || t.work.Force {
 		return nil
 	}
 	room, err := r.Ledger.Spend(ctx, r.Address.Function, t.plan.Target, r.limits.PerHour)
@@ -152,6 +168,11 @@ func (r *run) apply(ctx context.Context, t *task) error {
 			plan.Outcome, plan.Reason, plan.Detail = cleanup.Kept, refusal.Reason, refusal.Detail
 			return nil
 		}
+		if errors.Is(err, cleanup.ErrOutdated) {
+			r.postpone(t, r.Now().Add(shortWait), err.Error())
+			t.lookAgain = true
+			return nil
+		}
 		if err != nil && plan.Confirm && i > 0 && !cleanup.Classify(err).Permanent {
 			// A long job under throttling would run out of tries. One that got
 			// somewhere goes on without spending any.
@@ -169,5 +190,7 @@ func (r *run) apply(ctx context.Context, t *task) error {
 	} else {
 		plan.Outcome = cleanup.Cleaned
 	}
+	// The steps stand whatever becomes of this, so its failure only asks for a retry.
+	plan.Err = r.finish(ctx, plan)
 	return nil
 }

@@ -34,6 +34,10 @@ type Engine struct {
 	Queue       queue.Pair
 	Log         *slog.Logger
 	Listeners   []Listener
+	// Publish sends a plan's notice.
+	Publish func(context.Context, cleanup.Notice) error
+	// MissedEnds has each sweep take the ends that the roster found with no event.
+	MissedEnds bool
 	// Flush, if set, sends on what the listeners have gathered.
 	Flush func(context.Context)
 	Now   func() time.Time

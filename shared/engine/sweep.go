@@ -37,6 +37,9 @@ func (r *run) sweep(ctx context.Context, result *Result) error {
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
+	if !s.paused && s.turn.Number <= 1 {
+		s.warn(ctx, s.takeMissedEnds(ctx))
+	}
 	for !s.Started.IsZero() && !s.outOfTime(ctx) {
 		if err := s.page(ctx); err != nil {
 			return err
@@ -109,11 +112,7 @@ func (s *sweeper) page(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if page.Warning != nil {
-		warning := s.announce(ctx, s.result.Work, cleanup.Fail(s.result.Work.Ref, page.Warning))
-		s.recordFailures(ctx, []Result{warning})
-		s.result.Decisions = append(s.result.Decisions, warning.Decisions...)
-	}
+	s.warn(ctx, page.Warning)
 	if err := s.saveFacts(ctx, page.Learned); err != nil {
 		return err
 	}
@@ -140,6 +139,15 @@ func (s *sweeper) page(ctx context.Context) error {
 		s.Position = before
 	}
 	return cmp.Or(sendErr, s.Ledger.SetPosition(ctx, s.Address.Function, s.Position))
+}
+
+// warn reports a failure that does not stop the sweep.
+func (s *sweeper) warn(ctx context.Context, err error) {
+	if err != nil {
+		warning := s.announce(ctx, s.result.Work, cleanup.Fail(s.result.Work.Ref, err))
+		s.recordFailures(ctx, []Result{warning})
+		s.result.Decisions = append(s.result.Decisions, warning.Decisions...)
+	}
 }
 
 func (s *sweeper) previewAll(ctx context.Context, work map[cleanup.Scope][]cleanup.Work) {

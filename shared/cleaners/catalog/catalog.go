@@ -5,6 +5,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleaners/recorder"
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
@@ -13,4 +14,5 @@ var All = cleanup.Catalog{
 	builder.Spec,
 	chefnode.Spec,
 	filesystem.Spec,
+	recorder.Spec,
 }

@@ -62,8 +62,10 @@ type Cleaner struct {
 	Account       string
 	Region        string
 	Settings      Settings
-	Now           func() time.Time
-	Parallel      int
+	// Roster is set where the stack keeps one.
+	Roster   bool
+	Now      func() time.Time
+	Parallel int
 }
 
 // New returns the cleaner for the organizations in the settings' secret.
@@ -84,6 +86,7 @@ func NewWith(directory *chefapi.Directory, env cleanup.Env) *Cleaner {
 	return &Cleaner{
 		Organizations: organizations, EC2: ec2.NewFromConfig(env.AWS),
 		Account: env.Account, Region: env.Region, Settings: ReadSettings(env.Settings), Now: env.Now, Parallel: parallel,
+		Roster: env.Settings.RosterKept(),
 	}
 }
 

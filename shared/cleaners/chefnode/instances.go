@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/instance"
@@ -39,6 +40,9 @@ func (c *Cleaner) readInstances(ctx context.Context, facts cleanup.Facts, all []
 	for _, q := range all {
 		if id := q.instanceID; id != "" {
 			lookups, ids, keys = append(lookups, q), append(ids, id), append(keys, labelsKey(id), endKey(id))
+			if c.Roster {
+				keys = append(keys, roster.Key(id))
+			}
 		}
 	}
 	var instances map[string]instance.Instance
@@ -56,6 +60,11 @@ func (c *Cleaner) readInstances(ctx context.Context, facts cleanup.Facts, all []
 
 func (q *lookup) recallLabels(known map[cleanup.FactKey]cleanup.Fact) error {
 	q.labels = q.labelsOf(q.instance)
+	if record, err := roster.In(known, q.instanceID); err != nil {
+		return err
+	} else if len(q.instance.Tags) == 0 && record.Scope == (cleanup.Scope{Account: q.Account, Region: q.Region}) {
+		q.labels = q.labelsOf(instance.Instance{Tags: record.Tags}) // EC2 has already dropped them
+	}
 	key := labelsKey(q.instanceID)
 	saved, err := readFact[labels](known, key)
 	switch gone := q.judgeInstance(q.Now()); {

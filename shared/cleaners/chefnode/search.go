@@ -9,6 +9,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 const (
@@ -92,7 +93,7 @@ var hexLetter = regexp.MustCompile(`[a-f]`)
 func wildcardClauses(instanceID string) []string {
 	digits := strings.TrimPrefix(instanceID, "i-")
 	switch masked := hexLetter.ReplaceAllString(digits, "?"); {
-	case len(digits) != longIDDigits:
+	case len(digits) != instance.LongIDDigits:
 		return []string{"name:*" + instanceID + "*"}
 	case strings.Count(masked, "?") <= maxMasked:
 		return []string{"name:*" + masked + "*"}

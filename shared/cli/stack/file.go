@@ -115,6 +115,10 @@ func (f *File) implied(spec cleanup.Spec, shared map[string]string, all sections
 	if all[everyFunction] == nil || len(spec.Missing(shared)) > 0 {
 		return false
 	}
+	// A file written for an earlier release must not gain a function.
+	if spec.NeedsRoster || spec.Mode.Default == string(cleanup.Off) {
+		return false
+	}
 	for _, setting := range settings.Common() {
 		// With no other section, the missing setting is an error that Stack reports.
 		if setting.Parameter == "" && shared[setting.Variable] == "" && len(all) > 1 {

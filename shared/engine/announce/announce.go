@@ -87,9 +87,22 @@ func (p *Publisher) Hear(r engine.Report) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.pending = append(p.pending, types.PutEventsRequestEntry{
-		Source: aws.String("sexton"), DetailType: aws.String("Sexton Outcome"), Detail: aws.String(string(body)),
+	p.pending = append(p.pending, entry("Sexton Outcome", body))
+}
+
+// Publish sends one notice at once. Unlike an outcome event's, its failure is the work's.
+func (p *Publisher) Publish(ctx context.Context, notice cleanup.Notice) error {
+	out, err := p.API.PutEvents(ctx, &eventbridge.PutEventsInput{
+		Entries: []types.PutEventsRequestEntry{entry(notice.DetailType, notice.Detail)},
 	})
+	if err == nil && (len(out.Entries) != 1 || aws.ToString(out.Entries[0].EventId) == "") {
+		err = errors.New("EventBridge did not accept it")
+	}
+	return awsapi.Wrap(err, "publish %s", notice.DetailType)
+}
+
+func entry(detailType string, detail []byte) types.PutEventsRequestEntry {
+	return types.PutEventsRequestEntry{Source: new("sexton"), DetailType: &detailType, Detail: new(string(detail))}
 }
 
 // Flush sends what has been heard, and says how many events were lost and why.

@@ -144,7 +144,7 @@ func (a Address) parseChange(env envelope) (Event, error) {
 	if !slices.Contains(trigger.Known, state) {
 		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", state, ref.Kind)
 	}
-	if !slices.Contains(trigger.States, state) {
+	if e.Work.State = state; !slices.Contains(trigger.States, state) {
 		e.Ignored = state
 	}
 	return e, nil

@@ -84,10 +84,12 @@ func New(c Config) (*Function, error) {
 			API: sqs.NewFromConfig(cfg), WorkURL: s.QueueURL, DeadLetterURL: s.DeadLetterURL,
 			Parallel: cleaner.Limits().Parallel,
 		},
-		Log:       telemetry.NewLogger(c.Log, c.Spec.Function),
-		Listeners: []engine.Listener{f.count, f.publisher.Hear},
-		Flush:     f.publish,
-		Now:       c.Now,
+		Log:        telemetry.NewLogger(c.Log, c.Spec.Function),
+		Listeners:  []engine.Listener{f.count, f.publisher.Hear},
+		Publish:    f.publisher.Publish,
+		MissedEnds: s.Values.RosterKept() && c.Spec.HearsEnds() && !c.Spec.KeepsRoster(),
+		Flush:      f.publish,
+		Now:        c.Now,
 	}
 	f.Router = &engine.Router{Home: f.Engine, Scopes: scopes, Parallel: parallelScopes}
 	f.Router.Cleaner = func(scope cleanup.Scope) (cleanup.Cleaner, error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -14,6 +15,8 @@ type stack struct {
 	Parameters []parameter
 	Conditions *conditions
 	Functions  []function
+	// Roster is the condition under which the roster is kept, if the catalog has one.
+	Roster string
 }
 
 // function is a cleaner with the names of the conditions that its resources depend on.
@@ -43,20 +46,28 @@ func Template(catalog cleanup.Catalog) ([]byte, error) {
 	}
 	s := stack{Parameters: stackParameters(), Conditions: &conditions{}}
 	for _, spec := range catalog {
-		s.Functions = append(s.Functions, newFunction(spec, s.Conditions))
+		s.Functions = append(s.Functions, newFunction(catalog, spec, s.Conditions))
+		if spec.KeepsRoster() {
+			s.Roster = s.Functions[len(s.Functions)-1].Deployed
+		}
 	}
 	return render("template.yaml.tmpl", s)
 }
 
-func newFunction(spec cleanup.Spec, c *conditions) function {
+func newFunction(catalog cleanup.Catalog, spec cleanup.Spec, c *conditions) function {
 	id := string(spec.Function)
 	f := function{
 		Spec: spec, Parameters: functionParameters(spec),
 		Deployed: c.all("Has"+id, deployedWhen(spec)...),
 		On:       c.of(cleanup.IsNot(spec.Mode, cleanup.Off)),
-		Enforces: c.all(id+"Enforces", append(required(spec), cleanup.Is(spec.Mode, cleanup.Enforce))...),
 		Observe:  c.statements(spec.Rights.Read, inCoveredRegions),
 		Enforce:  c.statements(spec.Rights.Enforce, inCoveredRegions),
+	}
+	if spec.KeepsRoster() {
+		f.Deployed = c.roster(catalog, spec)
+		f.On = f.Deployed
+	} else {
+		f.Enforces = c.all(id+"Enforces", append(required(spec), cleanup.Is(spec.Mode, cleanup.Enforce))...)
 	}
 	if f.InHub = "IsHub"; f.Deployed != "" {
 		f.InHub = c.declare(id+"InHub", "!And [!Condition IsHub, !Condition "+f.Deployed+"]")
@@ -85,6 +96,21 @@ func deployedWhen(spec cleanup.Spec) []cleanup.When {
 	return required(spec)
 }
 
+// roster declares the condition that the roster is asked for, or that a function which needs it is deployed.
+func (c *conditions) roster(catalog cleanup.Catalog, keeper cleanup.Spec) string {
+	asked := c.all("", deployedWhen(keeper)...)
+	tests := []string{"!Condition " + asked}
+	for _, spec := range catalog {
+		if spec.NeedsRoster {
+			tests = append(tests, "!Condition "+c.all("Has"+string(spec.Function), deployedWhen(spec)...))
+		}
+	}
+	if len(tests) == 1 {
+		return asked
+	}
+	return c.declare("Has"+string(keeper.Function), "!Or ["+strings.Join(tests, ", ")+"]")
+}
+
 func required(spec cleanup.Spec) []cleanup.When {
 	var tests []cleanup.When
 	for _, setting := range spec.Missing(nil) {
@@ -102,6 +128,13 @@ func (c *conditions) states(t cleanup.Trigger, states []string, from int) string
 		}
 	}
 	return list(states)
+}
+
+// Variables are the function's own. Globals tell the roster its mode, as they tell every function.
+func (f function) Variables() []parameter {
+	return slices.DeleteFunc(slices.Clone(f.Parameters), func(p parameter) bool {
+		return p.Variable == "" || p.Variable == cleanup.RosterSetting.Variable
+	})
 }
 
 // Timeout is in seconds, as are Window and Visibility.

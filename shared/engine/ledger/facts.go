@@ -9,6 +9,9 @@ import (
 )
 
 func (s *Store) factKey(key cleanup.FactKey) Key {
+	if key.Shared {
+		s = s.In(s.home)
+	}
 	return Key{Partition: s.partition("fact", key.Subject), Sort: key.Name}
 }
 
@@ -32,7 +35,9 @@ func (s *Store) factsIn(items map[Key]Item, keys []cleanup.FactKey) map[cleanup.
 	facts := make(map[cleanup.FactKey]cleanup.Fact, len(items))
 	for _, key := range keys {
 		if item, found := items[s.factKey(key)]; found {
-			facts[key] = fact(key.Subject, item)
+			f := fact(key.Subject, item)
+			f.FactKey = key
+			facts[key] = f
 		}
 	}
 	return facts
@@ -56,9 +61,14 @@ func (s *Store) All(ctx context.Context, subject string) ([]cleanup.Fact, error)
 	return facts, err
 }
 
+// AllShared implements cleanup.Facts.
+func (s *Store) AllShared(ctx context.Context, subject string) ([]cleanup.Fact, error) {
+	return s.In(s.home).All(ctx, subject)
+}
+
 // Put implements cleanup.Facts.
 func (s *Store) Put(ctx context.Context, f cleanup.Fact) (bool, error) {
-	item := s.item(s.factKey(f.FactKey), s.factLifetime(), f.Value)
+	item := s.item(s.factKey(f.FactKey), cmp.Or(f.Lifetime, s.factLifetime()), f.Value)
 	item.Rank = f.Rank
 	return s.table.Raise(ctx, s.now(), item)
 }

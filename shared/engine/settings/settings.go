@@ -71,6 +71,9 @@ func Parse(spec cleanup.Spec, getenv func(string) string) (Settings, error) {
 	if previewOnly && noQueue != nil {
 		common = []cleanup.Setting{account, Accounts, Regions, EnforceIn, MemberRole}
 	}
+	if !spec.KeepsRoster() {
+		common = append(common, cleanup.RosterSetting)
+	}
 	values, err := cleanup.ReadValues(getenv, slices.Concat([]cleanup.Setting{spec.Mode}, common, spec.Settings)...)
 	return Settings{
 		Scope:         cleanup.Scope{Account: values.Text(account), Region: text("AWS_REGION")},

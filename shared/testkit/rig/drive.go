@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
-	"github.com/sexton/sexton/shared/cleaners/chefnode"
-	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/engine/function"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 )
@@ -29,11 +29,19 @@ func (r *Rig) Terminate(instanceID string) {
 	r.AnnounceTermination(instanceID)
 }
 
-// AnnounceTermination queues a termination event, dated now, for both functions that take one.
-func (r *Rig) AnnounceTermination(instanceID string) {
-	event := r.Events.InstanceState(instanceID, "terminated").String()
-	r.Send(chefnode.Function, event)
-	r.Send(filesystem.Function, event)
+// AnnounceTermination queues a termination event, dated now, for each function that takes one.
+func (r *Rig) AnnounceTermination(instanceID string) { r.AnnounceState(instanceID, "terminated") }
+
+// AnnounceState queues an instance's state change, dated now, for each function whose rule passes it.
+func (r *Rig) AnnounceState(instanceID, state string) {
+	event := r.Events.InstanceState(instanceID, state).String()
+	for _, name := range r.Names() {
+		if slices.ContainsFunc(r.Functions[name].Spec.Triggers, func(t cleanup.Trigger) bool {
+			return t.DetailType == instance.Entering().DetailType && slices.Contains(t.States, state)
+		}) {
+			r.Send(name, event)
+		}
+	}
 }
 
 // AnnounceImage queues an image's state change, dated now.
@@ -41,10 +49,10 @@ func (r *Rig) AnnounceImage(imageID, state string) {
 	r.Send(builder.Function, r.Events.ImageState(imageID, state).String())
 }
 
-// Sweep queues the Scheduled Event for the named functions, or for all three.
+// Sweep queues the Scheduled Event for the named functions, or for all.
 func (r *Rig) Sweep(names ...cleanup.Function) {
 	if len(names) == 0 {
-		names = r.Catalog.Functions()
+		names = r.Names()
 	}
 	for _, name := range names {
 		r.Send(name, r.Events.Scheduled().String())
@@ -113,7 +121,7 @@ func (r *Rig) runUntil(ctx context.Context, end time.Time) error {
 			return nil
 		}
 		r.Clock.AdvanceTo(due)
-		for _, name := range r.Catalog.Functions() {
+		for _, name := range r.Names() {
 			if _, err := r.Deliver(ctx, name); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
@@ -68,6 +70,9 @@ func Deploy(ctx context.Context, cloud *sandbox.Cloud, cleaners cleanup.Catalog,
 		return nil, err
 	}
 	for _, spec := range cleaners {
+		if !asked(cleaners, spec, env) {
+			continue
+		}
 		name := spec.Function
 		queues := cloud.CreateQueues(fakesqs.Queue{
 			Name: string(name) + "Queue", Visibility: 6 * spec.Lambda.Timeout, MaxReceives: maxReceives,
@@ -81,7 +86,36 @@ func Deploy(ctx context.Context, cloud *sandbox.Cloud, cleaners cleanup.Catalog,
 	if d, deployed := r.Functions[chefnode.Function]; deployed {
 		d.Env[chefnode.SecretSetting.Variable] = r.Secret
 	}
+	for _, d := range r.Functions {
+		if d.Spec.KeepsRoster() {
+			env = with(env, cleanup.RosterSetting.Variable, string(cleanup.On))
+		}
+	}
 	return r, r.Configure(env)
+}
+
+// asked reports whether a stack with those settings has the function. Chef always has its secret
+// here. A function that is off by default is asked for by its mode's parameter, as in AlarmsMode.
+func asked(cleaners cleanup.Catalog, spec cleanup.Spec, env Env) bool {
+	switch {
+	case spec.KeepsRoster():
+		return cleanup.Values(env).RosterKept() ||
+			slices.ContainsFunc(cleaners, func(s cleanup.Spec) bool { return s.NeedsRoster && asked(cleaners, s, env) })
+	case spec.Mode.Default == string(cleanup.Off) && env[spec.Mode.Parameter] == "":
+		return false
+	}
+	return spec.Function == chefnode.Function || len(spec.Missing(cleanup.Values(env))) == 0
+}
+
+func with(env Env, key, value string) Env {
+	more := Env{key: value}
+	maps.Copy(more, env)
+	return more
+}
+
+// Names lists the functions that are deployed, in the catalog's order.
+func (r *Rig) Names() []cleanup.Function {
+	return slices.DeleteFunc(r.Catalog.Functions(), func(name cleanup.Function) bool { return r.Functions[name] == nil })
 }
 
 // SaveSecret replaces the text of the Chef secret.
@@ -94,6 +128,10 @@ func (r *Rig) SaveSecret(ctx context.Context, text string) (err error) {
 func (r *Rig) Configure(env Env) error {
 	for name, d := range r.Functions {
 		maps.Copy(d.Env, env)
+		if mode, own := d.Env[d.Spec.Mode.Parameter]; own {
+			d.Env[d.Spec.Mode.Variable] = mode
+		}
+		maps.DeleteFunc(d.Env, func(key, _ string) bool { return strings.HasSuffix(key, "Mode") })
 		s, err := settings.Parse(d.Spec, func(key string) string { return d.Env[key] })
 		if err := errors.Join(err, s.Complete(d.Spec)); err != nil {
 			return err

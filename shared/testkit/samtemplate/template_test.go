@@ -75,7 +75,8 @@ func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 			"SEXTON_MODE": "dry-run", "SEXTON_ACCOUNT": samtemplate.Account, "SEXTON_TABLE": "Ledger",
 			"SEXTON_QUEUE_URL": queues + "Queue", "SEXTON_DLQ_URL": queues + "DeadLetters", "AWS_ENDPOINT_URL": "",
 			"SEXTON_LEDGER_RETENTION_DAYS": "90",
-			"SEXTON_ACCOUNTS":              "", "SEXTON_REGIONS": "", "SEXTON_ENFORCE_IN": "", "SEXTON_MEMBER_ROLE": "sexton",
+			"SEXTON_ACCOUNTS":              "", "SEXTON_REGIONS": "", "SEXTON_ENFORCE_IN": "", "SEXTON_ROSTER": "off",
+			"SEXTON_MEMBER_ROLE": "sexton",
 		}
 		maps.Copy(want, own[id])
 		if got := function.Environment.Variables; !maps.Equal(got, want) {

@@ -106,7 +106,7 @@ func (w *World) Config() scan.Config {
 // WithLedger is the config of an operator who has the stack.
 func (w *World) WithLedger() scan.Config {
 	c := w.Config()
-	for _, name := range w.Catalog.Functions() {
+	for _, name := range w.Names() {
 		c.Settings[name] = settings.Settings{Table: w.Table, Values: c.Settings[name].Values}
 	}
 	return c

@@ -38,7 +38,8 @@ func RunNeedingGrants(m *testing.M, function cleanup.Function, policies ...strin
 func everyGrantIsUsed(function cleanup.Function, policies []string) error {
 	parameters := map[string]string{}
 	for _, spec := range catalog.All {
-		parameters[spec.Mode.Parameter] = string(cleanup.Enforce)
+		choices := spec.Mode.Format.Choices
+		parameters[spec.Mode.Parameter] = choices[len(choices)-1]
 		for _, required := range spec.Missing(nil) {
 			parameters[required.Parameter] = "example"
 		}

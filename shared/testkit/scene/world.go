@@ -11,7 +11,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/event"
@@ -78,7 +77,7 @@ func (w World) Expect(target string, outcome cleanup.Outcome, reason cleanup.Rea
 // NoDeadLetters checks that every dead-letter queue is empty.
 func (w World) NoDeadLetters() {
 	w.T.Helper()
-	for _, name := range catalog.All.Functions() {
+	for _, name := range w.Names() {
 		for _, m := range w.DeadLetters(name) {
 			w.T.Errorf("%s has a dead letter: %v", name, m.Attributes)
 		}

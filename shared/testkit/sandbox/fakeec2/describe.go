@@ -98,6 +98,8 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 		KeyName:               optional(in.KeyName),
 		ImageId:               optional(in.ImageID),
 		PrivateIpAddress:      optional(in.PrivateIP),
+		PublicIpAddress:       optional(in.PublicIP),
+		VpcId:                 optional(in.VPC),
 		PublicDnsName:         new(in.PublicDNSName),
 		Placement:             &types.Placement{AvailabilityZone: new(m.ids.Region + "a")},
 		StateTransitionReason: new(""),
@@ -115,6 +117,7 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 				AttachTime:  new(in.created.Truncate(time.Second)),
 			},
 		}}
+		addAddresses(&out.NetworkInterfaces[0], in)
 	}
 	if in.Spot != "" {
 		out.InstanceLifecycle = types.InstanceLifecycleTypeSpot
@@ -124,6 +127,25 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 		fillInstance(&out)
 	}
 	return out
+}
+
+func addAddresses(eni *types.InstanceNetworkInterface, in *Instance) {
+	eni.VpcId = new(in.VPC)
+	first := types.InstancePrivateIpAddress{
+		Primary: new(true), PrivateIpAddress: optional(in.PrivateIP), PrivateDnsName: optional(in.PrivateDNSName),
+	}
+	if in.PublicIP != "" {
+		first.Association = &types.InstanceNetworkInterfaceAssociation{
+			PublicIp: new(in.PublicIP), PublicDnsName: optional(in.PublicDNSName),
+		}
+	}
+	eni.PrivateIpAddresses = []types.InstancePrivateIpAddress{first}
+	for _, ip := range in.SecondaryIPs {
+		eni.PrivateIpAddresses = append(eni.PrivateIpAddresses, types.InstancePrivateIpAddress{PrivateIpAddress: &ip})
+	}
+	for _, ip := range in.IPv6 {
+		eni.Ipv6Addresses = append(eni.Ipv6Addresses, types.InstanceIpv6Address{Ipv6Address: &ip})
+	}
 }
 
 var stateCodes = map[State]int32{Pending: 0, Running: 16, ShuttingDown: 32, Terminated: 48, Stopping: 64, Stopped: 80}

@@ -51,7 +51,7 @@ func fillInstance(out *types.Instance) {
 	out.RootDeviceType, out.RootDeviceName = types.DeviceTypeEbs, new("/dev/xvda")
 	out.PlatformDetails, out.UsageOperation = new("Linux/UNIX"), new("RunInstances")
 	out.UsageOperationUpdateTime, out.ClientToken = out.LaunchTime, new(ids.UUID(1))
-	out.VpcId, out.SubnetId = new("vpc-0a1b2c3d4e5f60718"), new("subnet-0a1b2c3d4e5f60718")
+	out.SubnetId = new("subnet-0a1b2c3d4e5f60718")
 	out.EbsOptimized, out.EnaSupport, out.SourceDestCheck = new(true), new(true), new(true)
 	out.Monitoring = &types.Monitoring{State: types.MonitoringStateDisabled}
 	out.CpuOptions = &types.CpuOptions{CoreCount: aws.Int32(1), ThreadsPerCore: aws.Int32(2)}
@@ -73,9 +73,6 @@ func fillInstance(out *types.Instance) {
 		eni.VpcId, eni.SubnetId, eni.OwnerId = out.VpcId, out.SubnetId, new(ids.Account)
 		eni.MacAddress, eni.Status = new("0e:1a:2b:3c:4d:5e"), types.NetworkInterfaceStatusInUse
 		eni.PrivateDnsName, eni.PrivateIpAddress = out.PrivateDnsName, out.PrivateIpAddress
-		eni.PrivateIpAddresses = []types.InstancePrivateIpAddress{
-			{Primary: new(true), PrivateDnsName: out.PrivateDnsName, PrivateIpAddress: out.PrivateIpAddress},
-		}
 	}
 	out.Tags = append(out.Tags, sdkTags(UsualTags(18))...)
 }

@@ -46,6 +46,9 @@ type Instance struct {
 	// PrivateIP is read from PrivateDNSName if it is empty and that spells an address.
 	PrivateIP     string
 	PublicDNSName string
+	// VPC defaults to DefaultVPC. SecondaryIPs and IPv6 are on the first interface, as is PublicIP.
+	VPC, PublicIP      string
+	SecondaryIPs, IPv6 []string
 	// ImageID is the image that it was launched from.
 	ImageID string
 	// Managed hides it from listings that do not ask for managed resources, as EKS Auto Mode's are.
@@ -75,6 +78,9 @@ func cloneTags(tags map[string]string) map[string]string {
 
 func (in *Instance) spotRequestID() string { return "sir-" + in.ID[len("i-"):] }
 
+// DefaultVPC is where an instance is launched, unless it says otherwise.
+const DefaultVPC = "vpc-0a1b2c3d4e5f60718"
+
 var addressName = regexp.MustCompile(`^ip-(\d+-\d+-\d+-\d+)\b`)
 
 // Launch adds an instance, running unless it says otherwise, and returns its ID.
@@ -91,6 +97,7 @@ func (m *Model) Launch(spec Instance) string {
 	if spelt := addressName.FindStringSubmatch(in.PrivateDNSName); spelt != nil {
 		in.PrivateIP = cmp.Or(in.PrivateIP, strings.ReplaceAll(spelt[1], "-", "."))
 	}
+	in.VPC = cmp.Or(in.VPC, DefaultVPC)
 	in.State = cmp.Or(in.State, Running)
 	in.Launched = cmp.Or(in.Launched, m.now())
 	in.Changed = cmp.Or(in.Changed, m.now())
@@ -210,6 +217,7 @@ func (m *Model) visible(in *Instance) *Instance {
 	}
 	rest := *in
 	rest.PrivateDNSName, rest.PrivateIP, rest.PublicDNSName, rest.SecurityGroups = "", "", "", nil
+	rest.VPC, rest.PublicIP, rest.SecondaryIPs, rest.IPv6 = "", "", nil, nil
 	if age >= m.timing.TagsKept {
 		rest.Tags = nil
 	}

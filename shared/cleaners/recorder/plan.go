@@ -1,0 +1,202 @@
+package recorder
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+const (
+	// maxHeld bounds the record of an instance whose addresses come and go, as a Kubernetes node's do.
+	maxHeld = 1000
+	// endRank lifts the write of an end above any write from a look that began before it.
+	endRank = 1000
+)
+
+// look is what EC2 and the roster say about one instance.
+type look struct {
+	*Cleaner
+	work     cleanup.Work
+	instance instance.Instance
+	asked    time.Time
+	record   roster.Record
+	row      row
+}
+
+func (l *look) recall(known map[cleanup.FactKey]cleanup.Fact) error {
+	var recordErr, rowErr error
+	l.record, recordErr = roster.In(known, l.work.ID)
+	if fact, found := known[rowKey(l.work.ID)]; found {
+		l.row, rowErr = readRow(fact)
+	}
+	return cmp.Or(recordErr, rowErr)
+}
+
+func (l look) plan(now time.Time) cleanup.Plan {
+	announced := l.work.State == string(instance.Terminated)
+	switch state := l.instance.State; {
+	case state == instance.Terminated:
+		return l.end(cmp.Or(l.instance.Changed, l.lastLived(), l.asked), announced)
+	case state != instance.Absent && announced && awsapi.Lagging(l.work, now):
+		// What it still shows is worth having, if its start was missed.
+		plan := l.live(now)
+		plan.Outcome, plan.Reason, plan.Again = cleanup.Waiting, cleanup.SecondLook, l.work.Poll(now)
+		plan.Detail = "EC2 still shows it " + string(state) + ", and may be behind its own event"
+		return plan
+	case state != instance.Absent:
+		return l.live(now)
+	case l.record.ID != "" && l.record.Scope != l.Scope:
+		return l.nothing(cleanup.NotOurs, "it belongs to "+l.record.Path()+", so it is unknown here")
+	case announced:
+		return l.end(l.work.EventTime, true)
+	case awsapi.Lagging(l.work, now):
+		plan := l.nothing(cleanup.SecondLook, "EC2 does not show it yet")
+		plan.Outcome, plan.Again = cleanup.Waiting, l.work.Poll(now)
+		return plan
+	case l.record.Over():
+		return l.end(l.record.Ended, true)
+	case l.record.ID == "" || l.work.Origin != cleanup.FromSweep:
+		return l.nothing(cleanup.NotOurs, "EC2 does not know it, and nothing says that it has ended")
+	case l.record.Missed.IsZero():
+		l.record.Missed, l.record.Rank = l.asked, l.record.Rank+1
+		plan := l.nothing(Missed, "EC2 does not know it; a later sweep asks again")
+		plan.Learned = []cleanup.Fact{cleanup.NewFact(roster.Key(l.work.ID), l.record.Rank, l.record)}
+		return plan
+	case l.asked.Before(l.record.Missed.Add(l.Grace)):
+		return l.nothing(Missed, "EC2 has not known it since "+cleanup.Stamp(l.record.Missed))
+	}
+	return l.end(l.lastLived(), false)
+}
+
+func (l look) nothing(reason cleanup.Reason, detail string) cleanup.Plan {
+	return cleanup.Plan{Target: l.work.Ref, Outcome: cleanup.Nothing, Reason: reason, Detail: detail}
+}
+
+func (l look) lastLived() time.Time {
+	if l.row.Listed.After(l.record.Seen) {
+		return l.row.Listed
+	}
+	return l.record.Seen
+}
+
+// live also takes back an end that EC2's silence alone had given.
+func (l look) live(now time.Time) cleanup.Plan {
+	plan, r, mark := l.nothing(Recorded, "it is "+string(l.instance.State)), l.record, l.fingerprint(l.instance)
+	if r.Over() && r.Missed.IsZero() && awsapi.Lagging(cleanup.Work{EventTime: r.Ended}, now) {
+		return plan // a read that lags the end
+	}
+	if l.row.current(mark, now) && r.ID != "" && r.Missed.IsZero() && !r.Over() {
+		return plan
+	}
+	r = l.merged()
+	r.Seen, r.Missed, r.Ended, r.Rank = l.asked, time.Time{}, time.Time{}, r.Rank+1
+	plan.Learned, plan.Done = l.facts(r), []cleanup.Fact{l.row.next(l.work.ID, row{Fingerprint: mark})}
+	return plan
+}
+
+// end writes the end and announces it. announced means that the other functions had their event too.
+func (l look) end(at time.Time, announced bool) cleanup.Plan {
+	r := l.record
+	if !r.Over() {
+		r = l.merged()
+		r.Ended, r.Seen, r.Rank = at.UTC(), cmp.Or(r.Seen, r.Launched, at.UTC()), r.Rank+endRank
+		if l.instance.State == instance.Terminated && l.instance.Changed.IsZero() && !announced {
+			r.Missed = cmp.Or(r.Missed, l.asked)
+		}
+	}
+	plan := l.nothing(Ended, "it ended at "+cleanup.Stamp(r.Ended))
+	if l.row.Over {
+		return plan
+	}
+	plan.Learned = l.facts(r)
+	if !announced || l.work.Origin != cleanup.FromEvent {
+		plan.Learned = append(plan.Learned, cleanup.MissedEnd{Instance: r.ID, Ended: r.Ended, Noticed: l.asked}.Fact())
+	}
+	plan.Notices, plan.Done = []cleanup.Notice{gone(r)}, []cleanup.Fact{l.row.next(l.work.ID, row{Over: true})}
+	return plan
+}
+
+func (l look) facts(r roster.Record) []cleanup.Fact {
+	facts := append(r.Index(), cleanup.NewFact(roster.Key(r.ID), r.Rank, r))
+	if l.Hub {
+		facts = append(facts, r.Claims()...)
+	}
+	return facts
+}
+
+// merged adds what EC2 shows to the record. Only a running or stopped instance
+// is taken to have let go of anything: EC2 strips a dying one piece by piece.
+func (l look) merged() roster.Record {
+	r, inst := l.record, l.instance
+	whole := inst.State.Alive()
+	r.ID, r.Scope = l.work.ID, l.Scope
+	r.Launched, r.Image = cmp.Or(r.Launched, inst.Created.UTC()), cmp.Or(inst.ImageID, r.Image)
+	r.VPC = cmp.Or(inst.VPC, r.VPC)
+	if whole || len(r.Tags) == 0 {
+		r.Tags = inst.Tags
+	}
+	r.Addresses = hold(r.Addresses, inst.Addresses, l.asked, whole)
+	r.Names = hold(r.Names, namesOf(inst), l.asked, whole)
+	return r
+}
+
+func namesOf(inst instance.Instance) []string {
+	if name := strings.TrimSpace(inst.Tags["Name"]); name != "" && !slices.Contains(inst.DNSNames, name) {
+		return append(slices.Clone(inst.DNSNames), name)
+	}
+	return inst.DNSNames
+}
+
+func hold[T comparable](before []roster.Held[T], present []T, at time.Time, whole bool) []roster.Held[T] {
+	var kept, dropped []roster.Held[T]
+	for _, h := range before {
+		switch has := slices.Contains(present, h.Value); {
+		case has && !h.Until.IsZero():
+			h.From, h.Until = at, time.Time{}
+		case !has && whole && h.Until.IsZero():
+			h.Until = at
+		}
+		if h.Until.IsZero() {
+			kept = append(kept, h)
+		} else {
+			dropped = append(dropped, h)
+		}
+	}
+	had := roster.Values(before)
+	for _, value := range present {
+		if !slices.Contains(had, value) {
+			kept = append(kept, roster.Held[T]{Value: value, From: at})
+		}
+	}
+	slices.SortStableFunc(dropped, func(a, b roster.Held[T]) int { return b.Until.Compare(a.Until) })
+	return append(kept, dropped[:min(len(dropped), max(maxHeld-len(kept), 0))]...)
+}
+
+// gone is the event in docs/events.md.
+func gone(r roster.Record) cleanup.Notice {
+	detail := struct {
+		Version    int    `json:"version"`
+		InstanceID string `json:"instanceId"`
+		cleanup.Scope
+		Launched  time.Time    `json:"launched,omitzero"`
+		Ended     time.Time    `json:"ended"`
+		Names     []string     `json:"names"`
+		Addresses []netip.Addr `json:"addresses"`
+		Tags      cleanup.Tags `json:"tags"`
+	}{1, r.ID, r.Scope, r.Launched, r.Ended, roster.Values(r.Names), []netip.Addr{}, cleanup.Tags{}}
+	maps.Copy(detail.Tags, r.Tags)
+	for _, held := range r.Addresses {
+		detail.Addresses = append(detail.Addresses, held.Value.IP)
+	}
+	encoded, _ := json.Marshal(detail)
+	return cleanup.Notice{DetailType: "Sexton Instance Gone", Detail: encoded}
+}

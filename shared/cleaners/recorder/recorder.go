@@ -1,0 +1,74 @@
+// Package recorder keeps the roster. It deletes nothing.
+package recorder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// Cleaner is the cleanup.Cleaner that keeps the roster.
+type Cleaner struct {
+	cleanup.Scope
+	EC2   instance.API
+	Grace time.Duration
+	// Hub is set where other scopes need to see this one's names.
+	Hub      bool
+	Now      func() time.Time
+	Parallel int
+}
+
+// New returns the recorder of a scope.
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
+	return &Cleaner{
+		Scope: env.Scope, EC2: ec2.NewFromConfig(env.AWS), Grace: env.Settings.Duration(graceSetting),
+		Hub: env.Scopes.Cover().IsHub(), Now: env.Now, Parallel: 8,
+	}, nil
+}
+
+// Limits implements cleanup.Cleaner. With no steps there is no cap, and no plan grows old.
+func (c *Cleaner) Limits() cleanup.Limits { return cleanup.Limits{Parallel: c.Parallel} }
+
+// Apply implements cleanup.Cleaner.
+func (c *Cleaner) Apply(_ context.Context, step cleanup.Step) error {
+	return fmt.Errorf("cannot %s", step)
+}
+
+// Check implements cleanup.Checker.
+func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
+	return []cleanup.Health{instance.Check(ctx, c.EC2)}
+}
+
+// Observe implements cleanup.Cleaner.
+func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+	ids := make([]string, len(work))
+	var keys []cleanup.FactKey
+	for i, w := range work {
+		ids[i], keys = w.ID, append(keys, roster.Key(w.ID), rowKey(w.ID))
+	}
+	asked := c.Now().UTC()
+	var instances map[string]instance.Instance
+	var known map[cleanup.FactKey]cleanup.Fact
+	err := fanout.Together(c.Parallel,
+		func() (err error) { instances, err = instance.ByID(ctx, c.EC2, ids); return err },
+		func() (err error) { known, err = facts.Get(ctx, keys); return err },
+	)
+	observations := make([]cleanup.Observation, len(work))
+	for i, w := range work {
+		l := look{Cleaner: c, work: w, instance: instances[w.ID], asked: asked}
+		if err := cmp.Or(err, l.recall(known)); err != nil {
+			observations[i] = cleanup.Settled(cleanup.Fail(w.Ref, err))
+		} else {
+			observations[i] = func(now time.Time) []cleanup.Plan { return []cleanup.Plan{l.plan(now)} }
+		}
+	}
+	return observations
+}

@@ -1,0 +1,111 @@
+package roster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// Holder is the instance that last had an ID, a name or an address.
+type Holder struct {
+	ID string `json:"id"`
+	cleanup.Scope
+	Over bool `json:"over,omitempty"`
+}
+
+// IDKey, NameKey and AddressKey are where a Holder is.
+func IDKey(id string) cleanup.FactKey { return holderKey("instance " + id) }
+
+// NameKey is the same for all of a name's domains and letter cases.
+func NameKey(name string) cleanup.FactKey {
+	return holderKey("name " + instance.ParseHost(name).Label())
+}
+
+// AddressKey tells a private address's VPCs apart.
+func AddressKey(a instance.Address) cleanup.FactKey {
+	return holderKey("address " + a.IP.String() + " " + a.VPC)
+}
+
+func holderKey(what string) cleanup.FactKey {
+	return cleanup.FactKey{Subject: what, Name: "holder", Shared: true}
+}
+
+// HolderIn returns a holder from facts that have been read, or the zero Holder.
+func HolderIn(known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey) (Holder, error) {
+	if fact, found := known[key]; found {
+		return cleanup.ReadFact[Holder](fact)
+	}
+	return Holder{}, nil
+}
+
+// Index returns the facts by which the record is found. Each ranks by when the instance
+// was last seen with that name or address, so a late write cannot displace a later holder.
+func (r Record) Index() []cleanup.Fact {
+	holder := Holder{ID: r.ID, Scope: r.Scope, Over: r.Over()}
+	facts := []cleanup.Fact{cleanup.NewFact(IDKey(r.ID), r.Rank, holder)}
+	add := func(key cleanup.FactKey, from, until time.Time) {
+		rank := 2 * r.Seen.UnixMilli()
+		if !until.IsZero() {
+			rank = 2 * from.UnixMilli()
+		}
+		if r.Over() {
+			rank++
+		}
+		if !slices.ContainsFunc(facts, func(f cleanup.Fact) bool { return f.FactKey == key }) {
+			facts = append(facts, cleanup.NewFact(key, rank, holder))
+		}
+	}
+	for _, name := range r.Names {
+		add(NameKey(name.Value), name.From, name.Until)
+	}
+	for _, address := range r.Addresses {
+		add(AddressKey(address.Value), address.From, address.Until)
+	}
+	return facts
+}
+
+// Claim is a name that a live instance goes by.
+type Claim struct {
+	Holder
+	Name string `json:"name"`
+}
+
+// claimLeftover is how long the row of a claim that has ended stays.
+const claimLeftover = time.Hour
+
+func claimSubject(name string) string { return "claims " + instance.ParseHost(name).Label() }
+
+// Claims returns the facts by which a hub's other scopes see the instance's names.
+func (r Record) Claims() []cleanup.Fact {
+	var facts []cleanup.Fact
+	for _, name := range r.Names {
+		claim := Claim{Holder: Holder{ID: r.ID, Scope: r.Scope, Over: r.Over() || !name.Until.IsZero()}, Name: name.Value}
+		key := cleanup.FactKey{Subject: claimSubject(name.Value), Name: r.ID + " " + name.Value, Shared: true}
+		fact := cleanup.NewFact(key, r.Rank, claim)
+		if claim.Over {
+			fact.Lifetime = claimLeftover
+		}
+		facts = append(facts, fact)
+	}
+	return facts
+}
+
+// ClaimedElsewhere returns a live instance that goes by the name in another scope than env's, or the zero
+// Claim. EC2 is the one to ask about env's own scope. Outside a hub that keeps the roster, it makes no call.
+func ClaimedElsewhere(ctx context.Context, env cleanup.Env, facts cleanup.Facts, name string) (Claim, error) {
+	if !env.Settings.RosterKept() || !env.Scopes.Cover().IsHub() {
+		return Claim{}, nil
+	}
+	rows, err := facts.AllShared(ctx, claimSubject(name))
+	host := instance.ParseHost(name)
+	for _, row := range rows {
+		claim, err := cleanup.ReadFact[Claim](row)
+		if err != nil || !claim.Over && claim.Scope != env.Scope && host.Is(instance.ParseHost(claim.Name)) {
+			return claim, err
+		}
+	}
+	return Claim{}, err
+}
