@@ -1,0 +1,280 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// lookup is one instance, and the entries that may be its own, for one item of work.
+type lookup[E Entry] struct {
+	*death
+	cases []*Case[E]
+	// unlisted is the failure of part of the listing, which spares what the rest showed.
+	unlisted error
+}
+
+// Observe implements cleanup.Cleaner.
+func (c *Cleaner[E]) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+	opened := c.open(ctx, facts, work)
+	lookups := slices.Concat(opened...)
+	c.readDeaths(ctx, facts, lookups)
+	c.findEntries(ctx, lookups)
+
+	var cases []*Case[E]
+	for _, q := range lookups {
+		if q.err == nil && !q.blocked(c.Env.Now()) {
+			cases = append(cases, q.cases...)
+		}
+	}
+	c.readEntries(ctx, cases)
+	c.readContext(ctx, facts, slices.DeleteFunc(cases, func(k *Case[E]) bool { return k.Err != nil || k.Entry == nil }))
+
+	observations := make([]cleanup.Observation, len(work))
+	for i := range work {
+		observations[i] = func(now time.Time) (plans []cleanup.Plan) {
+			for _, q := range opened[i] {
+				plans = append(plans, c.plans(q, now)...)
+			}
+			return plans
+		}
+	}
+	return observations
+}
+
+func (q *lookup[E]) add(entry cleanup.Ref) {
+	if !slices.ContainsFunc(q.cases, func(k *Case[E]) bool { return k.Ref == entry }) {
+		q.cases = append(q.cases, &Case[E]{Work: q.work, Ref: entry, death: q.death})
+	}
+}
+
+// open turns each item of work into lookups.
+func (c *Cleaner[E]) open(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) [][]*lookup[E] {
+	opened := make([][]*lookup[E], len(work))
+	var named []int
+	for i, w := range work {
+		q := c.newLookup(w, w.Instance)
+		switch {
+		case w.Kind == cleanup.Instance:
+			q.id = w.ID
+		case w.Instance == "":
+			named = append(named, i)
+		default:
+			q.add(w.Ref)
+		}
+		opened[i] = []*lookup[E]{q}
+	}
+	if len(named) > 0 {
+		c.openNamed(ctx, facts, work, named, opened)
+	}
+	return opened
+}
+
+func (c *Cleaner[E]) newLookup(w cleanup.Work, instanceID string) *lookup[E] {
+	return &lookup[E]{death: &death{work: w, id: instanceID, scope: c.Env.Scope}}
+}
+
+// openNamed finds the entries that an operator has named, in every zone or server, and whose each may be.
+func (c *Cleaner[E]) openNamed(
+	ctx context.Context, facts cleanup.Facts, work []cleanup.Work, named []int, opened [][]*lookup[E],
+) {
+	wanted := map[cleanup.Ref][]int{}
+	for _, i := range named {
+		wanted[work[i].Ref] = append(wanted[work[i].Ref], i)
+	}
+	var leads []Lead
+	var askers [][]int
+	err := c.Registry.List(ctx, func(lead Lead) {
+		asking := wanted[lead.Ref]
+		if lead.Organization != "" {
+			asking = slices.Concat(asking, wanted[cleanup.Ref{Kind: lead.Kind, ID: lead.ID}])
+		}
+		if len(asking) > 0 {
+			leads, askers = append(leads, lead), append(askers, asking)
+		}
+	})
+	holders, holdersErr := c.holders(ctx, facts, leads)
+	found := map[int][]*lookup[E]{}
+	for n, lead := range leads {
+		ids := lead.Instances
+		for _, holder := range holders[n] {
+			ids = append(slices.Clone(ids), holder.ID)
+		}
+		if len(ids) == 0 {
+			ids = []string{""}
+		}
+		for _, i := range askers[n] {
+			for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+				q := c.newLookup(work[i], id)
+				q.add(lead.Ref)
+				found[i] = append(found[i], q)
+			}
+		}
+	}
+	for _, i := range named {
+		if opened[i][0].err = cmp.Or(err, holdersErr); opened[i][0].err == nil && len(found[i]) > 0 {
+			opened[i] = found[i]
+		}
+	}
+}
+
+func (c *Cleaner[E]) readDeaths(ctx context.Context, facts cleanup.Facts, lookups []*lookup[E]) {
+	var ids []string
+	var keys []cleanup.FactKey
+	for _, q := range lookups {
+		if q.id != "" {
+			ids, keys = append(ids, q.id), append(keys, roster.Key(q.id))
+		}
+	}
+	var instances map[string]instance.Instance
+	var known map[cleanup.FactKey]cleanup.Fact
+	err := fanout.Together(c.Limits().Parallel,
+		func() (err error) { instances, err = instance.ByID(ctx, c.EC2, ids); return err },
+		func() (err error) { known, err = facts.Get(ctx, keys); return err },
+	)
+	for _, q := range lookups {
+		if q.id != "" {
+			var recordErr error
+			q.instance = instances[q.id]
+			q.record, recordErr = roster.In(known, q.id)
+			q.err = cmp.Or(q.err, err, recordErr)
+		}
+	}
+}
+
+// findEntries lists the registry once, for all the dead instances in the batch.
+func (c *Cleaner[E]) findEntries(ctx context.Context, lookups []*lookup[E]) {
+	byClue := map[string][]*lookup[E]{}
+	var asking []*lookup[E]
+	for _, q := range lookups {
+		if q.work.Kind != cleanup.Instance || q.err != nil || q.blocked(c.Env.Now()) {
+			continue
+		}
+		asking = append(asking, q)
+		for _, clue := range clues([]string{q.id}, roster.Values(q.record.Names), roster.Values(q.record.Addresses)) {
+			byClue[clue] = append(byClue[clue], q)
+		}
+	}
+	if len(asking) == 0 {
+		return
+	}
+	err := c.Registry.List(ctx, func(lead Lead) {
+		for _, clue := range clues(lead.Instances, lead.Names, lead.Addresses) {
+			for _, q := range byClue[clue] {
+				if q.pointedAtBy(lead) {
+					q.add(lead.Ref)
+				}
+			}
+		}
+	})
+	for _, q := range asking {
+		q.unlisted = err
+	}
+}
+
+func clues(ids, names []string, addresses []instance.Address) []string {
+	all := slices.Clone(ids)
+	for _, name := range names {
+		all = append(all, instance.ParseHost(name).Label())
+	}
+	for _, address := range addresses {
+		all = append(all, address.IP.String())
+	}
+	return all
+}
+
+func (c *Cleaner[E]) readEntries(ctx context.Context, cases []*Case[E]) {
+	errs := fanout.Each(c.Limits().Parallel, cases, func(k *Case[E]) (err error) {
+		k.Entry, err = c.Registry.Read(ctx, k.Ref)
+		return err
+	})
+	for i, k := range cases {
+		k.Err, k.Owner = errs[i], k.death.owner()
+	}
+}
+
+// readContext reads what EC2, the roster and the cleaner's own reads say about the entries.
+func (c *Cleaner[E]) readContext(ctx context.Context, facts cleanup.Facts, cases []*Case[E]) {
+	var keys []cleanup.FactKey
+	var targets []cleanup.Ref
+	var names []string
+	var claimed []*Case[E]
+	for _, k := range cases {
+		keys, targets = append(keys, c.copyKey(k.Ref, k.Owner.ID), c.removedKey(k.Ref, k.Owner.ID)), append(targets, k.Ref)
+		for _, held := range k.Owner.Addresses {
+			keys = append(keys, roster.AddressKey(held.Value))
+		}
+		for _, name := range (*k.Entry).Lead().Names {
+			names, claimed = append(names, name), append(claimed, k)
+		}
+	}
+	var known map[cleanup.FactKey]cleanup.Fact
+	var claimants []string
+	err := fanout.Together(c.Limits().Parallel,
+		func() (err error) { known, err = facts.Get(ctx, keys, targets...); return err },
+		func() (err error) { claimants, err = c.claimants(ctx, facts, names); return err },
+	)
+	for i, claimant := range claimants {
+		claimed[i].claimant = cmp.Or(claimed[i].claimant, claimant)
+	}
+	for _, k := range cases {
+		k.Err = cmp.Or(err, c.recall(k, known))
+	}
+	cases = slices.DeleteFunc(cases, func(k *Case[E]) bool { return k.Err != nil })
+	if inspector, inspects := c.Registry.(Inspector[E]); inspects && len(cases) > 0 {
+		inspector.Inspect(ctx, c.Env, facts, cases)
+	}
+}
+
+func (c *Cleaner[E]) recall(k *Case[E], known map[cleanup.FactKey]cleanup.Fact) error {
+	k.saved, k.later = known[c.copyKey(k.Ref, k.Owner.ID)], map[instance.Address]string{}
+	_, k.removed = known[c.removedKey(k.Ref, k.Owner.ID)]
+	for _, held := range k.Owner.Addresses {
+		holder, err := roster.HolderIn(known, roster.AddressKey(held.Value))
+		if err != nil {
+			return err
+		}
+		if holder.ID != k.Owner.ID {
+			k.later[held.Value] = holder.ID
+		}
+	}
+	return k.saved.Err
+}
+
+// claimants describes, for each name, a live instance that goes by it here or in another scope.
+func (c *Cleaner[E]) claimants(ctx context.Context, facts cleanup.Facts, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	claims := instance.Claims{
+		API: c.EC2, Tags: []string{"Name"}, Parallel: c.Limits().Parallel,
+		Lives: func(instance.Instance) bool { return true },
+	}
+	here, err := claims.Find(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	claimants := make([]string, len(names))
+	var unclaimed []int
+	for i, inst := range here {
+		if inst.ID == "" {
+			unclaimed = append(unclaimed, i)
+		} else {
+			claimants[i] = fmt.Sprintf("%s instance %s goes by the name %s", inst.State, inst.ID, names[i])
+		}
+	}
+	return claimants, fanout.All(c.Limits().Parallel, unclaimed, func(i int) error {
+		claim, err := roster.ClaimedElsewhere(ctx, c.Env, facts, names[i])
+		if claim.ID != "" {
+			claimants[i] = fmt.Sprintf("instance %s in %s goes by the name %s", claim.ID, claim.Path(), names[i])
+		}
+		return err
+	})
+}

@@ -1,0 +1,176 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+const (
+	// rosterLag is how long the roster may take to write down an instance that lived only moments.
+	rosterLag = 2 * time.Minute
+	// maxCopy leaves room for the keys in DynamoDB's 400 KB item.
+	maxCopy = 380 << 10
+)
+
+// The reasons that every registry's cleaner can give.
+const (
+	NoEntry       cleanup.Reason = "no-entry"
+	OtherInstance cleanup.Reason = "other-instance"
+	NameClaimed   cleanup.Reason = "name-claimed"
+	PutBackByHand cleanup.Reason = "restored"
+	CopyTooLarge  cleanup.Reason = "snapshot-too-large"
+)
+
+// Reasons explains those, followed by a cleaner's own.
+func Reasons(own ...cleanup.ReasonHelp) []cleanup.ReasonHelp {
+	return append([]cleanup.ReasonHelp{
+		{Code: NoEntry, Outcome: cleanup.Nothing, Meaning: "The instance left nothing there."},
+		{Code: OtherInstance, Outcome: cleanup.Kept, Meaning: "It belongs to another instance."},
+		{Code: NameClaimed, Outcome: cleanup.Kept, Meaning: "A live instance has that name."},
+		{Code: PutBackByHand, Outcome: cleanup.Kept, Meaning: "Sexton removed it once, and someone has put it back."},
+		{Code: CopyTooLarge, Outcome: cleanup.Kept, Meaning: "It is too large to be saved first."},
+	}, own...)
+}
+
+// Guards describes the guards that every registry's cleaner has, followed by its own.
+func Guards(own ...cleanup.Guard) []cleanup.Guard {
+	return append([]cleanup.Guard{
+		{Name: "instance-gone", Rule: "EC2 does not show the instance alive, and the roster has it in no other scope."},
+		{
+			Name: "end-proven", Rule: "EC2, an event or the roster shows that the instance has ended.",
+			Force: "waives, if the roster has never seen it",
+		},
+		{Name: "keep-tag", Rule: "It has no `sexton:keep`, and no setting lists it as one to keep."},
+		{Name: "same-instance", Rule: "It names no other instance."},
+		{Name: "not-restored", Rule: "Sexton has not removed it for this instance before.", Force: "waives"},
+		{Name: "unclaimed", Rule: "No live instance goes by its name, in any scope.", Force: "waives"},
+		{Name: "grace", Rule: "The grace, if the cleaner has one, has passed since the instance ended.", Force: "waives"},
+		{Name: "copy-fits", Rule: "A copy of it has been saved."},
+	}, own...)
+}
+
+func (c *Cleaner[E]) plans(q *lookup[E], now time.Time) []cleanup.Plan {
+	whole := cleanup.Plan{Target: q.work.Ref, Instance: q.id}
+	if q.work.Kind != cleanup.Instance && len(q.cases) > 0 {
+		whole.Target, whole.Follow = q.cases[0].Ref, true
+	}
+	if q.err != nil {
+		whole.Fail(q.err)
+		return []cleanup.Plan{whole}
+	}
+	if whole.Guard("instance-gone", q.gone(now)); whole.Blocked() {
+		return []cleanup.Plan{whole}
+	}
+	var plans []cleanup.Plan
+	for _, k := range q.cases {
+		plans = append(plans, c.plan(k, now))
+	}
+	switch {
+	case q.unlisted != nil:
+		whole.Fail(q.unlisted)
+	case len(plans) > 0:
+		return plans
+	default:
+		whole.Guard("exists", c.notFound(q.death, now))
+	}
+	return append(plans, whole)
+}
+
+func (c *Cleaner[E]) notFound(d *death, now time.Time) cleanup.Verdict {
+	again := d.work.Received.Add(rosterLag)
+	switch {
+	case d.work.Kind != cleanup.Instance:
+		return cleanup.Skip(cleanup.AlreadyGone, "none of the %s that could be an instance's has that name", c.Entries)
+	case d.record.ID == "" && d.work.Origin == cleanup.FromEvent && now.Before(again):
+		return cleanup.Wait(again, cleanup.SecondLook, "nothing points to %s, but the roster does not have it yet", d.id)
+	}
+	return cleanup.Skip(NoEntry, "none of the %s points to %s", c.Entries, d.id)
+}
+
+func (c *Cleaner[E]) plan(k *Case[E], now time.Time) cleanup.Plan {
+	plan := cleanup.Plan{Target: k.Ref, Instance: k.Owner.ID, Since: k.Owner.Ended, Follow: true, Capped: true}
+	if k.Err != nil {
+		plan.Fail(k.Err)
+		return plan
+	}
+	if k.Entry == nil {
+		plan.Guard("exists", cleanup.Skip(cleanup.AlreadyGone, "it is not there"))
+		return plan
+	}
+	lead := (*k.Entry).Lead()
+	if k.removed && !k.death.pointedAtBy(lead) {
+		plan.Guard("exists", cleanup.Skip(cleanup.AlreadyGone, "it no longer points to %s", k.Owner.ID))
+		return plan
+	}
+	saved := cleanup.NewFact(c.copyKey(k.Ref, k.Owner.ID), k.saved.Rank+1, savedCopy[E]{Taken: now.UTC(), Entry: *k.Entry})
+	plan.Guard("instance-gone", k.death.gone(now))
+	plan.Guard("keep-tag", notKept(lead))
+	plan.Guard("same-instance", sameInstance(lead, k.Owner.ID))
+	plan.Guard("end-proven", k.death.proven())
+	k.Plan = &plan
+	proof, steps := c.Registry.Judge(k, now)
+	plan.Guard("not-restored", k.notRestored())
+	plan.Guard("unclaimed", k.unclaimed())
+	plan.Guard("grace", c.graceOver(k, now))
+	plan.Guard("copy-fits", fits(saved))
+	plan.Propose(cleanup.InstanceGone, proof, steps...)
+	if plan.Outcome == cleanup.WouldClean {
+		plan.Backup, plan.Done = &saved, []cleanup.Fact{c.removed(k.Ref, k.Owner.ID, now)}
+	}
+	return plan
+}
+
+func notKept(lead Lead) cleanup.Verdict {
+	if lead.Keep {
+		return cleanup.Keep(cleanup.KeepTag, "it is marked as one to keep")
+	}
+	return cleanup.Pass("it is not marked as one to keep")
+}
+
+func sameInstance(lead Lead, id string) cleanup.Verdict {
+	if i := slices.IndexFunc(lead.Instances, func(other string) bool { return other != id }); i >= 0 {
+		return cleanup.Keep(OtherInstance, "it names another instance, %.40s", lead.Instances[i])
+	}
+	return cleanup.Pass("it names no other instance")
+}
+
+func (k *Case[E]) notRestored() cleanup.Verdict {
+	switch {
+	case !k.removed:
+		return cleanup.Pass("it has not been removed before")
+	case k.Work.Force:
+		return cleanup.Pass("someone has put it back; waived")
+	}
+	return cleanup.Keep(PutBackByHand, "it was removed for %s before, so someone has put it back", k.Owner.ID)
+}
+
+func (k *Case[E]) unclaimed() cleanup.Verdict {
+	switch {
+	case k.claimant == "":
+		return cleanup.Pass("no live instance goes by its name")
+	case k.Work.Force:
+		return cleanup.Pass("%s; waived", k.claimant)
+	}
+	return cleanup.Keep(NameClaimed, "%s", k.claimant)
+}
+
+func (c *Cleaner[E]) graceOver(k *Case[E], now time.Time) cleanup.Verdict {
+	switch end := cmp.Or(k.Owner.GraceFrom(), k.Work.Received).Add(c.Grace); {
+	case c.Grace == 0 || !now.Before(end):
+		return cleanup.Pass("no grace is left")
+	case k.Work.Force:
+		return cleanup.Pass("the grace is waived")
+	default:
+		return cleanup.Wait(end, cleanup.Grace, "its grace lasts until %s", cleanup.Stamp(end)).Forcible()
+	}
+}
+
+func fits(saved cleanup.Fact) cleanup.Verdict {
+	if len(saved.Value) > maxCopy {
+		return cleanup.Keep(CopyTooLarge, "its copy takes %d KiB, and the ledger holds %d", len(saved.Value)>>10, maxCopy>>10)
+	}
+	return cleanup.Pass("its copy takes %d bytes", len(saved.Value))
+}

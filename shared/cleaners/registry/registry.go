@@ -1,0 +1,136 @@
+// Package registry makes a cleaner out of a place where dead instances leave
+// entries, such as a DNS zone or a service catalog. It owns what such cleaners
+// share: the proof of death, sexton:keep, claims on names, the saved copy and the sweep.
+package registry
+
+import (
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// Registry is what a cleaner knows about its own service. E is one entry, and is saved as JSON.
+type Registry[E Entry] interface {
+	// List visits every entry that could be an instance's, from one goroutine at a time.
+	// It goes on past a zone or server that fails, and then returns the failure.
+	List(ctx context.Context, visit func(Lead)) error
+	// Read returns an entry as it is now, or nil if the service itself says that there is none.
+	Read(ctx context.Context, entry cleanup.Ref) (*E, error)
+	// Judge adds the cleaner's own guards to c.Plan, the tie to the instance
+	// among them, and returns the proof and the steps. It makes no call.
+	Judge(c *Case[E], now time.Time) (proof string, steps []cleanup.Step)
+	// Apply carries out one step. It returns cleanup.ErrOutdated if the entry has changed.
+	Apply(ctx context.Context, step cleanup.Step) error
+	// Restore puts back what was removed for that instance. It overwrites nothing.
+	Restore(ctx context.Context, entry cleanup.Ref, saved E, owner roster.Record) error
+	// Check tests the set-up, harmlessly.
+	Check(ctx context.Context) []cleanup.Health
+}
+
+// An Inspector is a Registry whose guards need further reads. It makes them for a whole batch, keeps
+// what it learns in each case's Entry, and sets the Err of a case that it could not inspect.
+type Inspector[E Entry] interface {
+	Inspect(ctx context.Context, env cleanup.Env, facts cleanup.Facts, cases []*Case[E])
+}
+
+// Entry is one record, alarm, node or certificate.
+type Entry interface{ Lead() Lead }
+
+// Lead is what points from an entry to an instance. It finds candidates, and proves nothing.
+type Lead struct {
+	cleanup.Ref
+	// Instances are the IDs that the entry names. One that names any is tied by nothing else.
+	Instances []string
+	// Names are host names. A live instance that goes by one of them keeps the entry.
+	Names []string
+	// Addresses has a private address once for each VPC in which it could lie. One with no VPC
+	// is matched in any VPC after an event, but a sweep cannot look up whose it was.
+	Addresses []instance.Address
+	// Keep is set by sexton:keep, or by whatever stands for that tag.
+	Keep bool
+}
+
+// Case is one entry, judged for one instance.
+type Case[E Entry] struct {
+	Work  cleanup.Work
+	Ref   cleanup.Ref
+	Entry *E
+	// Owner always has the instance's ID and, if it is known to be over, its end. The rest is the roster's.
+	Owner roster.Record
+	Plan  *cleanup.Plan
+	Err   error
+
+	death    *death
+	claimant string
+	// later maps each of the owner's addresses to the instance that has held it since.
+	later   map[instance.Address]string
+	saved   cleanup.Fact
+	removed bool
+}
+
+// LaterHolder is the instance that held one of the owner's addresses after it, or empty.
+func (c *Case[E]) LaterHolder(address instance.Address) string { return c.later[address] }
+
+// Options are a cleaner's choices.
+type Options struct {
+	Function cleanup.Function
+	// Entries is what a scan calls them, as in "CloudWatch alarms". Needs lists the rights that it takes.
+	Entries string
+	Needs   []string
+	// Grace runs from the instance's end to the first step.
+	Grace  time.Duration
+	Limits cleanup.Limits
+}
+
+// Cleaner is the cleanup.Cleaner of a registry that each scope has its own of.
+type Cleaner[E Entry] struct {
+	Options
+	Env      cleanup.Env
+	EC2      instance.API
+	Registry Registry[E]
+	// shared is set where all of a hub's scopes leave their entries in the one registry.
+	shared bool
+}
+
+// New returns the cleaner of a registry in env's scope.
+func New[E Entry](env cleanup.Env, r Registry[E], o Options) *Cleaner[E] {
+	return &Cleaner[E]{Options: o, Env: env, EC2: ec2.NewFromConfig(env.AWS), Registry: r}
+}
+
+// Shared is the cleaner of a registry that all of a hub's scopes share.
+type Shared[E Entry] struct{ *Cleaner[E] }
+
+// NewShared is New for such a registry.
+func NewShared[E Entry](env cleanup.Env, r Registry[E], o Options) Shared[E] {
+	c := New(env, r, o)
+	c.shared = true
+	return Shared[E]{c}
+}
+
+// In implements cleanup.Sharer.
+func (s Shared[E]) In(env cleanup.Env) cleanup.Cleaner { return NewShared(env, s.Registry, s.Options) }
+
+// Limits implements cleanup.Cleaner.
+func (c *Cleaner[E]) Limits() cleanup.Limits { return c.Options.Limits }
+
+// Apply implements cleanup.Cleaner.
+func (c *Cleaner[E]) Apply(ctx context.Context, step cleanup.Step) error {
+	return c.Registry.Apply(ctx, step)
+}
+
+// Check implements cleanup.Checker.
+func (c *Cleaner[E]) Check(ctx context.Context) []cleanup.Health {
+	checks := []cleanup.Health{instance.Check(ctx, c.EC2)}
+	if c.lists() {
+		checks = append(checks, c.Registry.Check(ctx)...)
+	}
+	return checks
+}
+
+// lists reports whether it is this scope's to walk the registry in a sweep.
+func (c *Cleaner[E]) lists() bool { return !c.shared || c.Env.Scope == c.Env.Scopes.Cover().Home }

@@ -1,0 +1,145 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// leadsAtOnce bounds what a walk holds in memory, and fills the ledger's parallel reads.
+const leadsAtOnce = 2000
+
+// List finds the entries whose last holder, by the roster, has ended.
+func (c *Cleaner[E]) List(ctx context.Context, facts cleanup.Facts, _ string) (cleanup.Page, error) {
+	var page cleanup.Page
+	if !c.lists() {
+		return page, nil
+	}
+	visited := 0
+	listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
+		visited += len(leads)
+		for i, lead := range leads {
+			for _, holder := range holders[i] {
+				if holder.Over && !lead.Keep && (c.shared || holder.Scope == c.Env.Scope) {
+					page.Found = append(page.Found, cleanup.Found{
+						Key:    strings.Join([]string{lead.Organization, lead.ID, holder.ID}, " "),
+						Target: lead.Ref, Instance: holder.ID, Scope: holder.Scope,
+					})
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil || listErr != nil && visited == 0 {
+		return cleanup.Page{}, cmp.Or(err, listErr)
+	}
+	page.Warning = listErr
+	slices.SortFunc(page.Found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
+	return page, nil
+}
+
+// walk lists the registry, and gives take its leads in groups, with their holders. It tells
+// the listing's failure, which leaves the rest good, from any other.
+func (c *Cleaner[E]) walk(
+	ctx context.Context, facts cleanup.Facts, take func([]Lead, [][]roster.Holder) error,
+) (listErr, err error) {
+	var group []Lead
+	flush := func() {
+		var holders [][]roster.Holder
+		if err == nil {
+			holders, err = c.holders(ctx, facts, group)
+		}
+		if err == nil {
+			err = take(group, holders)
+		}
+		group = group[:0]
+	}
+	listErr = c.Registry.List(ctx, func(lead Lead) {
+		if group = append(group, lead); len(group) == leadsAtOnce {
+			flush()
+		}
+	})
+	flush()
+	return listErr, err
+}
+
+// holders asks the roster who last had what each lead points to. An unreadable row counts as no holder.
+func (c *Cleaner[E]) holders(ctx context.Context, facts cleanup.Facts, leads []Lead) ([][]roster.Holder, error) {
+	keys := make([][]cleanup.FactKey, len(leads))
+	for i, lead := range leads {
+		keys[i] = holderKeys(lead)
+	}
+	known, err := facts.Get(ctx, slices.Concat(keys...))
+	holders := make([][]roster.Holder, len(leads))
+	for i := range leads {
+		for _, key := range keys[i] {
+			if holder, _ := roster.HolderIn(known, key); holder.ID != "" && !slices.Contains(holders[i], holder) {
+				holders[i] = append(holders[i], holder)
+			}
+		}
+	}
+	return holders, err
+}
+
+func holderKeys(lead Lead) []cleanup.FactKey {
+	var keys []cleanup.FactKey
+	for _, id := range lead.Instances {
+		keys = append(keys, roster.IDKey(id))
+	}
+	if len(keys) > 0 {
+		return keys
+	}
+	for _, name := range lead.Names {
+		keys = append(keys, roster.NameKey(name))
+	}
+	for _, address := range lead.Addresses {
+		keys = append(keys, roster.AddressKey(address))
+	}
+	return keys
+}
+
+// Survey implements cleanup.Surveyor. It also lists the entries of instances that neither EC2 nor the roster knows.
+func (c *Cleaner[E]) Survey(context.Context, cleanup.Env) cleanup.Survey {
+	list := func(ctx context.Context, facts cleanup.Facts, progress cleanup.Progress) ([]cleanup.Item, error) {
+		var items []cleanup.Item
+		listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
+			var ids []string
+			for _, lead := range leads {
+				ids = append(ids, lead.Instances...)
+			}
+			instances, err := instance.ByID(ctx, c.EC2, ids)
+			for i := 0; i < len(leads) && err == nil; i++ {
+				items = append(items, c.items(leads[i], holders[i], instances)...)
+			}
+			progress(len(items), 0)
+			return err
+		})
+		return items, cmp.Or(err, listErr)
+	}
+	return cleanup.Survey{Parts: []cleanup.Part{{Name: c.Entries, Needs: c.Needs, List: list}}}
+}
+
+func (c *Cleaner[E]) items(lead Lead, holders []roster.Holder, instances map[string]instance.Instance) []cleanup.Item {
+	var items []cleanup.Item
+	for _, holder := range holders {
+		if holder.Over && holder.Scope == c.Env.Scope {
+			items = append(items, cleanup.Item{Ref: lead.Ref, Instance: holder.ID})
+		}
+	}
+	if len(lead.Instances) > 0 && len(items) == 0 {
+		id := lead.Instances[0]
+		elsewhere := slices.ContainsFunc(holders, func(h roster.Holder) bool { return h.Scope != c.Env.Scope })
+		if !instances[id].State.Alive() && !elsewhere {
+			return []cleanup.Item{{Ref: lead.Ref, Instance: id}}
+		}
+	}
+	if len(items) == 0 {
+		return []cleanup.Item{{Ref: lead.Ref, Status: cleanup.NoFinding}}
+	}
+	return items
+}
