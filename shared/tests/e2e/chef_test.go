@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-lambda-go/events"
 )
 
 func TestATerminatedInstanceLosesItsNodeAndClientAndItsNeighboursDoNot(t *testing.T) {
@@ -24,7 +27,8 @@ func TestATerminatedInstanceLosesItsNodeAndClientAndItsNeighboursDoNot(t *testin
 
 	w.announce(dead.terminate())
 	w.announce(pet.terminate())
-	w.announce(live.termination())
+	// A newer event that EC2 contradicts would be waited for.
+	w.announce(w.backdated(live.termination(), 10*time.Minute))
 	f := w.function(deregisterChef)
 	f.drain()
 
@@ -64,7 +68,7 @@ func TestAReplayedTerminationSparesTheReplacementThatTookTheName(t *testing.T) {
 	w.wantOutcome("db", "kept", "other-instance")
 }
 
-func TestARefusalIsDeadLetteredAndTheSameEventFinishesOnceItIsMended(t *testing.T) {
+func TestARefusalIsDeadLetteredAndTheSameEventFinishesOnceItIsFixed(t *testing.T) {
 	t.Parallel()
 	w := deploy(t, nil)
 	server, f := w.startChef(), w.function(deregisterChef)
@@ -84,6 +88,49 @@ func TestARefusalIsDeadLetteredAndTheSameEventFinishesOnceItIsMended(t *testing.
 	w.announce(event)
 	f.drain()
 	w.wantGone(node...)
+}
+
+func TestAMachineThatRegistersJustBeforeTheDeleteStillSignsWithItsOwnKey(t *testing.T) {
+	t.Parallel()
+	w := deploy(t, nil)
+	server, dead := w.startChef(), w.launch(nil)
+	old := server.register(machine{name: "web-1", instance: dead.id})
+	registered := make(chan chefClient, 1)
+	server.behindProxy(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodDelete && r.URL.Path == "/clients/web-1" && len(registered) == 0 {
+			check(t, server.admin.Clients.Delete("web-1"))
+			registered <- server.createClient("web-1", false)
+		}
+		return false
+	})
+
+	w.announce(dead.terminate())
+	w.function(deregisterChef).drain()
+
+	w.wantOutcome("web-1", "kept", "put-back")
+	w.wantIntact(old...)
+	if len(registered) == 0 || !(<-registered).signs() || old[1].(chefClient).signs() {
+		t.Error("want the new machine's key to sign, and not the dead one's")
+	}
+}
+
+func TestAProxys404ForAKeptNodeDoesNotCostItsClient(t *testing.T) {
+	t.Parallel()
+	w := deploy(t, nil)
+	server, dead := w.startChef(), w.launch(nil)
+	pet := server.register(machine{name: "web-" + dead.id, instance: dead.id, tags: []string{"sexton:keep"}})
+	server.behindProxy(func(w http.ResponseWriter, r *http.Request) bool {
+		lost := strings.HasPrefix(r.URL.Path, "/nodes/")
+		if lost {
+			http.NotFound(w, r)
+		}
+		return lost
+	})
+
+	dead.terminate()
+	w.sexton("run "+dead.id+" --function chef --yes", 1, "bad-reply", "proxy")
+
+	w.wantIntact(pet...)
 }
 
 func TestTheChefSweepRemovesOnlyLongSilentNodesOfThisAccountsAbsentInstances(t *testing.T) {
@@ -133,4 +180,11 @@ func TestTheExampleSubscriberActsOnARealOutcome(t *testing.T) {
 	if got, want := <-requests, "PUT /v1/agent/force-leave/web-1?prune token"; got != want {
 		t.Errorf("Consul got %q, want %q", got, want)
 	}
+}
+
+func (w *world) backdated(event []byte, by time.Duration) []byte {
+	var e events.EventBridgeEvent
+	check(w.t, json.Unmarshal(event, &e))
+	e.Time = e.Time.Add(-by)
+	return must(json.Marshal(e))(w.t)
 }

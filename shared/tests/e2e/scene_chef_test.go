@@ -13,6 +13,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -29,6 +32,8 @@ type chefServer struct {
 	url   string
 	ca    string
 	admin *chef.Client
+	// key is that of Sexton's client.
+	key string
 }
 
 // startChef starts a server, and stores a secret for a client named sexton that may delete.
@@ -42,13 +47,33 @@ func (w *world) startChef() *chefServer {
 		"--conf-root", dir, "--use-auth", "--use-ssl", "--ssl-cert", "tls.crt", "--ssl-key", "tls.key")
 	s.admin = s.signIn("admin", string(must(os.ReadFile(filepath.Join(dir, "admin.pem")))(t)))
 
-	secret := []map[string]string{
-		{"url": s.url, "client": "sexton", "key": s.createClient("sexton", true).key, "ca": s.ca},
-	}
+	s.key = s.createClient("sexton", true).key
 	must(secretsmanager.NewFromConfig(w.config).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{
-		Name: aws.String(secretName), SecretString: aws.String(string(must(json.Marshal(secret))(t))),
+		Name: aws.String(secretName), SecretString: s.secret(s.url),
 	}))(t)
 	return s
+}
+
+func (s *chefServer) secret(url string) *string {
+	entries := []map[string]string{{"url": url, "client": "sexton", "key": s.key, "ca": s.ca}}
+	return aws.String(string(must(json.Marshal(entries))(s.w.t)))
+}
+
+// behindProxy has Sexton reach the server through a proxy. It forwards each request that intercept does not answer.
+func (s *chefServer) behindProxy(intercept func(http.ResponseWriter, *http.Request) (answered bool)) {
+	t := s.w.t
+	t.Helper()
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(s.url))(t))
+	forward.Transport = s.admin.Client.Transport
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !intercept(w, r) {
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+	must(secretsmanager.NewFromConfig(s.w.config).PutSecretValue(t.Context(), &secretsmanager.PutSecretValueInput{
+		SecretId: aws.String(secretName), SecretString: s.secret(proxy.URL),
+	}))(t)
 }
 
 func writeCertificate(t *testing.T, dir string) string {
@@ -162,6 +187,7 @@ func (s *chefServer) register(m machine) []thing {
 		"ohai_time": time.Now().Add(-m.silentFor).Unix(),
 		"ec2": map[string]string{
 			"instance_id": m.instance, "account_id": m.account, "region": region, "userdata": userData,
+			"local_hostname": m.name + ".ec2.internal",
 		},
 	}
 	must(s.admin.Nodes.Post(node))(t)
