@@ -263,6 +263,7 @@ func TestBadCredentialsNameTheirCauseStoreNothingAndNeverShowTheKey(t *testing.T
 		},
 		{fromKnife("[default]\nclient_key = ['" + body + "']"), 1, "are strings"},
 		{fromKnife("[chef.example.com]\nclient_name = 'me'"), 1, `no profile "default"`},
+		{fromKnife("[default]\nclient_name = 'Zoë'\nchef_server_url = '" + good.URL + "'"), 1, "check client_name in"},
 		{fromKnife("node_name 'me'\n"), 1, "config.rb"},
 		{
 			[]string{"chef", "secret", "add", "--knife-credentials", filepath.Join(t.TempDir(), "none")}, 1,

@@ -57,6 +57,9 @@ func (w Workstation) Fill(c chefapi.Credentials) (chefapi.Credentials, error) {
 	if c.URL == "" {
 		return c, fmt.Errorf("the profile in %s has no chef_server_url", at.credentials)
 	}
+	if !chefapi.ValidClientName(strings.TrimSpace(c.Client)) {
+		return c, fmt.Errorf("%.80q cannot be the name of a Chef client; check client_name in %s", c.Client, at.credentials)
+	}
 	if c.Key == "" {
 		if c.Key, err = at.key(p.ClientKey, c.Client); err != nil {
 			return c, fmt.Errorf("client_key in %s: %w", at.credentials, err)
