@@ -3,13 +3,16 @@ package chefnode_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/scene"
 )
 
 // withoutACLs is a server that answers an ACL request with something else.
@@ -42,5 +45,24 @@ func TestARestoreSucceedsOnAServerThatHasNoACLs(t *testing.T) {
 	done, err := cleaner.Restore(t.Context(), engine.Ledger, deletions[0])
 	if err != nil || len(done.Commands) != 1 || !r.Org.HasNode("web-1") || !r.Org.HasClient("web-1") {
 		t.Errorf("got %+v and the error %v", done, err)
+	}
+}
+
+func TestALargeBatchStillSavesTheExpiryOfASilentNodesKey(t *testing.T) {
+	w := scene.New(t, nil)
+	for i := range 12 {
+		w.Terminate(w.Server(fmt.Sprint("web-", i)))
+	}
+	id, expired := w.Launch(nil), w.Clock.Now().Add(-scene.Day).Truncate(time.Second)
+	name := "old-" + id
+	w.Org.PutNode(fakechef.Node{Name: name, InstanceID: id, CheckedIn: expired})
+	w.Org.PutClient(fakechef.Client{Name: name, Expires: expired})
+	w.Terminate(id)
+	w.Drain()
+
+	target := w.Expect(name, cleanup.Cleaned, cleanup.InstanceGone).Target
+	snapshot, err := chefnode.LoadSnapshot(t.Context(), w.Functions[chefnode.Function].Engine.Ledger, target, id)
+	if err != nil || snapshot == nil || !snapshot.Expires.Equal(expired) {
+		t.Errorf("got %+v, %v", snapshot, err)
 	}
 }
