@@ -82,7 +82,7 @@ func (c change) regrant(ctx context.Context, u *undo) (granted bool, err error) 
 	}
 	standing, err := c.org.Node(ctx, c.name)
 	if err != nil || standing == nil {
-		return err == nil, nil
+		return err == nil, nil //nolint:nilerr // the node is untouched, and the decision gives knife's command
 	}
 	// The server checks the right before the name, so a conflict shows that the node can be made again.
 	if cleanup.Classify(refusal).Reason != cleanup.Forbidden ||

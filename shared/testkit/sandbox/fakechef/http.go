@@ -154,6 +154,10 @@ func (m *Model) guard(r *http.Request, call gate.Call, effect func() reply) repl
 		return refuse(http.StatusForbidden, "missing permission")
 	case gate.Throttle:
 		return refuse(http.StatusServiceUnavailable, "no database connections")
+	case gate.Blank:
+		return reply{status: http.StatusOK}
+	case gate.LoginPage:
+		return (&Page{Status: http.StatusOK, Body: "<html><body>Sign in</body></html>"}).reply()
 	case gate.FailAfter:
 		effect()
 	case gate.FailBefore, gate.Hang:
