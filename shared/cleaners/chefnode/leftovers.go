@@ -62,7 +62,7 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 	entries = slices.DeleteFunc(entries, func(entry cleanup.Fact) bool { return entry.Rank != leftoverOpen })
 	clients, err := org.Names(ctx, chefapi.ClientKind)
 	if err != nil {
-		return cleanup.Page{Warning: err}, nil
+		return skipped(err)
 	}
 	orphans := slices.DeleteFunc(slices.Clone(clients), func(name string) bool { return instance.NamedIn(name) == "" })
 	if len(entries)+len(orphans) == 0 {
@@ -70,7 +70,7 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 	}
 	nodes, err := org.Names(ctx, chefapi.NodeKind)
 	if err != nil {
-		return cleanup.Page{Warning: err}, nil
+		return skipped(err)
 	}
 
 	var page cleanup.Page

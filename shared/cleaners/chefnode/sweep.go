@@ -63,12 +63,16 @@ func (c *Cleaner) listPrefix(ctx context.Context, org Organization, prefix strin
 	case err != nil && only:
 		return cleanup.Page{}, err
 	case err != nil:
-		return cleanup.Page{Warning: err}, nil // one organization's trouble must not starve the others
+		return skipped(err)
 	}
 	page.Next = org.URL() + " " + cmp.Or(next, leftoversPlace)
 	page.Found, err = c.withoutInstances(ctx, org, hits)
 	return page, err
 }
+
+// skipped reports a page that Chef did not give, and lets the sweep go on, so
+// that one organization's trouble does not starve the rest.
+func skipped(err error) (cleanup.Page, error) { return cleanup.Page{Warning: err}, nil }
 
 // found makes a sweep's target. The place puts its key in the order of the pages.
 func found(org Organization, place, instanceID, name string) cleanup.Found {

@@ -81,10 +81,10 @@ func (v *view) UnmarshalJSON(data []byte) error {
 }
 
 // text follows a path, any part of which can be missing, null or of another type.
-func (a attributes) text(path ...string) loose {
-	value := a[path[0]]
-	if len(path) > 1 {
-		return attributesOf(value).text(path[1:]...)
+func (a attributes) text(key string, deeper ...string) loose {
+	value := a[key]
+	for _, key := range deeper {
+		value = attributesOf(value)[key]
 	}
 	var text loose
 	_ = text.UnmarshalJSON(value) // it takes anything
