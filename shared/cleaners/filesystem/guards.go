@@ -111,7 +111,8 @@ func (j judgement) nothingPutBack() cleanup.Verdict {
 // owners ended.
 func (j judgement) tenantNotPutBack(tenant *ownership) cleanup.Verdict {
 	_, unproven := tenant.unproven()
-	if removed := tenant.times[clearedFact]; unproven && !j.work.Force && !removed.IsZero() && !removed.Before(j.lastOwned()) {
+	removed := tenant.times[clearedFact]
+	if unproven && !j.work.Force && !removed.IsZero() && !removed.Before(j.lastOwned()) {
 		return cleanup.Keep(MadeAgain, "someone may have made %s again after %s", tenant.ref.ID, cleanup.Stamp(removed))
 	}
 	return cleanup.Pass("%s was not put back", tenant.ref.ID)
