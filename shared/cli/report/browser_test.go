@@ -132,7 +132,9 @@ func TestAHostileNameStaysTextInABrowser(t *testing.T) {
 	const name = `</script><img src=x onerror="document.title='ran'"><b id="injected">&amp;</b><!--`
 	w := scantest.New(t)
 	// One name reaches the table, through the script. The other's tag reaches the reasons, through the template.
-	w.EC2.Launch(fakeec2.Instance{Launched: w.Ago(3 * scene.Day), Tags: scene.Tags{"sexton:builder": "true", "Name": name}})
+	w.EC2.Launch(fakeec2.Instance{
+		Launched: w.Ago(3 * scene.Day), Tags: scene.Tags{"sexton:builder": "true", "Name": name},
+	})
 	w.Launch(scene.Tags{"sexton:builder": "true", "aws:autoscaling:groupName": name})
 	b := open(t, w)
 
