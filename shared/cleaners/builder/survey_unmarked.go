@@ -114,8 +114,9 @@ func (a allMarked) DescribeInstances(
 		return nil, err
 	}
 	for _, reservation := range out.Reservations {
-		for i, inst := range reservation.Instances {
-			reservation.Instances[i].Tags = append(inst.Tags, types.Tag{Key: aws.String(Tag), Value: aws.String("true")})
+		for i := range reservation.Instances {
+			inst := &reservation.Instances[i]
+			inst.Tags = append(inst.Tags, types.Tag{Key: aws.String(Tag), Value: aws.String("true")})
 		}
 	}
 	return out, nil
