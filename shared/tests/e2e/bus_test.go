@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"slices"
@@ -24,7 +25,7 @@ func (w *world) event(source, detailType string, detail map[string]string) []byt
 		detail = map[string]string{}
 	}
 	return must(json.Marshal(events.EventBridgeEvent{
-		Version: "0", ID: rand.Text(), Source: source, DetailType: detailType, AccountID: w.account, Region: region,
+		Version: "0", ID: rand.Text(), Source: source, DetailType: detailType, AccountID: w.account, Region: w.region,
 		Time: time.Now().UTC().Truncate(time.Second), Resources: []string{}, Detail: must(json.Marshal(detail))(w.t),
 	}))(w.t)
 }
@@ -33,22 +34,28 @@ func (w *world) event(source, detailType string, detail map[string]string) []byt
 // and its PutEvents drops the account, without which a function rightly refuses an event.
 func (w *world) announce(event []byte) {
 	w.t.Helper()
+	w.announceOn("default", event)
+}
+
+func (w *world) announceOn(bus string, event []byte) {
+	w.t.Helper()
 	for id, rule := range w.declared.Rules {
-		if rule.Pattern != nil && rule.Pattern.Matches(event) {
-			w.fire(w.physical[id], event)
+		ruleBus := cmp.Or(w.declared.Resources[rule.Bus].Properties["Name"], "default")
+		if ruleBus == bus && rule.Pattern != nil && rule.Pattern.Matches(event) {
+			w.fire(bus, w.physical[id], event)
 		}
 	}
 }
 
 // fire sends an event to the targets of a deployed rule, if it is enabled.
-func (w *world) fire(rule string, event []byte) {
+func (w *world) fire(bus, rule string, event []byte) {
 	w.t.Helper()
-	if must(w.bus.DescribeRule(w.t.Context(), &eventbridge.DescribeRuleInput{Name: &rule}))(
+	if must(w.bus.DescribeRule(w.t.Context(), &eventbridge.DescribeRuleInput{Name: &rule, EventBusName: &bus}))(
 		w.t).State != bustypes.RuleStateEnabled {
 		return
 	}
 	for _, target := range must(w.bus.ListTargetsByRule(w.t.Context(),
-		&eventbridge.ListTargetsByRuleInput{Rule: &rule}))(w.t).Targets {
+		&eventbridge.ListTargetsByRuleInput{Rule: &rule, EventBusName: &bus}))(w.t).Targets {
 		name := (*target.Arn)[strings.LastIndex(*target.Arn, ":")+1:]
 		w.send(*must(w.sqs.GetQueueUrl(w.t.Context(), &sqs.GetQueueUrlInput{QueueName: &name}))(w.t).QueueUrl, string(event))
 	}

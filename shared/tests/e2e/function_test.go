@@ -127,6 +127,6 @@ func (f *function) sqsEvent(queue string, batch []sqstypes.Message) []byte {
 func (f *function) sweep() {
 	w := f.w
 	w.t.Helper()
-	w.fire(w.physical[f.id+"Sweep"], w.event("aws.events", "Scheduled Event", nil))
+	w.fire("default", w.physical[f.id+"Sweep"], w.event("aws.events", "Scheduled Event", nil))
 	f.drain()
 }

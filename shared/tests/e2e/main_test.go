@@ -26,6 +26,7 @@ var suite struct {
 	root     string // the checkout
 	built    string // holds LOGICAL_ID/bootstrap
 	template string // template.yaml after SAM's transform
+	member   string // infra/member.yaml, likewise fitted to moto
 	moto     string // host and port
 }
 
@@ -54,7 +55,10 @@ func runSuite(ctx context.Context, m *testing.M) (code int, err error) {
 	if err := buildFunctions(ctx); err != nil {
 		return 0, err
 	}
-	if suite.template, err = transformTemplate(ctx); err != nil {
+	if suite.template, err = transformTemplate(ctx, "template.yaml"); err != nil {
+		return 0, err
+	}
+	if suite.member, err = transformTemplate(ctx, memberTemplate); err != nil {
 		return 0, err
 	}
 	moto, err := startMoto(ctx)
@@ -90,13 +94,13 @@ func buildFunctions(ctx context.Context) error {
 	return nil
 }
 
-func transformTemplate(ctx context.Context) (string, error) {
+func transformTemplate(ctx context.Context, path string) (string, error) {
 	transform := exec.CommandContext(ctx, tool("python"), "testdata/transform.py",
-		filepath.Join(suite.root, "template.yaml"), "s3://unused/function.zip")
+		filepath.Join(suite.root, path), "s3://unused/function.zip")
 	transform.Env, transform.Stderr = isolatedEnv(), os.Stderr
 	template, err := transform.Output()
 	if err != nil {
-		return "", fmt.Errorf("transform template.yaml: %w", err)
+		return "", fmt.Errorf("transform %s: %w", path, err)
 	}
 	return string(template), nil
 }

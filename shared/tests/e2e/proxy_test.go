@@ -3,11 +3,16 @@
 package e2e
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
+	"strconv"
 	"testing"
 
 	"github.com/aws/smithy-go/encoding/cbor"
@@ -22,11 +27,27 @@ func startProxy(t *testing.T, account string) string {
 	mux.HandleFunc("POST /service/GraniteServiceVersion20100801/operation/GetMetricStatistics", noDatapoints)
 	mux.Handle("/", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(&url.URL{Scheme: "http", Host: suite.moto})
-		r.Out.Header.Set("X-Moto-Account-Id", account)
-	}})
+		// The header overrides the credentials, by which moto knows the account of an assumed role.
+		if r.In.Header.Get("X-Amz-Security-Token") == "" {
+			r.Out.Header.Set("X-Moto-Account-Id", account)
+		}
+	}, ModifyResponse: fixSenderFault})
 	proxy := httptest.NewServer(mux)
 	t.Cleanup(proxy.Close)
 	return proxy.URL
+}
+
+// fixSenderFault is for a refused entry of an SQS batch, where moto writes a bool as a string.
+func fixSenderFault(r *http.Response) error {
+	if r.Request.Header.Get("X-Amz-Target") != "AmazonSQS.SendMessageBatch" {
+		return nil
+	}
+	body, err := io.ReadAll(r.Body)
+	body = regexp.MustCompile(`("SenderFault": *)"(true|false)"`).ReplaceAll(body, []byte("$1$2"))
+	err = errors.Join(err, r.Body.Close())
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	r.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	return err
 }
 
 func noReplication(w http.ResponseWriter, _ *http.Request) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -163,10 +164,10 @@ func (n chefNode) exists() bool {
 
 // machine describes what a chef-client run last saved.
 type machine struct {
-	name, instance string
-	account        string // the world's, if empty
-	silentFor      time.Duration
-	tags           []string
+	name, instance  string
+	account, region string // the world's, if empty
+	silentFor       time.Duration
+	tags            []string
 }
 
 // userData stands for the secrets that a node's body holds.
@@ -186,7 +187,7 @@ func (s *chefServer) register(m machine) []thing {
 		"hostname":  m.name,
 		"ohai_time": time.Now().Add(-m.silentFor).Unix(),
 		"ec2": map[string]string{
-			"instance_id": m.instance, "account_id": m.account, "region": region, "userdata": userData,
+			"instance_id": m.instance, "account_id": m.account, "region": cmp.Or(m.region, region), "userdata": userData,
 			"local_hostname": m.name + ".ec2.internal",
 		},
 	}

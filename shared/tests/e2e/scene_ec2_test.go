@@ -19,7 +19,8 @@ func (w *world) createSubnets() {
 	vpc := must(w.ec2.CreateVpc(w.t.Context(), &ec2.CreateVpcInput{CidrBlock: aws.String("10.0.0.0/16")}))(w.t).Vpc
 	for i, zone := range []string{"a", "b"} {
 		subnet := must(w.ec2.CreateSubnet(w.t.Context(), &ec2.CreateSubnetInput{
-			VpcId: vpc.VpcId, AvailabilityZone: aws.String(region + zone), CidrBlock: aws.String(fmt.Sprintf("10.0.%d.0/24", i)),
+			VpcId: vpc.VpcId, AvailabilityZone: aws.String(w.region + zone),
+			CidrBlock: aws.String(fmt.Sprintf("10.0.%d.0/24", i)),
 		}))(w.t).Subnet
 		w.subnets = append(w.subnets, *subnet.SubnetId)
 	}

@@ -34,6 +34,7 @@ type parameters = map[string]string
 type world struct {
 	t        *testing.T
 	account  string
+	region   string
 	endpoint string
 	config   aws.Config
 	ec2      *ec2.Client
@@ -70,7 +71,7 @@ func deploy(t *testing.T, given parameters) *world {
 	w.declared = must(samtemplate.Load(values))(t)
 	deploying.Lock()
 	defer deploying.Unlock()
-	w.createStack(values)
+	w.createStack(suite.template, values)
 	w.createSubnets()
 	w.subscribeToOutcomes()
 	return w
@@ -78,7 +79,13 @@ func deploy(t *testing.T, given parameters) *world {
 
 func newAccount(t *testing.T) *world {
 	t.Helper()
-	account := fmt.Sprint(111100000000 + accounts.Add(1))
+	return newScope(t, nextAccount(), region)
+}
+
+func nextAccount() string { return fmt.Sprint(111100000000 + accounts.Add(1)) }
+
+func newScope(t *testing.T, account, region string) *world {
+	t.Helper()
 	endpoint := startProxy(t, account)
 	config := aws.Config{
 		Region:       region,
@@ -87,19 +94,19 @@ func newAccount(t *testing.T) *world {
 		Retryer:      func() aws.Retryer { return aws.NopRetryer{} },
 	}
 	return &world{
-		t: t, account: account, endpoint: endpoint, config: config,
+		t: t, account: account, region: region, endpoint: endpoint, config: config,
 		ec2: ec2.NewFromConfig(config), efs: efs.NewFromConfig(config),
 		sqs: sqs.NewFromConfig(config), bus: eventbridge.NewFromConfig(config),
 		physical: map[string]string{}, functions: map[string]*function{},
 	}
 }
 
-func (w *world) createStack(values parameters) {
+func (w *world) createStack(template string, values parameters) {
 	w.t.Helper()
 	input := &cloudformation.CreateStackInput{
 		StackName:    aws.String(stackName),
-		TemplateBody: &suite.template,
-		Capabilities: []cfntypes.Capability{cfntypes.CapabilityCapabilityIam},
+		TemplateBody: &template,
+		Capabilities: []cfntypes.Capability{cfntypes.CapabilityCapabilityNamedIam},
 	}
 	for key, value := range values {
 		input.Parameters = append(input.Parameters, cfntypes.Parameter{ParameterKey: &key, ParameterValue: &value})

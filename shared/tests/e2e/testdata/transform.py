@@ -8,8 +8,13 @@ from samtranslator.translator.transform import transform
 from samtranslator.yaml_helper import yaml_parse
 
 # moto would run a mapped function in Docker, so the tests feed the emulator themselves.
-# It only warns of the other two.
-LEFT_OUT = {"AWS::Lambda::EventSourceMapping", "AWS::CloudWatch::Alarm", "AWS::SQS::QueuePolicy"}
+# It only warns of the others.
+LEFT_OUT = {
+    "AWS::Lambda::EventSourceMapping",
+    "AWS::CloudWatch::Alarm",
+    "AWS::Events::EventBusPolicy",
+    "AWS::SQS::QueuePolicy",
+}
 
 
 def main(path: Path, code_uri: str) -> None:
@@ -20,10 +25,13 @@ def main(path: Path, code_uri: str) -> None:
         if resource["Type"] == "AWS::IAM::Role":
             # moto enforces no policy, and fails on a list of them that holds AWS::NoValue.
             del resource["Properties"]["Policies"]
+        if "EventBusName" in resource["Properties"]:
+            # moto cannot resolve a Ref to a bus.
+            resource["Properties"]["EventBusName"] = {"Fn::GetAtt": ["HubBus", "Name"]}
         if "ScheduleExpression" in resource["Properties"]:
             # moto sends every event to a rule that has no pattern, Sexton's own outcomes included.
             resource["Properties"]["EventPattern"] = {"source": ["aws.events"]}
-    plain = transform(template, {}, None)
+    plain = transform(template, {}, None) if "Transform" in template else template
     plain["Resources"] = {
         name: resource
         for name, resource in plain["Resources"].items()
