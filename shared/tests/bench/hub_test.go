@@ -76,9 +76,9 @@ func BenchmarkHubSweep(b *testing.B) {
 				addServer(single)
 				addServer(single)
 			}
-			for _, spec := range hub.Catalog {
-				b.Run(string(spec.Function), func(b *testing.B) {
-					took, invocations := sweepAlone(b, hub, spec.Function)
+			for _, name := range hub.Names() {
+				b.Run(string(name), func(b *testing.B) {
+					took, invocations := sweepAlone(b, hub, name)
 					b.ReportMetric(took.Seconds(), "s")
 					b.ReportMetric(float64(invocations), "invocations")
 					b.ReportMetric(float64(len(hub.Gate.Calls()))/float64(len(scopes)), "calls/scope")
@@ -86,7 +86,7 @@ func BenchmarkHubSweep(b *testing.B) {
 					for _, service := range []string{gate.Chef, gate.DynamoDB, gate.SQS, gate.SecretsManager, gate.STS} {
 						b.ReportMetric(float64(hub.Gate.Count(service, "")), service+"-requests")
 					}
-					if spec.Function == chef {
+					if name == chef {
 						sweepAlone(b, single, chef)
 						b.ReportMetric(float64(single.Gate.Count(gate.Chef, "")), "chef-requests-of-one-account")
 					}
