@@ -1,35 +1,45 @@
-"""Removes a node from Consul once Sexton has removed it from Chef."""
+"""Removes an instance's host from Icinga once Sexton has announced that the instance is gone."""
 
+import json
 import os
+from base64 import b64encode
 from typing import TypedDict
-from urllib.parse import quote
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 
 class Detail(TypedDict):
-    """The part of an outcome that this subscriber reads."""
+    """The part of the event's detail that this subscriber reads."""
 
-    nodeName: str
+    instanceId: str
 
 
-class Outcome(TypedDict):
-    """A `Sexton Outcome` event."""
+class InstanceGone(TypedDict):
+    """A `Sexton Instance Gone` event."""
 
     detail: Detail
 
 
-def handle(event: Outcome, _context: object) -> None:
-    """Raises if Consul refuses, so that Lambda retries and then dead-letters the event.
+def handle(event: InstanceGone, _context: object) -> None:
+    """Raises if Icinga refuses, so that Lambda retries and then dead-letters the event.
 
-    An event can come late or twice, when a new machine may hold the name. Force-leave suits that
-    better than a catalog delete, because an agent that is alive rejoins.
+    The event can come late or twice, when a replacement may hold the instance's names and
+    addresses. So the host is found by the instance's ID, which is never used again.
     """
-    consul = os.environ["CONSUL_HTTP_ADDR"].rstrip("/")
-    node = quote(event["detail"]["nodeName"], safe="")
+    instance = event["detail"]["instanceId"]
+    query = {"filter": "host.vars.instance_id == id", "filter_vars": {"id": instance}, "cascade": True}
+    login = b64encode(os.environ["ICINGA_LOGIN"].encode()).decode()
     request = Request(
-        f"{consul}/v1/agent/force-leave/{node}?prune",
-        method="PUT",
-        headers={"X-Consul-Token": os.environ["CONSUL_HTTP_TOKEN"]},
+        os.environ["ICINGA_URL"].rstrip("/") + "/v1/objects/hosts",
+        method="DELETE",
+        data=json.dumps(query).encode(),
+        headers={"Accept": "application/json", "Authorization": f"Basic {login}"},
     )
-    with urlopen(request, timeout=10):
-        print(f"Removed {node} from Consul")
+    try:
+        with urlopen(request, timeout=10) as reply:
+            print(f"Removed {len(json.load(reply)['results'])} hosts of {instance} from Icinga")
+    except HTTPError as refusal:
+        # A proxy's 404 is not Icinga's word that there is no such host.
+        if refusal.code != 404 or b"No objects found" not in refusal.read():
+            raise
+        print(f"Icinga has no host of {instance}")

@@ -1,22 +1,22 @@
-# sam deploy --guided --stack-name consul-cleanup --template-file infra/subscriber/template.yaml
+# sam deploy --guided --stack-name icinga-cleanup --template-file infra/subscriber/template.yaml
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: Removes a node from Consul once Sexton has removed it from Chef.
+Description: Removes a dead instance's host from Icinga. Sexton's stack needs Roster=on.
 
 Parameters:
-  ConsulUrl:
+  IcingaUrl:
     Type: String
-    AllowedPattern: '^https?://\S+$'
-    Description: Address of a Consul agent, such as https://consul.example.com:8501.
-  ConsulTokenSecret:
+    AllowedPattern: '^https://\S+$'
+    Description: Address of Icinga's API, such as https://icinga.example.com:5665.
+  IcingaSecret:
     Type: String
-    Description: Secrets Manager secret that holds a Consul token with operator:write.
+    Description: Secrets Manager secret that holds USER:PASSWORD for an API user with objects/delete/Host.
   Subnets:
     Type: List<AWS::EC2::Subnet::Id>
-    Description: Subnets from which Consul can be reached.
+    Description: Subnets from which Icinga can be reached.
   SecurityGroups:
     Type: List<AWS::EC2::SecurityGroup::Id>
-    Description: Security groups that Consul admits.
+    Description: Security groups that Icinga admits.
 
 Resources:
   Subscriber:
@@ -30,20 +30,17 @@ Resources:
       VpcConfig: {SubnetIds: !Ref Subnets, SecurityGroupIds: !Ref SecurityGroups}
       Environment:
         Variables:
-          CONSUL_HTTP_ADDR: !Ref ConsulUrl
-          CONSUL_HTTP_TOKEN: !Sub "{{resolve:secretsmanager:${ConsulTokenSecret}}}"
+          ICINGA_URL: !Ref IcingaUrl
+          ICINGA_LOGIN: !Sub "{{resolve:secretsmanager:${IcingaSecret}}}"
       Events:
-        NodeCleaned:
+        InstanceGone:
           Type: EventBridgeRule
           Properties:
             Pattern:
               source: [sexton]
-              detail-type: [Sexton Outcome]
+              detail-type: [Sexton Instance Gone]
               detail:
                 version: [1]
-                mode: [enforce]
-                outcome: [cleaned]
-                kind: [node]
 
   DeadLetters:
     Type: AWS::SQS::Queue

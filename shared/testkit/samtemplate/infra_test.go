@@ -38,17 +38,16 @@ func example[T any](t *testing.T, file, path string) T {
 	return value
 }
 
-func TestTheSubscriberHearsOnlyOfNodesThatAreGone(t *testing.T) {
+func TestTheSubscriberHearsOnlyOfInstancesThatAreGone(t *testing.T) {
 	pattern := example[samtemplate.Pattern](t, "subscriber/template.yaml",
-		"Resources.Subscriber.Properties.Events.NodeCleaned.Properties.Pattern")
-	outcome := sample(t, "outcome")
-	if !pattern.Matches([]byte(outcome)) {
-		t.Error("outcome.json does not reach the subscriber")
+		"Resources.Subscriber.Properties.Events.InstanceGone.Properties.Pattern")
+	gone := sample(t, "instance-gone")
+	if !pattern.Matches([]byte(gone)) {
+		t.Error("instance-gone.json does not reach the subscriber")
 	}
-	for from, to := range map[string]string{`"cleaned"`: `"kept"`, `"enforce"`: `"dry-run"`, `"node"`: `"instance"`,
-		`"version":1`: `"version":2`} {
-		if pattern.Matches([]byte(strings.Replace(outcome, from, to, 1))) {
-			t.Errorf("an outcome with %s reaches the subscriber", to)
+	for _, other := range []string{sample(t, "outcome"), strings.Replace(gone, `"version":1`, `"version":2`, 1)} {
+		if pattern.Matches([]byte(other)) {
+			t.Errorf("%s reaches the subscriber", other)
 		}
 	}
 }

@@ -37,6 +37,7 @@ func newFleet(b *testing.B, env rig.Env) fleet {
 	r, err := rig.Deploy(b.Context(), sandbox.New(b, sandbox.Options{}), catalog.All, env)
 	must(b, err)
 	r.Gate.SetLatency(latency)
+	r.EC2.SetFullSize()
 	return fleet{Rig: r, b: b, ids: rand.New(rand.NewPCG(1, 1))}
 }
 

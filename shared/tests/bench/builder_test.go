@@ -16,7 +16,6 @@ const builderFunction = "../../../functions/terminate-builder"
 func newBuilderFleet(b *testing.B, otherImages int) fleet {
 	b.Helper()
 	f := newFleet(b, rig.Env{"SEXTON_BUILDER_GRACE": "0s", "SEXTON_BUILDER_PER_HOUR": "1000"})
-	f.EC2.SetFullSize()
 	for range otherImages {
 		source := f.newID()
 		f.EC2.AddImage(fakeec2.Image{SourceInstanceID: source, Tags: map[string]string{"From-Instance": source}})

@@ -45,3 +45,28 @@ func BenchmarkLargestNodes(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkChefLoad takes ten times the usual load: nodes of 100 KB, five at once, and a sweep of 1,000.
+func BenchmarkChefLoad(b *testing.B) {
+	binary := build(b, chefFunction)
+	b.Run("50 nodes of 1 MB", func(b *testing.B) {
+		f := newFleet(b, nil)
+		m := f.metered(chef, binary)
+		for range 50 {
+			f.end(f.managed(10*nodeSize), chef)
+		}
+		m.deliver()
+		f.requireNoNodes()
+		m.judge()
+	})
+	b.Run("a sweep of 10000", func(b *testing.B) {
+		f := newFleet(b, nil)
+		m := f.metered(chef, binary)
+		for range 10_000 {
+			f.managed(0)
+		}
+		f.Sweep(chef)
+		m.deliver()
+		m.judge()
+	})
+}

@@ -39,7 +39,6 @@ func BenchmarkEFSLoad(b *testing.B) {
 	deploy := func(b *testing.B, mode cleanup.Mode) (fleet, *metered) {
 		b.Helper()
 		f := newFleet(b, rig.Env{"SEXTON_MODE": string(mode), "SEXTON_EFS_GRACE": "0s", "SEXTON_EFS_PER_HOUR": "200"})
-		f.EC2.SetFullSize()
 		return f, f.metered(filesystem.Function, binary)
 	}
 	b.Run("10000 access points of 50 tags", func(b *testing.B) {

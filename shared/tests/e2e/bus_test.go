@@ -64,8 +64,6 @@ func (w *world) fire(bus, rule string, event []byte) {
 // outcome is the detail of a `Sexton Outcome` event.
 type outcome struct {
 	Function, Outcome, Reason, Target, InstanceID, NodeName string
-
-	event string
 }
 
 func (w *world) subscribeToOutcomes() {
@@ -89,7 +87,6 @@ func (w *world) wantOutcome(target, result, reason string) outcome {
 		for _, message := range w.receive(w.outcomeQueue, w.depth(w.outcomeQueue)) {
 			var event struct{ Detail outcome }
 			check(w.t, json.Unmarshal([]byte(*message.Body), &event))
-			event.Detail.event = *message.Body
 			w.published = append(w.published, event.Detail)
 		}
 		if i := slices.IndexFunc(w.published, wanted); i >= 0 {

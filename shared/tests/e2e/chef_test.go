@@ -5,9 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
-	"net/http/httptest"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -153,33 +150,6 @@ func TestTheChefSweepRemovesOnlyLongSilentNodesOfThisAccountsAbsentInstances(t *
 	w.wantGone(stale...)
 	w.wantIntact(neighbours...)
 	w.wantNoDeadLetters(deregisterChef)
-}
-
-func TestTheExampleSubscriberActsOnARealOutcome(t *testing.T) {
-	t.Parallel()
-	w := deploy(t, nil)
-	dead := w.launch(nil)
-	w.startChef().register(machine{name: "web-1", instance: dead.id})
-	w.announce(dead.terminate())
-	w.function(deregisterChef).drain()
-	requests := make(chan string, 1)
-	consul := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		requests <- r.Method + " " + r.RequestURI + " " + r.Header.Get("X-Consul-Token")
-	}))
-	defer consul.Close()
-
-	subscriber := exec.CommandContext(t.Context(), tool("python"), "-c",
-		"import json, sys, subscriber; subscriber.handle(json.load(sys.stdin), None)")
-	subscriber.Dir = filepath.Join(suite.root, "infra", "subscriber")
-	subscriber.Env = isolatedEnv("CONSUL_HTTP_ADDR="+consul.URL, "CONSUL_HTTP_TOKEN=token")
-	subscriber.Stdin = strings.NewReader(w.wantOutcome("web-1", "cleaned", "instance-gone").event)
-	if output, err := subscriber.CombinedOutput(); err != nil || len(requests) == 0 {
-		t.Fatalf("the subscriber did not reach Consul: %v\n%s", err, output)
-	}
-
-	if got, want := <-requests, "PUT /v1/agent/force-leave/web-1?prune token"; got != want {
-		t.Errorf("Consul got %q, want %q", got, want)
-	}
 }
 
 func (w *world) backdated(event []byte, by time.Duration) []byte {

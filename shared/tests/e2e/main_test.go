@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"testing"
 
@@ -84,7 +85,12 @@ func tool(name string) string {
 // buildFunctions calls the Makefile as `sam build` does, but for this machine's processor.
 func buildFunctions(ctx context.Context) error {
 	arch := map[string]string{"amd64": "x86_64", "arm64": "arm64"}[runtime.GOARCH]
-	for _, id := range []string{terminateBuilder, deregisterChef, clearEfs} {
+	list, err := os.ReadFile(filepath.Join(suite.root, "functions", "functions.mk"))
+	if err != nil {
+		return err
+	}
+	for _, match := range regexp.MustCompile(`(?m)^FOLDER_(\w+)`).FindAllStringSubmatch(string(list), -1) {
+		id := match[1]
 		build := exec.CommandContext(ctx, "make", "-C", suite.root, "build-"+id, "ARCH="+arch)
 		build.Env = append(os.Environ(), "ARTIFACTS_DIR="+filepath.Join(suite.built, id))
 		if output, err := build.CombinedOutput(); err != nil {
