@@ -72,7 +72,7 @@ func removalKey(ap *resource, own owner) cleanup.FactKey {
 func (j judgement) noteRemoval(plan *cleanup.Plan) {
 	for _, own := range j.owners {
 		plan.Learned = append(plan.Learned,
-			cleanup.NewFact(removalKey(j.resource, own), j.spentAt().UnixMilli(), j.spentAt().UTC()))
+			cleanup.NewFact(removalKey(j.resource, own), j.spentAt().UnixMilli(), j.ref.ID))
 	}
 }
 
@@ -97,7 +97,11 @@ func (o *ownership) readRemovals(facts map[cleanup.FactKey]cleanup.Fact, now tim
 	o.parentCleared, o.horizon = latest(at(keys[0]), at(keys[1])), now.Add(-cleanup.Retention)
 	o.removed = map[owner]time.Time{}
 	for _, own := range o.owners {
-		o.removed[own] = at(removalKey(o.resource, own))
+		// Its own removal may have been saved by a look that failed to save its evidence.
+		key := removalKey(o.resource, own)
+		if id, err := cleanup.ReadFact[string](facts[key]); err != nil || id != o.ref.ID {
+			o.removed[own] = at(key)
+		}
 	}
 }
 

@@ -213,3 +213,40 @@ func TestAClientGoesOnlyWithASnapshotOfItsOwnKey(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAccessPointIsNotMistakenForItsOwnReplacement(t *testing.T) {
+	t.Parallel()
+	play(t, truth.EFS, func(w *world) func() {
+		w.truth.EFSGrace = 0
+		owner, struck := w.launch(w.machine(), fakeec2.Instance{}), false
+		ap := w.accessPoint(w.fileSystem(&truth.FileSystem{}, ownership{}), w.listed(owner))
+		// The look saves that the owner is losing an access point, but not that the owner lived.
+		w.faults = func(op operation) fault {
+			first := op.name == saveEvidence && !struck
+			struck = struck || first
+			return throttle.when(first)
+		}
+		w.terminate(owner)
+		return func() {
+			if !struck || !ap.Gone {
+				t.Errorf("the write was throttled: %t; the access point is gone: %t", struck, ap.Gone)
+			}
+		}
+	})
+}
+
+func TestSlowReadsPutOffTheRestOfABatch(t *testing.T) {
+	t.Parallel()
+	play(t, truth.EFS, func(w *world) func() {
+		w.truth.EFSGrace, w.slowAtLeast = 0, 8*time.Second
+		owner := w.storageOwner()
+		w.fileSystem(&truth.FileSystem{DeleteData: true}, w.listed(owner))
+		w.faults = func(op operation) fault { return slow.when(op.service == "efs" && !op.deletes) }
+		w.terminate(owner)
+		return func() {
+			if left := w.remains(); len(left) > 0 {
+				t.Errorf("%v are left", left)
+			}
+		}
+	})
+}

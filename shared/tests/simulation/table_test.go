@@ -19,6 +19,7 @@ const maxItem = 400 << 10
 const (
 	snapshotPrefix = "snapshot "
 	saveSnapshot   = "Raise a snapshot"
+	saveEvidence   = "Raise an owner's evidence"
 )
 
 // rows is a table's content, by partition and sort key. Expired items stay, as
@@ -74,8 +75,11 @@ func (t table) Put(ctx context.Context, items []ledger.Item) error {
 
 func (t table) Raise(ctx context.Context, at time.Time, items ...ledger.Item) (raised bool, err error) {
 	op := operation{service: "ledger", name: "Raise"}
-	if strings.HasPrefix(items[0].Sort, snapshotPrefix) {
+	switch name := items[0].Sort; {
+	case strings.HasPrefix(name, snapshotPrefix):
 		op.name = saveSnapshot
+	case strings.HasPrefix(name, "alive "):
+		op.name = saveEvidence
 	}
 	err = t.classified(ctx, op, func(truth.Call) error {
 		for _, item := range items {
