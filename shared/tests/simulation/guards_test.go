@@ -24,6 +24,9 @@ var guardSeeds = flag.String("guard-seeds", "20000", "how far to search for a se
 // missed a folder would otherwise pass with fewer.
 const guardCount = 50
 
+// unsimulated are the packages whose guards no history reaches. Their own tests must cover those.
+var unsimulated = []string{"registry"}
+
 // guard is a name given to Plan.Guard, and the package that gives it.
 type guard struct{ pkg, name string }
 
@@ -33,6 +36,7 @@ func (g guard) String() string { return g.pkg + "/" + g.name }
 // interleaving too rare for the seeds.
 var scenes = map[guard]string{
 	{"engine", "own-backup"}: "TestAClientGoesOnlyWithASnapshotOfItsOwnKey",
+	{"filesystem", "read"}:   "TestSlowReadsPutOffTheRestOfABatch",
 }
 
 // search gives the flags that run whatever can reach the guard.
@@ -99,7 +103,7 @@ func findGuards(t *testing.T) []guard {
 	var guards []guard
 	for _, path := range slices.Concat(must(filepath.Glob("../../cleaners/*/*.go")),
 		must(filepath.Glob("../../engine/*.go"))) {
-		if strings.HasSuffix(path, "_test.go") {
+		if strings.HasSuffix(path, "_test.go") || slices.Contains(unsimulated, filepath.Base(filepath.Dir(path))) {
 			continue
 		}
 		file := must(parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution))

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -255,7 +256,7 @@ func (inv *invocation) hear(r engine.Report) {
 	}
 	inv.note("%s: %s is %s (%s: %s)", inv.Name, r.Target.ID, r.Outcome, r.Reason, r.Detail)
 	inv.Decisions = append(inv.Decisions, decision(r.Decision))
-	if r.Reason == cleanup.Crashed {
+	if r.Reason == cleanup.Crashed || strings.Contains(r.Detail, "reached no verdict") {
 		inv.truth.Violate("%s: %s", inv.Name, r.Detail)
 	}
 }

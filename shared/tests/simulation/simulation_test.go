@@ -43,11 +43,10 @@ func TestBothPromisesHoldUnderFaults(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if t.Failed() {
-		return
+	if all.seeds > 1 {
+		t.Log(all.report())
 	}
-	t.Log(all.report())
-	if *seeds < usualSeeds || *only != "" {
+	if t.Failed() || *seeds < usualSeeds || *only != "" {
 		return
 	}
 	for _, what := range expected(*seeds) {

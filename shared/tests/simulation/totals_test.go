@@ -17,7 +17,17 @@ import (
 
 // ceilings is how often in 100,000 seeds each harm may be excused: about a quarter
 // more than was measured. An excuse that is not listed fails the run.
-var ceilings = map[truth.Kind]map[truth.Action]int{}
+var ceilings = map[truth.Kind]map[truth.Action]int{
+	truth.Race: {
+		truth.Stop: 600, truth.Terminate: 600, truth.DeleteClient: 6000, truth.DeleteNode: 4000, truth.RemakeNode: 2800,
+		truth.DeleteAccessPoint: 1000, truth.DeleteMountTarget: 1500, truth.DeleteFileSystem: 400,
+	},
+	truth.PutBack:      {truth.DeleteClient: 4400, truth.DeleteNode: 2800, truth.RemakeNode: 2800},
+	truth.ReplyLost:    {truth.DeleteClient: 100, truth.DeleteNode: 100, truth.RemakeNode: 100},
+	truth.FunctionDied: {truth.DeleteClient: 100, truth.DeleteNode: 100, truth.RemakeNode: 100},
+	truth.HiddenClone:  {truth.DeleteClient: 7000, truth.DeleteNode: 1000},
+	truth.Forced:       {truth.DeleteClient: 100, truth.DeleteNode: 100},
+}
 
 // ceiling scales to the run, with room for the luck of a short one.
 func ceiling(e truth.Excuse, seeds int) int {
