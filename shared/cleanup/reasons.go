@@ -104,8 +104,8 @@ func CommonReasons() []ReasonHelp {
 		{Code: UnreadableEvent, Outcome: Failed, Meaning: "The body is not a readable event."},
 		{Code: UnknownEvent, Outcome: Failed, Meaning: "The function does not take this event."},
 		{Code: MalformedID, Outcome: Failed, Meaning: "The event's ID is not valid."},
-		{Code: WrongAccount, Outcome: Failed, Meaning: "The event is from another stack's account."},
-		{Code: WrongRegion, Outcome: Failed, Meaning: "The event is from another stack's region."},
+		{Code: WrongAccount, Outcome: Failed, Meaning: "The event is from an account that the stack does not cover."},
+		{Code: WrongRegion, Outcome: Failed, Meaning: "The event is from a region that the stack does not cover."},
 		{
 			Code: Expired, Outcome: Failed,
 			Meaning: "The work was still waiting at its deadline.",
