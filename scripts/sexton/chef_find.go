@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -19,7 +16,7 @@ import (
 // default secret, or else knife's profile. With neither it returns nil. Nobody
 // asked for them, so one that cannot be used is named and passed over.
 func (a *app) findChef(ctx context.Context) *chefapi.Directory {
-	store := chefapi.Store{API: secretsmanager.NewFromConfig(a.connection.aws), ID: defaultSecret}
+	store := chefSecret.storeAt(a.connection.aws, defaultSecret)
 	switch entries, err := store.Entries(ctx); {
 	case len(entries) > 0:
 		a.log.Line("Using the Chef credentials in the secret %s.", defaultSecret)
@@ -76,29 +73,8 @@ func (a *app) readPEMFlags(c *chefapi.Credentials, prefix, keyFile, caFile strin
 	if c.Key, err = a.readPEMFlag(prefix+"key", keyFile); err != nil {
 		return err
 	}
-	if c.CA, err = a.readPEMFlag(prefix+"ca", caFile); err != nil {
-		return err
-	}
-	_, skipped := chefapi.Certificates(c.CA)
-	for _, why := range skipped {
-		a.log.Line("Warning: in %s, skipped %s", caFile, why)
-	}
-	return nil
-}
-
-// readPEMFlag refuses an empty file, for which knife's own key would be used in silence.
-func (a *app) readPEMFlag(flag, path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	text, err := knife.ReadPEM(path, a.stdin)
-	if err == nil && strings.TrimSpace(text) == "" {
-		err = errors.New("the file is empty")
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", flag, err)
-	}
-	return text, nil
+	c.CA, err = a.readCAFlag(prefix+"ca", caFile)
+	return err
 }
 
 // refusePastedKey runs before anything can quote an argument, store it or send it to a service.

@@ -62,7 +62,7 @@ func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) erro
 	if err := a.readPEMFlags(&entry, "--", o.keyFile, o.caFile); err != nil {
 		return err
 	}
-	store, err := a.secretStore(ctx, id)
+	store, err := chefSecret.store(ctx, a, id)
 	if err != nil {
 		return err
 	}
@@ -93,19 +93,13 @@ func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) erro
 	if err := a.confirm(ctx, "%s", question); err != nil {
 		return err
 	}
-	entries, err = store.Update(ctx, func(entries []chefapi.Credentials) []chefapi.Credentials {
-		if i := slices.IndexFunc(entries, same); i >= 0 {
-			return slices.Replace(entries, i, i+1, entry)
-		}
-		return append(entries, entry)
-	})
-	if err != nil {
+	if entries, err = store.Put(ctx, entry); err != nil {
 		return err
 	}
 	if !known {
 		defer a.adviseOnClient(entry, store.ID)
 	}
-	return a.printSecret(store, entries)
+	return chefSecret.print(a, store.ID, entries)
 }
 
 func (o secretAddOptions) choseProfile() bool { return o.knifeFile != "" || o.knifeProfile != "" }
@@ -141,11 +135,9 @@ func (a *app) tryCredentials(ctx context.Context, c chefapi.Credentials) error {
 		err = org.Ping(ctx)
 	}
 	if err != nil {
-		hint := "Nothing was stored. If only the function can reach this server, pass --no-check"
-		if failure := cleanup.Classify(err); failure.Reason == cleanup.UntrustedCertificate {
-			hint = "Nothing was stored. Pass that certificate as --ca; `knife ssl fetch` saves it"
-		} else if failure.Permanent {
-			hint = "Nothing was stored"
+		hint := notStored(err)
+		if cleanup.Classify(err).Reason == cleanup.UntrustedCertificate {
+			hint += "; `knife ssl fetch` saves it"
 		}
 		return fmt.Errorf("%w\n%s", err, hint)
 	}

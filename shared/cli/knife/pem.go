@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/cli/textfile"
-	"github.com/sexton/sexton/shared/clients/chefapi"
+	"github.com/sexton/sexton/shared/clients/secret"
 )
 
 // longestPath is above any real path, and far below the length of an RSA key.
@@ -48,7 +48,7 @@ func (w Workstation) trustedCertificates(dir string) (string, error) {
 			w.Note("Warning: skipped %s", err)
 			continue
 		}
-		usable, skipped := chefapi.Certificates(text)
+		usable, skipped := secret.Certificates(text)
 		for _, why := range skipped {
 			w.Note("Warning: in %s, skipped %s", path, why)
 		}

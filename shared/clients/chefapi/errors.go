@@ -1,13 +1,10 @@
 package chefapi
 
 import (
-	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -106,17 +103,5 @@ func (o *Organization) whyUnauthorized() error {
 
 // unreachable classifies a request that got no whole reply.
 func (o *Organization) unreachable(req request, err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // without the URL, whose query can be very long
-	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return &cleanup.Failure{Reason: cleanup.UntrustedCertificate, Permanent: true, Organization: o.url, Err: fmt.Errorf(
-			`%s: %w; put the server's certificate or its authority's in "ca" in the secret (SEXTON_CHEF_SECRET)`,
-			o.describe(req), err)}
-	}
-	reason := cleanup.Unavailable
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		reason = cleanup.Timeout
-	}
-	return &cleanup.Failure{Reason: reason, Organization: o.url, Err: fmt.Errorf("%s: %w", o.describe(req), err)}
+	return Secret.Unreachable(o.url, o.describe(req), err)
 }

@@ -3,32 +3,16 @@ package chefapi
 import (
 	"crypto/rsa"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
-	"fmt"
-	"regexp"
-	"strings"
-)
 
-var (
-	// pemBlock ends at the next marker of either kind, so that a block that is cut short spoils no other.
-	pemBlock = regexp.MustCompile(`-----BEGIN ([A-Z0-9 ]+)-----((?:[^-]|-[^-])*)`)
-	// Consoles and shells turn line breaks into spaces or into a literal \n, and chat turns spaces into others.
-	pemPadding = regexp.MustCompile(`\\+[nr]|[\s\p{Z}]`)
+	"github.com/sexton/sexton/shared/clients/secret"
 )
-
-func pemBytes(body string) ([]byte, error) {
-	return base64.StdEncoding.DecodeString(pemPadding.ReplaceAllString(body, ""))
-}
 
 func tidyKey(text string) (string, error) {
 	var found string
-	for _, block := range pemBlock.FindAllStringSubmatch(text, -1) {
-		if !strings.HasSuffix(block[1], "PRIVATE KEY") {
-			continue
-		}
-		key, err := parseKey(block[1], block[2])
+	for _, block := range secret.Blocks(text, "PRIVATE KEY") {
+		key, err := parseKey(block)
 		if err != nil {
 			return "", err
 		}
@@ -44,11 +28,11 @@ func tidyKey(text string) (string, error) {
 	return found, nil
 }
 
-func parseKey(label, body string) (*rsa.PrivateKey, error) {
-	if strings.Contains(label+body, "ENCRYPTED") {
+func parseKey(block secret.Block) (*rsa.PrivateKey, error) {
+	if block.Encrypted() {
 		return nil, errors.New("is encrypted; remove its passphrase")
 	}
-	der, err := pemBytes(body)
+	der, err := block.Bytes()
 	if err != nil {
 		return nil, errors.New("is damaged: it is not valid base64")
 	}
@@ -61,21 +45,4 @@ func parseKey(label, body string) (*rsa.PrivateKey, error) {
 		return nil, errors.New("is not a whole RSA key in PKCS#1 or PKCS#8 form")
 	}
 	return key, nil
-}
-
-// Certificates reads a bundle. It leaves out, with the reason, any certificate
-// that Go refuses, such as one with a negative serial: that only trusts less.
-func Certificates(text string) (usable []*x509.Certificate, skipped []error) {
-	for _, block := range pemBlock.FindAllStringSubmatch(text, -1) {
-		if !strings.HasSuffix(block[1], "CERTIFICATE") {
-			continue
-		}
-		der, _ := pemBytes(block[2]) // what is left after an error does not parse
-		if certificate, err := x509.ParseCertificate(der); err != nil {
-			skipped = append(skipped, fmt.Errorf("certificate %d: %w", len(usable)+len(skipped)+1, err))
-		} else {
-			usable = append(usable, certificate)
-		}
-	}
-	return usable, skipped
 }

@@ -2,20 +2,12 @@ package chefapi
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 )
 
-// encodeSecret is the inverse of ParseSecret.
-func encodeSecret(entries []Credentials) []byte {
-	secret, _ := json.Marshal(append([]Credentials{}, entries...)) //nolint:gosec // it is meant to hold the keys
-	return secret
-}
-
 // FromCredentials is the Directory of credentials that are in no secret. Errors call them by name.
 func FromCredentials(name string, c Credentials, now func() time.Time) *Directory {
-	read := func(context.Context) ([]byte, error) { return encodeSecret([]Credentials{c}), nil }
-	return &Directory{Name: name, Read: read, Now: now}
+	return &Directory{Name: name, Read: Secret.Given(name, c).Read, Now: now}
 }
 
 // Open returns the organization of such credentials.

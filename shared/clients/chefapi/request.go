@@ -84,7 +84,7 @@ type request struct {
 
 // do reads the secret again after a 401, in case the key has been rotated.
 func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
-	count, used := o.directory.readCount(), o.session.Load()
+	count, used := o.directory.cache.Reads(), o.session.Load()
 	body, err := o.send(ctx, used, req)
 	if err == nil || errors.Is(err, errNotFound) {
 		return body, err
@@ -92,7 +92,7 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 	switch failure := cleanup.Classify(err); {
 	case o.directory.Read == nil:
 	case failure.Reason == cleanup.Unauthorized:
-		if err := o.directory.reload(ctx, count); err != nil {
+		if err := o.directory.cache.Reload(ctx, o.directory.Now(), count, o.directory.load); err != nil {
 			return nil, err
 		}
 		if current := o.session.Load(); current != used {
@@ -100,7 +100,7 @@ func (o *Organization) do(ctx context.Context, req request) ([]byte, error) {
 		}
 	case failure.Permanent, failure.Reason == cleanup.BadReply:
 		// The fix is likely a change to the secret, and a replay follows it closely.
-		o.directory.forget()
+		o.directory.cache.Forget()
 	}
 	return nil, err
 }

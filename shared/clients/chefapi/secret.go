@@ -1,18 +1,14 @@
 package chefapi
 
 import (
-	"bytes"
-	"encoding/json"
+	"crypto/sha256"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"net/url"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/sexton/sexton/shared/clients/secret"
 )
 
 // Credentials give access to one organization. They are an entry of the secret.
@@ -26,54 +22,16 @@ type Credentials struct {
 // String keeps the key out of anything that prints Credentials.
 func (c Credentials) String() string { return c.Client + " at " + c.URL }
 
-// ParseSecret reads one entry or a list of them, and tidies each. No error
-// quotes the secret.
-func ParseSecret(secret []byte) ([]Credentials, error) {
-	entries, err := splitEntries(secret)
-	if err != nil {
-		return nil, fmt.Errorf(`%w; want [{"url","client","key","ca"}], with \n for each line break in the key`, err)
-	}
-	all := make([]Credentials, len(entries))
-	seen := map[string]bool{}
-	for i, entry := range entries {
-		if json.Unmarshal(entry, &all[i]) != nil {
-			return nil, fmt.Errorf(`entry %d is not an object with the strings "url", "client", "key" and "ca"`, i+1)
-		}
-		if all[i], err = all[i].Tidy(); err != nil {
-			return nil, fmt.Errorf("entry %d: %w", i+1, err)
-		}
-		if seen[all[i].URL] {
-			return nil, fmt.Errorf("entry %d repeats %s", i+1, all[i].URL)
-		}
-		seen[all[i].URL] = true
-	}
-	return all, nil
+// Address implements secret.Entry.
+func (c Credentials) Address() string { return c.URL }
+
+// Secret is the form of Chef's secret.
+var Secret = secret.Format[Credentials]{
+	Product: "Chef", Noun: "organization", Variable: "SEXTON_CHEF_SECRET", Fields: []string{"url", "client", "key", "ca"},
 }
 
-// splitEntries takes a list, or entries with no brackets around them.
-func splitEntries(secret []byte) (entries []json.RawMessage, err error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), secret)
-	if err != nil {
-		return nil, errors.New("not UTF-8 text")
-	}
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return entries, nil
-		} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			// The decoder's own words can quote the key.
-			before := text[:min(max(int(syntax.Offset)-1, 0), len(text))]
-			return nil, fmt.Errorf("not valid JSON near line %d", 1+bytes.Count(before, []byte("\n")))
-		} else if err != nil {
-			return nil, errors.New("not valid JSON: it ends too soon")
-		}
-		var list []json.RawMessage
-		if json.Unmarshal(value, &list) != nil {
-			list = []json.RawMessage{value}
-		}
-		entries = append(entries, list...)
-	}
-}
+// ParseSecret reads one entry or a list of them, and tidies each.
+func ParseSecret(text []byte) ([]Credentials, error) { return Secret.Parse(text) }
 
 // Tidy checks credentials and puts each field in its one standard form.
 func (c Credentials) Tidy() (Credentials, error) {
@@ -87,17 +45,8 @@ func (c Credentials) Tidy() (Credentials, error) {
 	if c.Key, err = tidyKey(c.Key); err != nil {
 		return Credentials{}, fmt.Errorf(`"key" %w`, err)
 	}
-	certificates, skipped := Certificates(c.CA)
-	switch {
-	case len(certificates) > 0, strings.TrimSpace(c.CA) == "":
-	case len(skipped) > 0:
-		return Credentials{}, fmt.Errorf(`"ca" has no certificate that can be used: %w`, skipped[0])
-	default:
-		return Credentials{}, errors.New(`"ca" must be the text of PEM certificates, and not a path`)
-	}
-	c.CA = ""
-	for _, certificate := range certificates {
-		c.CA += string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}))
+	if c.CA, err = secret.TidyCertificates(c.CA); err != nil {
+		return Credentials{}, fmt.Errorf(`"ca" %w`, err)
 	}
 	return c, nil
 }
@@ -105,10 +54,26 @@ func (c Credentials) Tidy() (Credentials, error) {
 // TidyURL gives an organization's URL in the form that names it in the ledger:
 // without its last slash.
 func TidyURL(text string) (string, error) {
-	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || u.User != nil ||
-		u.RawQuery != "" || u.Fragment != "" {
-		return "", errors.New(`"url" must be like https://chef.example.com/organizations/NAME`)
+	url, err := secret.TidyURL(text, "https://chef.example.com/organizations/NAME")
+	if err != nil {
+		return "", fmt.Errorf(`"url" %w`, err)
 	}
-	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
+	return url, nil
+}
+
+// Summary is all of an entry that may be shown.
+type Summary = secret.Summary
+
+// Summary describes credentials that have been tidied.
+func (c Credentials) Summary() (Summary, error) {
+	block, _ := pem.Decode([]byte(c.Key))
+	if block == nil {
+		return Summary{}, errors.New("the key is not PEM")
+	}
+	key, err := x509.ParsePKCS1PrivateKey(block.Bytes)
+	if err != nil {
+		return Summary{}, errors.New("the key is not PKCS#1")
+	}
+	public, _ := x509.MarshalPKIXPublicKey(&key.PublicKey) // it takes any RSA key
+	return Summary{URL: c.URL, Client: c.Client, Fingerprint: fmt.Sprintf("%x", sha256.Sum256(public))}.Trusting(c.CA), nil
 }

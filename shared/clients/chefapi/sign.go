@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-chef/chef"
+
+	"github.com/sexton/sexton/shared/clients/secret"
 )
 
 // signatureLine is the length of each header that carries part of the signature.
@@ -58,7 +60,7 @@ func Unsigned(url, client string, transport http.RoundTripper) *Organization {
 	o := &Organization{url: url, directory: &Directory{}, slots: make(chan struct{}, maxInFlight)}
 	o.session.Store(&session{
 		Credentials: Credentials{URL: url, Client: client},
-		signer:      &chef.Client{Client: &http.Client{Transport: transport, CheckRedirect: stayPut}},
+		signer:      &chef.Client{Client: &http.Client{Transport: transport, CheckRedirect: secret.StayPut}},
 	})
 	return o
 }
