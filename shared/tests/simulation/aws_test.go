@@ -132,7 +132,8 @@ func (c cloud) DescribeReplicationConfigurations(ctx context.Context, in *efs.De
 	_ ...func(*efs.Options),
 ) (*efs.DescribeReplicationConfigurationsOutput, error) {
 	model := paged(c.world, c.efs.DescribeReplicationConfigurations,
-		func(in *efs.DescribeReplicationConfigurationsInput, out *efs.DescribeReplicationConfigurationsOutput) (_, _ **string) {
+		func(in *efs.DescribeReplicationConfigurationsInput, out *efs.DescribeReplicationConfigurationsOutput,
+		) (_, _ **string) {
 			return &in.NextToken, &out.NextToken
 		})
 	return forward(ctx, c, reading("efs", "DescribeReplicationConfigurations"), model, in, nil)

@@ -77,7 +77,8 @@ func TestTheCheckerCatchesEachGuardTakenOutAndEachMutant(t *testing.T) {
 		try(g.String(), g.name, "", g.search())
 	}
 	for _, m := range mutants {
-		try("mutant/"+m.name, m.name, m.finding, []string{"-test.run=BothPromises", "-seeds=" + *guardSeeds, "-only=" + m.only})
+		try("mutant/"+m.name, m.name, m.finding,
+			[]string{"-test.run=BothPromises", "-seeds=" + *guardSeeds, "-only=" + m.only})
 	}
 }
 

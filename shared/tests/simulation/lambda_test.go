@@ -221,6 +221,9 @@ func (c watched) Observe(ctx context.Context, memory cleanup.Facts, work []clean
 	c.inv.truth.Looks(c.inv.Invocation, len(work))
 	observations := c.Cleaner.Observe(ctx, memory, work)
 	for i, observation := range observations {
+		if work[i].Force {
+			c.inv.truth.Forces(work[i].ID)
+		}
 		if work[i].Origin != cleanup.FromEvent {
 			continue
 		}

@@ -74,7 +74,8 @@ func buildWithMutants(t *testing.T) string {
 		}
 		chosen := fmt.Sprint("mutant", i)
 		code := strings.NewReplacer("ON", fmt.Sprintf("(%s == %q)", chosen, m.name), "CHOSEN", chosen).Replace(m.code)
-		sources[path] = strings.Replace(source, m.old, code, 1) + "var " + chosen + ` = mutantOS.Getenv("SEXTON_MUTANT")` + "\n"
+		sources[path] = strings.Replace(source, m.old, code, 1) +
+			"var " + chosen + ` = mutantOS.Getenv("SEXTON_MUTANT")` + "\n"
 	}
 
 	dir, copies := t.TempDir(), map[string]string{}

@@ -46,9 +46,12 @@ func (f *function) follow(work cleanup.Work, deadline time.Time) {
 		inv.sleep(max(time.Until(until), 0))
 		begin()
 	}}
+	// A run that has spent its tries on the ledger says so, and ends.
+	warned := false
+	follower.Unrecorded = func(error) { warned = true }
 	decisions := follower.Follow(ctx, engine.Job{Engine: inv.engine(), Work: []cleanup.Work{work}})
 	inv.truth.End(inv.Invocation)
-	if !inv.Died {
+	if !inv.Died && !warned {
 		last := make([]truth.Decision, len(decisions))
 		for i, d := range decisions {
 			last[i] = decision(d)

@@ -15,18 +15,22 @@ import (
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
 
-// ceilings is how often in 100,000 seeds each harm may be excused: about a quarter
-// more than was measured. An excuse that is not listed fails the run.
+// ceilings is how often in 100,000 seeds each harm may be excused: about a quarter more
+// than was measured, or a handful for the rarest. An excuse that is not listed fails the run.
 var ceilings = map[truth.Kind]map[truth.Action]int{
 	truth.Race: {
-		truth.Stop: 600, truth.Terminate: 600, truth.DeleteClient: 6000, truth.DeleteNode: 4000, truth.RemakeNode: 2800,
-		truth.DeleteAccessPoint: 1000, truth.DeleteMountTarget: 1500, truth.DeleteFileSystem: 400,
+		truth.Stop: 250, truth.Terminate: 650, truth.DeleteClient: 5200, truth.DeleteNode: 3400, truth.RemakeNode: 3900,
+		truth.DeleteAccessPoint: 600, truth.DeleteMountTarget: 800, truth.DeleteFileSystem: 30,
 	},
-	truth.PutBack:      {truth.DeleteClient: 4400, truth.DeleteNode: 2800, truth.RemakeNode: 2800},
-	truth.ReplyLost:    {truth.DeleteClient: 100, truth.DeleteNode: 100, truth.RemakeNode: 100},
-	truth.FunctionDied: {truth.DeleteClient: 100, truth.DeleteNode: 100, truth.RemakeNode: 100},
-	truth.HiddenClone:  {truth.DeleteClient: 7000, truth.DeleteNode: 1000},
-	truth.Forced:       {truth.DeleteClient: 100, truth.DeleteNode: 100},
+	truth.PutBack:               {truth.DeleteClient: 4600, truth.DeleteNode: 1600, truth.RemakeNode: 3900},
+	truth.ReplyLost:             {truth.DeleteClient: 50, truth.DeleteNode: 25, truth.RemakeNode: 40},
+	truth.FunctionDied:          {truth.DeleteClient: 40, truth.DeleteNode: 35, truth.RemakeNode: 45},
+	truth.PutBackRefused:        {truth.DeleteClient: 5, truth.DeleteNode: 5, truth.RemakeNode: 5},
+	truth.OlderKey:              {truth.CreateClient: 5},
+	truth.ClientLostAndReported: {truth.DeleteClient: 40},
+	truth.ClientLostUnseen:      {truth.DeleteClient: 5},
+	truth.HiddenClone:           {truth.DeleteClient: 5300, truth.DeleteNode: 1400},
+	truth.Forced:                {truth.DeleteClient: 65, truth.DeleteNode: 10},
 }
 
 // ceiling scales to the run, with room for the luck of a short one.

@@ -154,7 +154,8 @@ func (w *World) leftoverRegistrations() []string {
 func (w *World) provable(r *Registration) bool {
 	if r.Node != nil {
 		saver := r.Node.SavedBy
-		if r.Node.Huge || r.Node.Blank || r.Edited && !(r.Strong && r.points(saver)) || saver.Foreign || r.holdsID() && saver != r.Namesake ||
+		watched := !r.Strong || !r.points(saver)
+		if r.Node.Huge || r.Node.Blank || r.Edited && watched || saver.Foreign || r.holdsID() && saver != r.Namesake ||
 			r.Client != nil && r.Client.Key != saver.Key {
 			return false
 		}

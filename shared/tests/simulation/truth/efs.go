@@ -155,11 +155,23 @@ func (w *World) againstRemoving(fs *FileSystem, ap *Claim) objections {
 	return o
 }
 
+// Forces notes that --force has reached a resource. That gives up what was put back in
+// a file system, so any later look may finish the clearing.
+func (w *World) Forces(id string) {
+	for _, fs := range w.FileSystems {
+		if fs.ID == id {
+			fs.PutBack = time.Time{}
+		}
+	}
+}
+
 // DeletesMountTarget judges a call that is about to delete one of the file system's mount targets.
 func (w *World) DeletesMountTarget(c Call, fs *FileSystem) { w.clears(c, DeleteMountTarget, fs) }
 
 func (w *World) clears(c Call, action Action, fs *FileSystem) {
-	fs.LastCleared = w.Now()
+	if fs.LastCleared = w.Now(); c.Forced {
+		w.Forces(fs.ID)
+	}
 	w.judge(c, action, question{"clear", fs.ID}, w.againstClearing(fs))
 	w.count(c, fs.ID)
 }
@@ -243,7 +255,8 @@ func (w *World) leftoverFileSystems() []string {
 			left = append(left, fs.ID)
 		}
 		for _, ap := range fs.AccessPoints {
-			if !ap.Gone && (due || ap.PutBack.IsZero() && w.proven(ap) && !ap.Since.Before(fs.Since) && len(w.againstRemoving(fs, ap)) == 0) {
+			if !ap.Gone && (due || ap.PutBack.IsZero() && w.proven(ap) && !ap.Since.Before(fs.Since) &&
+				len(w.againstRemoving(fs, ap)) == 0) {
 				left = append(left, ap.ID)
 			}
 		}

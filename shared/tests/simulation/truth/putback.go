@@ -81,7 +81,8 @@ func (w *World) owe(c Call, d debt) {
 	c.owed = append(c.owed, d)
 }
 
-// PutsBackNode follows a call that creates the node unless there is one. It is nil if it lacks its automatic attributes.
+// PutsBackNode follows a call that creates the node unless there is one.
+// The node is nil if it lacks its automatic attributes.
 func (w *World) PutsBackNode(c Call, r *Registration, node *Node) {
 	c.restored[part{r, false}] = true
 	switch {
