@@ -23,6 +23,11 @@ func (s Scope) Plausible() bool {
 	return s.Account != "" && s.Region != "" && len(s.Account) <= 12 && len(s.Region) <= 32
 }
 
+// Within reports whether the scope agrees with each part that the other has.
+func (s Scope) Within(other Scope) bool {
+	return cmp.Or(other.Account, s.Account) == s.Account && cmp.Or(other.Region, s.Region) == s.Region
+}
+
 // Compare orders scopes by account, then by region.
 func (s Scope) Compare(other Scope) int {
 	return cmp.Or(strings.Compare(s.Account, other.Account), strings.Compare(s.Region, other.Region))

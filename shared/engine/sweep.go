@@ -175,6 +175,11 @@ func (s *sweeper) advance(page cleanup.Page) []cleanup.Found {
 		case s.Wrapped && found.Key > s.WrapTo:
 			s.Place, s.Started = ledger.Place{}, time.Time{}
 			return taken
+		case !s.paused && s.rehearses(found):
+			// A backlog that is only watched must not hold up the scopes that enforce.
+			if s.Rehearsed++; s.Rehearsed > s.limits.PerHour {
+				continue
+			}
 		case s.paused, !found.Uncapped && s.Budget <= 0:
 			s.Started, s.Hungry = time.Time{}, s.turn.Number > 0 && !s.paused
 			return taken
@@ -193,4 +198,10 @@ func (s *sweeper) advance(page cleanup.Page) []cleanup.Found {
 		s.Place, s.Started = ledger.Place{}, time.Time{}
 	}
 	return taken
+}
+
+// rehearses reports whether an enforcing sweep has found a target for a scope that is in a dry run.
+func (s *sweeper) rehearses(found cleanup.Found) bool {
+	return s.router != nil && found.Scope != cleanup.Scope{} &&
+		s.router.Scopes.Cover().ModeIn(found.Scope, s.Mode) != s.Mode
 }

@@ -66,6 +66,9 @@ type Cleaner struct {
 	Roster   bool
 	Now      func() time.Time
 	Parallel int
+
+	env    cleanup.Env
+	census *sweepCensus
 }
 
 // New returns the cleaner for the organizations in the settings' secret.
@@ -86,7 +89,7 @@ func NewWith(directory *chefapi.Directory, env cleanup.Env) *Cleaner {
 	return &Cleaner{
 		Organizations: organizations, EC2: ec2.NewFromConfig(env.AWS),
 		Account: env.Account, Region: env.Region, Settings: ReadSettings(env.Settings), Now: env.Now, Parallel: parallel,
-		Roster: env.Settings.RosterKept(),
+		Roster: env.Settings.RosterKept(), env: env, census: &sweepCensus{},
 	}
 }
 

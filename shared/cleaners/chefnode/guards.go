@@ -155,8 +155,11 @@ func (s *candidate) silentSinceEvent() cleanup.Verdict {
 // moment, while the node shows the old instance until its first good run.
 func (s *candidate) unclaimed(now time.Time) cleanup.Verdict {
 	claim := string(s.claimant.State) + " instance " + s.claimant.ID + " goes by that name"
+	if s.claimant.ID == "" {
+		claim = "instance " + s.farClaim.ID + " in " + s.farClaim.Path() + " goes by that name"
+	}
 	switch {
-	case s.claimant.ID == "":
+	case s.claimant.ID == "" && s.farClaim.ID == "":
 		return cleanup.Pass("no live instance goes by that name")
 	case s.work.Force:
 		return cleanup.Pass("%s; waived", claim)

@@ -39,7 +39,7 @@ func (s *candidate) rememberEnd(plan *cleanup.Plan, now time.Time) {
 	if s.instanceID == "" || s.merelyAbsent() {
 		return
 	}
-	notItsOwn := []cleanup.Reason{OtherInstance, KeyChanged, CheckedIn, ProtectedClient, cleanup.NoEvidence}
+	notItsOwn := []cleanup.Reason{OtherInstance, OtherAccount, KeyChanged, CheckedIn, ProtectedClient, cleanup.NoEvidence}
 	switch {
 	case s.searchable():
 	case !slices.Contains(notItsOwn, plan.Reason):
@@ -55,11 +55,10 @@ func (s *candidate) rememberEnd(plan *cleanup.Plan, now time.Time) {
 // listLeftovers finds the ledger's leftovers that still exist, and the clients
 // with no node whose name holds an instance that EC2 shows terminated.
 func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Organization) (cleanup.Page, error) {
-	entries, err := facts.All(ctx, leftoversOf(org))
+	entries, err := openLeftovers(ctx, facts, org)
 	if err != nil {
 		return cleanup.Page{}, err
 	}
-	entries = slices.DeleteFunc(entries, func(entry cleanup.Fact) bool { return entry.Rank != leftoverOpen })
 	clients, err := org.Names(ctx, chefapi.ClientKind)
 	if err != nil {
 		return skipped(err)
@@ -75,26 +74,31 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 
 	var page cleanup.Page
 	for _, entry := range entries {
-		if id, name, _ := strings.Cut(entry.Name, " "); listed(nodes, name) || listed(clients, name) {
-			page.Found = append(page.Found, found(org, leftoversPlace, id, name))
-		} else {
-			page.Learned = append(page.Learned, leftover(org, id, name, leftoverClosed))
+		id, name, _ := strings.Cut(entry.Name, " ")
+		takeLeftover(&page, org, id, name, listed(nodes, name) || listed(clients, name))
+	}
+	var hits []chefapi.Hit
+	for _, name := range orphans {
+		if !listed(nodes, name) && chefapi.ValidNodeName(name) {
+			hits = append(hits, chefapi.Hit{Name: name, InstanceID: instance.NamedIn(name)})
 		}
 	}
-	orphans = slices.DeleteFunc(orphans, func(name string) bool {
-		return listed(nodes, name) || !chefapi.ValidNodeName(name)
-	})
-	ids := make([]string, len(orphans))
-	for i, name := range orphans {
-		ids[i] = instance.NamedIn(name)
-	}
-	instances, err := instance.ByID(ctx, c.EC2, ids)
-	for i, name := range orphans {
-		if instances[ids[i]].State == instance.Terminated {
-			page.Found = append(page.Found, found(org, leftoversPlace, ids[i], name))
-		}
-	}
+	err = c.addEnded(ctx, &page, org, leftoversPlace, hits)
 	return page, err
+}
+
+func openLeftovers(ctx context.Context, facts cleanup.Facts, org Organization) ([]cleanup.Fact, error) {
+	entries, err := facts.All(ctx, leftoversOf(org))
+	return slices.DeleteFunc(entries, func(entry cleanup.Fact) bool { return entry.Rank != leftoverOpen }), err
+}
+
+// takeLeftover queues one that still exists, and closes any other.
+func takeLeftover(page *cleanup.Page, org Organization, instanceID, name string, exists bool) {
+	if exists {
+		page.Found = append(page.Found, found(org, leftoversPlace, instanceID, name))
+	} else {
+		page.Learned = append(page.Learned, leftover(org, instanceID, name, leftoverClosed))
+	}
 }
 
 func listed(sorted []string, name string) bool {

@@ -3,6 +3,9 @@ package chefnode
 import (
 	"context"
 
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -18,6 +21,17 @@ func (c *Cleaner) findClaimants(ctx context.Context, candidates []*candidate) er
 		s.claimant = claimants[i]
 	}
 	return err
+}
+
+// findFarClaims is needed because a hub's scopes share one server, and so one set of names.
+func (c *Cleaner) findFarClaims(ctx context.Context, facts cleanup.Facts, candidates []*candidate) error {
+	if !c.Roster || !isHub(c.env) {
+		return nil
+	}
+	return fanout.All(c.Parallel, candidates, func(s *candidate) (err error) {
+		s.farClaim, err = roster.ClaimedElsewhere(ctx, c.env, facts, s.name)
+		return err
+	})
 }
 
 // lives counts an instance that is shutting down for as long as its own node would be left alone.

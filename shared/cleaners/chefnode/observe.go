@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/chefapi"
@@ -61,6 +62,8 @@ type candidate struct {
 	sighting     sighting
 	sightingFact cleanup.Fact
 	claimant     instance.Instance
+	// farClaim is the roster's word for a live instance of that name in another scope.
+	farClaim roster.Claim
 	// sameNameElsewhere is another organization in which the name is, or was, as likely to be this instance's.
 	sameNameElsewhere string
 }
@@ -200,6 +203,7 @@ func (c *Cleaner) readCandidates(ctx context.Context, facts cleanup.Facts, all [
 			return nil
 		},
 		func() error { return c.findClaimants(ctx, candidates) },
+		func() error { return c.findFarClaims(ctx, facts, candidates) },
 		func() (err error) { made, err = image.MadeFrom(ctx, c.EC2, ids); return err },
 		func() (err error) { known, err = facts.Get(ctx, keys, targets...); return err },
 	)

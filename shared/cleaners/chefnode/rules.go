@@ -60,7 +60,8 @@ var rules = []cleanup.Guard{
 		Name: "unclaimed",
 		Rule: "No running or stopped instance has that name as its `Name`, its `sexton:chef-node` tag or its private " +
 			"DNS name, in any letter case, and with or without a domain. One that is shutting down counts, unless " +
-			"`SEXTON_CHEF_AT` is `shutting-down`. After an event a claim is a wait for an hour, and then `kept`.",
+			"`SEXTON_CHEF_AT` is `shutting-down`. In a hub that keeps the roster, so does one in another scope. " +
+			"After an event a claim is a wait for an hour, and then `kept`.",
 		Force: "waives",
 	},
 	{

@@ -22,8 +22,12 @@ const (
 )
 
 // List finds the nodes under one prefix whose instances are terminated or long
-// absent and, after an organization's last prefix, its leftovers.
+// absent and, after an organization's last prefix, its leftovers. In a hub the home
+// does that for every scope.
 func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
+	if cursor == "" && !c.inMember() {
+		c.census.forget()
+	}
 	orgs, err := c.Organizations(ctx)
 	if err != nil {
 		return cleanup.Page{}, err
@@ -40,9 +44,12 @@ func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) 
 	}
 
 	var page cleanup.Page
-	if prefix == leftoversPlace {
+	switch {
+	case c.inMember():
+		page, err = c.listOwnLeftovers(ctx, facts, org)
+	case prefix == leftoversPlace:
 		page, err = c.listLeftovers(ctx, facts, org)
-	} else {
+	default:
 		page, err = c.listPrefix(ctx, org, prefix, len(orgs) == 1)
 	}
 	if page.Next == "" && i+1 < len(orgs) {
@@ -66,7 +73,7 @@ func (c *Cleaner) listPrefix(ctx context.Context, org Organization, prefix strin
 		return skipped(err)
 	}
 	page.Next = org.URL() + " " + cmp.Or(next, leftoversPlace)
-	page.Found, err = c.withoutInstances(ctx, org, hits)
+	err = c.addEnded(ctx, &page, org, "", hits)
 	return page, err
 }
 
@@ -110,28 +117,26 @@ func successor(prefix string) string {
 	return rootPrefix + digits[:last] + string(hexDigits[strings.IndexByte(hexDigits, digits[last])+1])
 }
 
-// withoutInstances only narrows the field. Each node is read and proven again before it goes.
-func (c *Cleaner) withoutInstances(ctx context.Context, org Organization, hits []chefapi.Hit) ([]cleanup.Found, error) {
-	hits = slices.DeleteFunc(hits, func(h chefapi.Hit) bool {
-		return h.Account != "" && h.Account != c.Account || h.Region != "" && h.Region != c.Region
-	})
-	ids := make([]string, len(hits))
-	for i, hit := range hits {
-		ids[i] = hit.InstanceID
-	}
-	instances, err := instance.ByID(ctx, c.EC2, ids)
+// addEnded only narrows the field. Each node is read and proven again before it goes.
+func (c *Cleaner) addEnded(
+	ctx context.Context, page *cleanup.Page, org Organization, part string, hits []chefapi.Hit,
+) error {
+	places, err := c.locate(ctx, page, hits)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var targets []cleanup.Found
-	for _, hit := range hits {
-		state := instances[hit.InstanceID].State
+	for i, hit := range hits {
+		place := places[i]
 		silent := hit.Account != "" && hit.Region != "" && !hit.CheckedIn.IsZero() && c.Now().Sub(hit.CheckedIn) >= Silence
-		if state == instance.Terminated || state == instance.Absent && silent {
-			targets = append(targets, found(org, "", hit.InstanceID, hit.Name))
+		if place.Plausible() && (place.State == instance.Terminated || place.State == instance.Absent && silent) {
+			target := found(org, part, hit.InstanceID, hit.Name)
+			if place.Scope != c.env.Scope {
+				target.Scope = place.Scope
+			}
+			page.Found = append(page.Found, target)
 		}
 	}
-	return targets, nil
+	return nil
 }
 
 // CheckIndex compares the search index with the database, as far as a search

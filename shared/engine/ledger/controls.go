@@ -61,6 +61,8 @@ type Position struct {
 	Turn   int       `json:"turn,omitempty"`
 	Taken  int       `json:"taken,omitempty"`
 	Hungry bool      `json:"hungry,omitempty"`
+	// Rehearsed counts the targets that it found for other scopes which are in a dry run.
+	Rehearsed int `json:"rehearsed,omitempty"`
 }
 
 // Position reads the sweep's position.

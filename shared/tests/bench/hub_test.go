@@ -88,7 +88,9 @@ func BenchmarkHubSweep(b *testing.B) {
 					}
 					if name == chef {
 						sweepAlone(b, single, chef)
-						b.ReportMetric(float64(single.Gate.Count(gate.Chef, "")), "chef-requests-of-one-account")
+						if got, want := hub.Gate.Count(gate.Chef, ""), single.Gate.Count(gate.Chef, ""); got != want {
+							b.Fatalf("%d Chef requests, and one account with the same nodes makes %d", got, want)
+						}
 					}
 				})
 			}
