@@ -3,6 +3,7 @@ package sandbox
 import (
 	"net/http"
 
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeautoscaling"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
@@ -23,6 +24,8 @@ type Models struct {
 	CloudWatch *fakecloudwatch.Model
 	Events     *fakeevents.Model
 	Rules      *Wiring
+
+	AutoScaling *fakeautoscaling.Model
 	// ScopeSQS holds the scope's own queues. Cloud.SQS is always the home's.
 	ScopeSQS *fakesqs.Model
 
@@ -43,7 +46,9 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 		Rules:      newWiring(scope),
 		ScopeSQS:   fakesqs.NewIn(scope, now, c.URL),
 	}
+	m.AutoScaling = fakeautoscaling.New()
 	m.services = map[string]http.Handler{
+		gate.AutoScaling:   m.AutoScaling.Handler(c.Gate),
 		gate.EC2:           m.EC2.Handler(c.Gate),
 		gate.EFS:           m.EFS.Handler(c.Gate),
 		"monitoring":       m.CloudWatch.Handler(c.Gate),

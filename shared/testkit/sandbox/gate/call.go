@@ -4,6 +4,7 @@ import "strings"
 
 // The services, named as IAM names them.
 const (
+	AutoScaling    = "autoscaling"
 	Chef           = "chef"
 	CloudWatch     = "cloudwatch"
 	DynamoDB       = "dynamodb"

@@ -28,6 +28,7 @@ var (
 	RESTJSON Protocol = restJSON{}
 	CBOR     Protocol = rpcCBOR{}
 	EC2Query Protocol = ec2Query{}
+	Query    Protocol = awsQuery{}
 )
 
 // Write sends a reply with the headers that every AWS service sets.

@@ -114,9 +114,28 @@ func (ec2Query) fail(w http.ResponseWriter, f failure) {
 		"<Response><Errors>%s</Errors><RequestID>%s</RequestID></Response>", errorElement(f), requestID))
 }
 
-// awsQuery is the protocol of STS and CloudFormation. Only Inspect hands it
-// out, for its errors, which have another envelope than EC2's.
+// awsQuery is the protocol of Auto Scaling, STS and CloudFormation. Its results and
+// errors have other envelopes than EC2's, and its list items are called members.
 type awsQuery struct{ ec2Query }
+
+func (q awsQuery) decode(r *http.Request, body []byte, op Operation, in any) error {
+	form, err := url.ParseQuery(string(body))
+	if err != nil {
+		return err
+	}
+	flat := url.Values{}
+	for key, values := range form {
+		flat[strings.ReplaceAll(key, ".member.", ".")] = values
+	}
+	return q.ec2Query.decode(r, []byte(flat.Encode()), op, in)
+}
+
+func (awsQuery) encode(w http.ResponseWriter, action string, op Operation, out any) {
+	b := bytes.NewBufferString("<" + action + "Response>")
+	writeElement(b, action+"Result", op.result, reflect.ValueOf(out))
+	b.WriteString("</" + action + "Response>")
+	Write(w, http.StatusOK, "text/xml", b.Bytes())
+}
 
 func (awsQuery) fail(w http.ResponseWriter, f failure) {
 	Write(w, f.status, "text/xml", fmt.Appendf(nil,
