@@ -41,7 +41,7 @@ func acts(f fleet) []act {
 		{"Two images finish, and two instances terminate.", s.ordinaryDay},
 		{"One of those events arrives a second time.", s.duplicate},
 		{"The Chef server refuses a delete with 403.", s.refusal},
-		{"An admin mends the ACL, and the dead letter is replayed.", s.mendAndReplay},
+		{"An admin fixes the ACL, and the dead letter is replayed.", s.fixAndReplay},
 		{"An event is dropped and a build is killed. The hourly sweep finds both.", s.sweep},
 		{"A day later, nobody has claimed the stopped builder.", s.nextDay},
 	}
@@ -80,7 +80,7 @@ func (s *story) refusal(context.Context) ([]claim, error) {
 	}, nil
 }
 
-func (s *story) mendAndReplay(ctx context.Context) ([]claim, error) {
+func (s *story) fixAndReplay(ctx context.Context) ([]claim, error) {
 	s.Org.Deny()
 	return []claim{
 		{"dead server", "worker-1", chefnode.Function, cleanup.Cleaned, gone},

@@ -52,7 +52,7 @@ func (f fleet) playground(ctx context.Context) (playground, error) {
 	return p, nil
 }
 
-// pastWork leaves a deletion to restore, and a dead letter whose cause has been mended.
+// pastWork leaves a deletion to restore, and a dead letter whose cause has been fixed.
 func (f fleet) pastWork(ctx context.Context) error {
 	end := func(name string) error {
 		id := f.server(name)

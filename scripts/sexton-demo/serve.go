@@ -114,7 +114,7 @@ func (p playground) suggest(out io.Writer, r *rig.Rig, dir string) {
 		{"plan db-1 " + p.shared, "why these are kept"},
 		{"run api-1 " + p.builder, "clean a node and a builder"},
 		{"dlq list", "a delete that Chef refused"},
-		{"dlq replay --all", "its ACL has been mended since"},
+		{"dlq replay --all", "its ACL has been fixed since"},
 		{"history", "what went, and on what proof"},
 		{"chef restore cache-1", "undo a deletion"},
 		{"doctor", "check the set-up"},
