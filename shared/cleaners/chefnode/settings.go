@@ -14,13 +14,8 @@ var (
 		Help: "Name or ARN of the Secrets Manager secret, in this region, that holds the Chef credentials. " +
 			"Leave it empty to deploy without the Chef function.",
 	}
-	secretKeySetting = cleanup.Setting{
-		Parameter: "ChefSecretKey",
-		Format: cleanup.Matching(`^$|^arn:aws[a-z-]*:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+$`,
-			"a KMS key's ARN, not an alias"),
-		Help: "ARN of the KMS key that encrypts the secret, unless it is Secrets Manager's default key.",
-	}
-	nameTagSetting = cleanup.Setting{
+	secretKeySetting = cleanup.SecretKeySetting("Chef")
+	nameTagSetting   = cleanup.Setting{
 		Variable: "SEXTON_CHEF_NAME_TAG", Parameter: "ChefNameTag", Default: "sexton:chef-node",
 		Format: cleanup.Format{
 			Pattern: `^[A-Za-z0-9+=._:/@-]([A-Za-z0-9+=._:/@ -]{0,126}[A-Za-z0-9+=._:/@-])?$`,
@@ -42,18 +37,8 @@ var (
 		Variable: "SEXTON_CHEF_SWEEP_PER_HOUR", Parameter: "ChefSweepPerHour", Default: "2000", Format: cleanup.Count(),
 		Help: "Most nodes to delete in an hour with no termination event.",
 	}
-	subnetsSetting = cleanup.Setting{
-		Parameter: "ChefSubnets",
-		Format:    cleanup.Matching(`^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$`, "subnet IDs separated by commas"),
-		Help: "Comma-separated subnets from which to reach a private Chef server. " +
-			"They need NAT, or interface endpoints for ec2, sqs, secretsmanager and events " +
-			"and a gateway endpoint for dynamodb.",
-	}
-	securityGroupsSetting = cleanup.Setting{
-		Parameter: "ChefSecurityGroups",
-		Format:    cleanup.Matching(`^$|^sg-[0-9a-f]+(,sg-[0-9a-f]+)*$`, "security group IDs separated by commas"),
-		Help:      "Comma-separated security groups for the Chef function. Required with ChefSubnets.",
-	}
+	subnetsSetting        = cleanup.SubnetsSetting("Chef")
+	securityGroupsSetting = cleanup.SecurityGroupsSetting("Chef")
 )
 
 // Settings configure the cleaner.
