@@ -44,8 +44,11 @@ func (l *look) recall(known map[cleanup.FactKey]cleanup.Fact) error {
 func (l look) plan(now time.Time) cleanup.Plan {
 	announced := l.work.State == string(instance.Terminated)
 	switch state := l.instance.State; {
+	case state == instance.Terminated && announced:
+		return l.end(cmp.Or(l.instance.Changed, l.work.EventTime, l.asked), true)
 	case state == instance.Terminated:
-		return l.end(cmp.Or(l.instance.Changed, l.lastLived(), l.asked), announced)
+		// EC2 does not date the end of an instance that shut itself down, and by now it may be an hour past.
+		return l.end(cmp.Or(l.instance.Changed, l.lastLived(), l.instance.Launched, l.asked), false)
 	case state != instance.Absent && announced && awsapi.Lagging(l.work, now):
 		// What it still shows is worth having, if its start was missed.
 		plan := l.live(now)

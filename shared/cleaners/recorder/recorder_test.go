@@ -237,3 +237,31 @@ func TestAHubRecordsAMemberThatIsInADryRun(t *testing.T) {
 		t.Errorf("announced: %v", got)
 	}
 }
+
+func TestAnEndThatEC2DoesNotDateVouchesForNoBackupRestoredAfterIt(t *testing.T) {
+	w := scene.New(t, on)
+	id := w.EC2.Launch(fakeec2.Instance{PowersOff: true})
+	w.EC2.Terminate(id)
+	w.Clock.Advance(10 * time.Minute)
+	restored := w.AddFileSystem(scene.Tags{"sexton:owned-by": id, "sexton:delete-data": "true"})
+
+	sweepIn(w, 10*time.Minute, recorder.Function)
+	sweepIn(w, time.Minute)
+	w.Settle()
+
+	w.Untouched(restored)
+}
+
+func TestAnEndThatEC2DoesNotDateTakesItsEventsTime(t *testing.T) {
+	w := scene.New(t, on)
+	id := w.Start(fakeec2.Instance{PowersOff: true})
+	w.Clock.Advance(10 * scene.Day)
+	ended := w.Clock.Now()
+
+	w.Terminate(id)
+	w.Drain()
+
+	if r := record(w, id); !r.GraceFrom().Equal(ended) {
+		t.Errorf("graces run from %s, want %s", r.GraceFrom(), ended)
+	}
+}

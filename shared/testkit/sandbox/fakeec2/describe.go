@@ -108,6 +108,9 @@ func (m *Model) sdkInstance(in *Instance) types.Instance {
 	}
 	if in.State != Running && in.State != Pending {
 		out.StateTransitionReason = new("User initiated (" + in.Changed.UTC().Format(time.DateTime) + " GMT)")
+		if in.PowersOff {
+			out.StateTransitionReason = new("User initiated")
+		}
 	}
 	if in.State != Terminated {
 		out.NetworkInterfaces = []types.InstanceNetworkInterface{{

@@ -41,8 +41,10 @@ type Instance struct {
 	Launched time.Time
 	// Changed is the time in StateTransitionReason.
 	Changed time.Time
-	Tags    map[string]string
-	KeyName string
+	// PowersOff means that it stops or ends from within, for which EC2 gives no time.
+	PowersOff bool
+	Tags      map[string]string
+	KeyName   string
 	// PrivateIP is read from PrivateDNSName if it is empty and that spells an address.
 	PrivateIP     string
 	PublicDNSName string
