@@ -16,13 +16,14 @@ import (
 // imageGrace is how long a new image has to be launched from.
 const imageGrace = 7 * 24 * time.Hour
 
-// images are those made from one instance, and their copies, by ID. They are
+// images are those made from one instance, and their descendants, by ID. They are
 // remembered, because instances go on running from an image that is deregistered.
 type images map[string]seenImage
 
 type seenImage struct {
 	Created time.Time `json:"created"`
-	Backup  bool      `json:"backup,omitempty"`
+	// Backup is set for any image that counts only while something runs from it.
+	Backup bool `json:"backup,omitempty"`
 }
 
 func imagesKey(instanceID string) cleanup.FactKey {
@@ -85,21 +86,22 @@ func (q *lookup) rememberImages(known map[cleanup.FactKey]cleanup.Fact) {
 	}
 }
 
-// findClones adds the copies to each lookup's images, and returns the instances that run from any of them.
+// findClones adds the descendants to each lookup's images, and returns the instances that run from any of them.
 func (c *Cleaner) findClones(ctx context.Context, lookups []*lookup) ([]instance.Instance, error) {
 	var ids []string
 	for _, q := range lookups {
 		ids = append(ids, q.images.ids()...)
 	}
-	copies, err := image.CopiesOf(ctx, c.EC2, ids)
+	descendants, err := image.Descendants(ctx, c.EC2, ids)
 	if err != nil {
 		return nil, err
 	}
-	for _, copied := range copies { // each comes after its parent
-		ids = append(ids, copied.ID)
+	for _, child := range descendants {
+		ids = append(ids, child.ID)
 		for _, q := range lookups {
-			if parent, ours := q.images[copied.Parent]; ours {
-				q.images.note(copied, parent.Backup)
+			if parent, ours := q.images[child.Parent]; ours {
+				// Images that are built on this one may come weekly, and their seven days would never end.
+				q.images.note(child, parent.Backup || !child.Copy())
 			}
 		}
 	}

@@ -32,6 +32,12 @@ func TestImagedInstancesNodeStaysWhileACloneHasNoNodeOfItsOwn(t *testing.T) {
 		"stopped, from a copy of a copy": func(w scene.World, image string) string {
 			return w.EC2.Launch(fakeec2.Instance{ImageID: w.EC2.CopyImage(w.EC2.CopyImage(image)), State: fakeec2.Stopped})
 		},
+		"from an image of another clone": func(w scene.World, image string) string {
+			builder := w.EC2.Launch(fakeec2.Instance{ImageID: image})
+			layered := w.EC2.AddImage(fakeec2.Image{SourceInstanceID: builder})
+			w.EC2.Terminate(builder)
+			return w.EC2.Launch(fakeec2.Instance{ImageID: layered})
+		},
 		"beside one that has": func(w scene.World, image string) string {
 			w.Org.Bootstrap("own", w.EC2.Launch(fakeec2.Instance{ImageID: image}))
 			return w.EC2.Launch(fakeec2.Instance{ImageID: image})

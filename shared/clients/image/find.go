@@ -75,10 +75,10 @@ func Naming(ctx context.Context, api API, parallel int, instanceIDs []string) (m
 	return bySource(OldestFirst(found), instanceIDs), err
 }
 
-// CopiesOf returns the copies of the images in this region, and the copies of
-// those. It takes one call for each generation. The originals may be deregistered.
-func CopiesOf(ctx context.Context, api API, ids []string) ([]Image, error) {
-	var copies []Image
+// Descendants returns, parents first, the images in this region that were copied from these or made from
+// their instances, and so on. It takes one call for each generation. The originals may be deregistered.
+func Descendants(ctx context.Context, api API, ids []string) ([]Image, error) {
+	var found []Image
 	seen := map[string]bool{}
 	for len(ids) > 0 {
 		children, err := Matching(ctx, api, "source-image-id", ids...)
@@ -87,13 +87,13 @@ func CopiesOf(ctx context.Context, api API, ids []string) ([]Image, error) {
 		}
 		ids = nil
 		for _, child := range children {
-			if child.Copy() && !seen[child.ID] {
+			if !seen[child.ID] {
 				seen[child.ID] = true
-				copies, ids = append(copies, child), append(ids, child.ID)
+				found, ids = append(found, child), append(ids, child.ID)
 			}
 		}
 	}
-	return copies, nil
+	return found, nil
 }
 
 // Matching returns the account's own images that match any of the values,
