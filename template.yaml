@@ -109,7 +109,9 @@ Parameters:
     Default: 72h
     AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
     ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
-    Description: The same for owners named by a tag, since a fleet can scale to zero and return.
+    Description: >-
+      The same for owners named by a tag, and for a cluster whose control plane is in an Auto Scaling group, since
+      either can scale to zero and return.
   EfsClusters:
     Type: String
     Default: "off"

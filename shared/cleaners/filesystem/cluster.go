@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -12,7 +13,14 @@ import (
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
-const clusterPrefix = "kubernetes.io/cluster/"
+const (
+	clusterPrefix  = "kubernetes.io/cluster/"
+	clusterAPIRole = "sigs.k8s.io/cluster-api-provider-aws/role"
+	groupTag       = "aws:autoscaling:groupName"
+	// teardown is the longest that workers outlive their own control plane. Those
+	// that go on have another, as when a hosted cluster takes over the name.
+	teardown = 6 * time.Hour
+)
 
 func saysOwned(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "owned") }
 
@@ -48,7 +56,7 @@ func (o owner) roleMarks() []roleMark {
 	return []roleMark{
 		{"Name", o.clusterName() + "-master-", true},
 		{"Name", o.clusterName() + "-control-plane-", true},
-		{"sigs.k8s.io/cluster-api-provider-aws/role", "control-plane", false},
+		{clusterAPIRole, "control-plane", false},
 		{"k8s.io/role/control-plane", "", true},
 		{"k8s.io/role/master", "", true},
 	}
@@ -62,10 +70,19 @@ func (m roleMark) filter() types.Filter {
 	return instance.Filter("tag:"+m.key, value)
 }
 
+// isWorker outranks a name, which a pool of workers called "master" has too.
+func isWorker(tags cleanup.Tags) bool {
+	keys := []string{"eks:cluster-name", "aws:eks:cluster-name", "alpha.eksctl.io/nodegroup-name", "karpenter.sh/nodepool"}
+	return tags[clusterAPIRole] == "node" || slices.ContainsFunc(keys, func(key string) bool { return tags[key] != "" })
+}
+
 // hasInControlPlane reports whether an instance with these tags runs the
 // cluster's control plane. One that the cluster only shares may run another's.
 func (o owner) hasInControlPlane(tags cleanup.Tags) bool {
-	return o.cluster && saysOwned(tags[o.key]) && slices.ContainsFunc(o.roleMarks(), func(m roleMark) bool {
+	if !o.cluster || !saysOwned(tags[o.key]) || isWorker(tags) {
+		return false
+	}
+	return slices.ContainsFunc(o.roleMarks(), func(m roleMark) bool {
 		value, tagged := tags[m.key]
 		return tagged && (value == m.value || m.prefix && strings.HasPrefix(value, m.value))
 	})

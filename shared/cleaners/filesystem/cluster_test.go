@@ -103,3 +103,71 @@ func TestClusterNamesNarrowWhatGoesAndNotWhatProtects(t *testing.T) {
 		t.Error("the listed cluster's file system stays")
 	}
 }
+
+// eksctl names a worker CLUSTER-NODEGROUP-Node, and "master" is a usual name for a group of Jenkins or Spark nodes.
+func TestHostedWorkerThatIsNamedLikeAMasterIsNoControlPlane(t *testing.T) {
+	w := scene.New(t, clustersOn(""))
+	var all []string
+	for name, mark := range map[string]scene.Tags{
+		"managed":    {"eks:cluster-name": "managed"},
+		"joined":     {"aws:eks:cluster-name": "joined"},
+		"eksctl":     {"alpha.eksctl.io/nodegroup-name": "master"},
+		"karpenter":  {"karpenter.sh/nodepool": "master"},
+		"hypershift": {"sigs.k8s.io/cluster-api-provider-aws/role": "node"},
+	} {
+		all = append(all, w.AddFileSystem(inCluster(name)))
+		w.Launch(inCluster(name, mark, scene.Tags{"Name": name + "-master-Node"}))
+	}
+	w.SweepFully(filesystem.Function)
+	for _, inst := range w.EC2.Instances() {
+		end(w, inst.ID)
+	}
+	w.Settle()
+	for _, fs := range all {
+		w.Untouched(fs)
+		w.Expect(fs, cleanup.Kept, filesystem.NoControlPlane)
+	}
+}
+
+func TestHostedClusterIsNotEndedByTheControlPlaneOfAnEarlierNamesake(t *testing.T) {
+	w := scene.New(t, clustersOn(""))
+	fs, old := w.AddFileSystem(inCluster("prod")), w.Launch(master("prod"))
+	worker := w.Launch(inCluster("prod"))
+	end(w, old)
+	w.Settle()
+	w.Clock.Advance(scene.Day)
+	end(w, worker)
+	w.SweepFully(filesystem.Function)
+	w.Untouched(fs)
+	if w.Expect(fs, cleanup.Kept, filesystem.NoControlPlane).Forcible() {
+		t.Error("force is suggested")
+	}
+}
+
+func TestForceIsNotSuggestedWhereAnyOwningClusterShowedOnlyWorkers(t *testing.T) {
+	w := scene.New(t, clustersOn(""))
+	fs := w.AddFileSystem(inCluster("a-typo", inCluster("hosted")))
+	end(w, w.Launch(inCluster("hosted")))
+	w.Settle()
+	if w.Preview(filesystem.Function, fs).Forcible() {
+		t.Error("force is suggested")
+	}
+}
+
+// A kops cluster is paused by scaling every group to zero. Its state stays on etcd's volumes.
+func TestClusterWhoseControlPlaneCanScaleToZeroGetsTheFleetsGrace(t *testing.T) {
+	w := scene.New(t, clustersOn(""))
+	kops := inCluster("paused", scene.Tags{"k8s.io/role/control-plane": "1", "aws:autoscaling:groupName": "masters"})
+	fs := w.AddFileSystem(inCluster("paused"))
+	end(w, w.Launch(kops))
+	w.Drain()
+	w.Clock.Advance(2 * scene.Day)
+	w.SweepFully(filesystem.Function)
+	w.Untouched(fs)
+
+	w.Clock.Advance(scene.Day)
+	w.SweepFully(filesystem.Function)
+	if w.EFS.Exists(fs) {
+		t.Errorf("it outlives the grace: %s", w.Journal.Last(fs).Detail)
+	}
+}

@@ -92,7 +92,7 @@ func (j judgement) controlPlaneSeen(o *ownership, whose string) cleanup.Verdict 
 		return cleanup.Keep(NoControlPlane, "no instance of %s cluster %s was seen", whose, cluster.clusterName()).Forcible()
 	}
 	return cleanup.Keep(NoControlPlane,
-		"only workers of %s cluster %s were seen, so its control plane may be hosted and alive", whose, cluster.clusterName())
+		"%s cluster %s last showed only workers, so its control plane may be hosted and alive", whose, cluster.clusterName())
 }
 
 func (j judgement) nothingPutBack() cleanup.Verdict {
@@ -118,9 +118,13 @@ func (j judgement) tenantNotPutBack(tenant *ownership) cleanup.Verdict {
 	return cleanup.Pass("%s was not put back", tenant.ref.ID)
 }
 
-func (r *resource) grace(s Settings) time.Duration {
-	if slices.ContainsFunc(r.owners, owner.fleet) {
+// grace takes a cluster for a fleet if its control plane can scale to zero, which is how kops pauses one.
+func (o *ownership) grace(s Settings) time.Duration {
+	switch {
+	case slices.ContainsFunc(o.owners, owner.fleet):
 		return s.FleetGrace
+	case slices.ContainsFunc(o.owners, func(own owner) bool { return o.counts(o.times[scalablePrefix+own.String()]) }):
+		return max(s.FleetGrace, s.Grace)
 	}
 	return s.Grace
 }

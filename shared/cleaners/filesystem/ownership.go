@@ -19,6 +19,8 @@ const (
 	alivePrefix = "alive "
 	// controlPlanePrefix and a cluster: the same for an instance of its control plane.
 	controlPlanePrefix = "control plane "
+	// scalablePrefix and a cluster: the same for such an instance in an Auto Scaling group.
+	scalablePrefix = "scalable "
 	// ownerlessFact is when the grace began. Its rank is the newest evidence at
 	// that time, so newer evidence voids it.
 	ownerlessFact = "ownerless"
@@ -142,10 +144,12 @@ func (o *ownership) recall(ctx context.Context, ledger cleanup.Facts) error {
 // learn takes sightings and termination events as evidence.
 func (b *batch) learn(o *ownership, seenAt time.Time) {
 	for _, own := range o.owners {
-		var lived, led time.Time
+		var lived, led, scaled time.Time
 		saw := func(tags cleanup.Tags, at time.Time) {
 			if lived = latest(lived, at); own.hasInControlPlane(tags) {
-				led = latest(led, at)
+				if led = latest(led, at); tags[groupTag] != "" {
+					scaled = latest(scaled, at)
+				}
 			}
 		}
 		switch inst, sighted := o.present[own]; {
@@ -164,6 +168,7 @@ func (b *batch) learn(o *ownership, seenAt time.Time) {
 		}
 		o.note(alivePrefix, own, lived)
 		o.note(controlPlanePrefix, own, led)
+		o.note(scalablePrefix, own, scaled)
 	}
 	// An access point that was made again takes the removal as its own fact, which sweeps renew.
 	if own, unproven := o.unproven(); unproven && o.removed[own].After(o.times[clearedFact]) {
@@ -202,14 +207,18 @@ func (o *ownership) unproven() (owner, bool) {
 	return owner{}, false
 }
 
-// headless returns a cluster whose control plane was never seen, if there is one.
-func (o *ownership) headless() (owner, bool) {
+// headless returns a cluster whose control plane was not seen, or was long outlived by its
+// workers. One that showed workers comes first, since it is the likelier to live.
+func (o *ownership) headless() (cluster owner, found bool) {
 	for _, own := range o.owners {
-		if own.cluster && !o.counts(o.times[controlPlanePrefix+own.String()]) {
-			return own, true
+		lived, led := o.times[alivePrefix+own.String()], o.times[controlPlanePrefix+own.String()]
+		if own.cluster && (!o.counts(led) || lived.Sub(led) > teardown) {
+			if cluster, found = own, true; !lived.IsZero() {
+				break
+			}
 		}
 	}
-	return owner{}, false
+	return cluster, found
 }
 
 // lastOwned is the newest evidence of any owner, former ones included.

@@ -24,8 +24,8 @@ var rules = []cleanup.Guard{
 	{
 		Name: "control-plane-seen", Force: "waives",
 		Rule: "An instance of each owning cluster's control plane was seen in the same way: one whose `Name` begins " +
-			"`CLUSTER-master-` or `CLUSTER-control-plane-`, or that has Cluster API's or kops's role tag. A hosted " +
-			"cluster lives on with no instances.",
+			"`CLUSTER-master-` or `CLUSTER-control-plane-`, or that has Cluster API's or kops's role tag, and " +
+			"no worker's tag. No worker outlived it by over six hours. A hosted cluster lives on with no instances.",
 	},
 	{
 		Name: "efs-grace", Force: "waives",

@@ -15,7 +15,8 @@ var (
 	}
 	fleetGraceSetting = cleanup.Setting{
 		Variable: "SEXTON_EFS_FLEET_GRACE", Parameter: "EfsFleetGrace", Default: "72h", Format: cleanup.Duration(),
-		Help: "The same for owners named by a tag, since a fleet can scale to zero and return.",
+		Help: "The same for owners named by a tag, and for a cluster whose control plane is in an Auto Scaling group, " +
+			"since either can scale to zero and return.",
 	}
 	clustersSetting = cleanup.Setting{
 		Variable: "SEXTON_EFS_CLUSTERS", Parameter: "EfsClusters", Default: string(ClustersOff),
