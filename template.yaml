@@ -149,6 +149,24 @@ Parameters:
     ConstraintDescription: must be a duration above zero, such as 90m or 1d12h
     Description: How long EC2 must go on not knowing an instance, with no event, before it counts as ended.
 
+  AlarmsMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: off deploys nothing; dry-run records what it would do; enforce deletes dead instances' alarms.
+  AlarmsGrace:
+    Type: String
+    Default: 1h
+    AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+    ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
+    Description: Time from an instance's end to the delete, in which an alarm can still page for an accident.
+  AlarmsPerHour:
+    Type: String
+    Default: "500"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most alarms to delete in an hour.
+
   LedgerRetentionDays:
     Type: String
     Default: "90"
@@ -258,7 +276,11 @@ Conditions:
   EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
   RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
-  RecordInstanceInHub: !And [!Condition IsHub, !Condition RosterIsNotOff]
+  AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
+  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition AlarmsModeIsNotOff]
+  RecordInstanceInHub: !And [!Condition IsHub, !Condition HasRecordInstance]
+  AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
+  ClearAlarmsInHub: !And [!Condition IsHub, !Condition AlarmsModeIsNotOff]
   SweepsHourly: !Equals [!Ref SweepSchedule, rate(1 hour)]
   HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
@@ -280,7 +302,7 @@ Globals:
         SEXTON_REGIONS: !Ref Regions
         SEXTON_ENFORCE_IN: !Ref EnforceIn
         SEXTON_MEMBER_ROLE: !Ref MemberRole
-        SEXTON_ROSTER: !If [RosterIsNotOff, "on", "off"]
+        SEXTON_ROSTER: !If [HasRecordInstance, "on", "off"]
         # `sam local invoke` passes on only the variables that are declared here.
         AWS_ENDPOINT_URL: ""
 
@@ -1352,7 +1374,7 @@ Resources:
 
   RecordInstance:
     Type: AWS::Serverless::Function
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Metadata: {BuildMethod: makefile}
     Properties:
       Description: Writes down each instance's names and addresses, and announces its end.
@@ -1371,7 +1393,7 @@ Resources:
         Work:
           Type: SQS
           Properties:
-            Enabled: !If [RosterIsNotOff, true, false]
+            Enabled: !If [HasRecordInstance, true, false]
             Queue: !GetAtt RecordInstanceQueue.Arn
             BatchSize: 100
             MaximumBatchingWindowInSeconds: 2
@@ -1380,7 +1402,7 @@ Resources:
 
   RecordInstanceRole:
     Type: AWS::IAM::Role
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
@@ -1449,13 +1471,13 @@ Resources:
 
   RecordInstanceLogs:
     Type: AWS::Logs::LogGroup
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       RetentionInDays: !Ref LogRetentionDays
 
   RecordInstanceQueue:
     Type: AWS::SQS::Queue
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       SqsManagedSseEnabled: true
       VisibilityTimeout: 722
@@ -1464,7 +1486,7 @@ Resources:
 
   RecordInstanceDeadLetters:
     Type: AWS::SQS::Queue
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
@@ -1473,7 +1495,7 @@ Resources:
 
   RecordInstanceQueuePolicy:
     Type: AWS::SQS::QueuePolicy
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       Queues: [!Ref RecordInstanceQueue]
       PolicyDocument:
@@ -1492,7 +1514,7 @@ Resources:
 
   RecordInstanceDeadLettersPolicy:
     Type: AWS::SQS::QueuePolicy
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     DependsOn: RecordInstanceQueuePolicy
     Properties:
       Queues: [!Ref RecordInstanceDeadLetters]
@@ -1512,9 +1534,9 @@ Resources:
 
   RecordInstanceRule:
     Type: AWS::Events::Rule
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
-      State: !If [RosterIsNotOff, ENABLED, DISABLED]
+      State: !If [HasRecordInstance, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -1530,7 +1552,7 @@ Resources:
     Condition: RecordInstanceInHub
     Properties:
       EventBusName: !Ref HubBus
-      State: !If [RosterIsNotOff, ENABLED, DISABLED]
+      State: !If [HasRecordInstance, ENABLED, DISABLED]
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -1543,9 +1565,9 @@ Resources:
 
   RecordInstanceSweep:
     Type: AWS::Events::Rule
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
-      State: !If [RosterIsNotOff, ENABLED, DISABLED]
+      State: !If [HasRecordInstance, ENABLED, DISABLED]
       ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
       Targets:
         - Id: work
@@ -1554,7 +1576,7 @@ Resources:
 
   RecordInstanceDeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       AlarmDescription: RecordInstance gave up on an event. Run `sexton dlq list`.
       Namespace: AWS/SQS
@@ -1570,7 +1592,7 @@ Resources:
 
   RecordInstanceFailingAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       AlarmDescription: RecordInstance crashed, or its sweep failed. Run `sexton doctor`.
       Metrics:
@@ -1602,7 +1624,7 @@ Resources:
   # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
   RecordInstanceStalledAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Properties:
       AlarmDescription: RecordInstance is not reading its queue. Run `sexton doctor`.
       Namespace: AWS/SQS
@@ -1613,6 +1635,314 @@ Resources:
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # ---- Alarms ----
+
+  ClearAlarms:
+    Type: AWS::Serverless::Function
+    Condition: AlarmsModeIsNotOff
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Deletes the CloudWatch alarms of terminated instances.
+      CodeUri: .
+      Role: !GetAtt ClearAlarmsRole.Arn
+      MemorySize: 512
+      Timeout: 300
+      LoggingConfig: {LogGroup: !Ref ClearAlarmsLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt ClearAlarmsDeadLetters.Arn}
+      Environment:
+        Variables:
+          SEXTON_QUEUE_URL: !Ref ClearAlarmsQueue
+          SEXTON_DLQ_URL: !Ref ClearAlarmsDeadLetters
+          SEXTON_MODE: !Ref AlarmsMode
+          SEXTON_ALARMS_GRACE: !Ref AlarmsGrace
+          SEXTON_ALARMS_PER_HOUR: !Ref AlarmsPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [AlarmsModeIsNotOff, true, false]
+            Queue: !GetAtt ClearAlarmsQueue.Arn
+            BatchSize: 100
+            MaximumBatchingWindowInSeconds: 20
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  ClearAlarmsRole:
+    Type: AWS::IAM::Role
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt ClearAlarmsQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt ClearAlarmsDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt ClearAlarmsLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-ClearAlarms
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - cloudwatch:DescribeAlarms
+                  - cloudwatch:ListTagsForResource
+                  - ec2:DescribeInstances
+                Resource: "*"
+        - !If
+          - AlarmsModeIsEnforce
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: cloudwatch:DeleteAlarms
+                  Resource: !If
+                    - HasRegions
+                    - !Sub arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*
+                    - !Sub arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:*
+                - Effect: Deny
+                  Action: cloudwatch:DeleteAlarms
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
+  ClearAlarmsLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ClearAlarmsQueue:
+    Type: AWS::SQS::Queue
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 1820
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt ClearAlarmsDeadLetters.Arn, maxReceiveCount: 16}
+
+  ClearAlarmsDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: AlarmsModeIsNotOff
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  ClearAlarmsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      Queues: [!Ref ClearAlarmsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClearAlarmsQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt ClearAlarmsRule.Arn
+                  - !If [ClearAlarmsInHub, !GetAtt ClearAlarmsHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt ClearAlarmsSweep.Arn
+
+  ClearAlarmsDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: AlarmsModeIsNotOff
+    DependsOn: ClearAlarmsQueuePolicy
+    Properties:
+      Queues: [!Ref ClearAlarmsDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClearAlarmsDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt ClearAlarmsRule.Arn
+                  - !If [ClearAlarmsInHub, !GetAtt ClearAlarmsHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt ClearAlarmsSweep.Arn
+
+  ClearAlarmsRule:
+    Type: AWS::Events::Rule
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      State: !If [AlarmsModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearAlarmsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearAlarmsDeadLetters.Arn}
+
+  ClearAlarmsHubRule:
+    Type: AWS::Events::Rule
+    Condition: ClearAlarmsInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: !If [AlarmsModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearAlarmsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearAlarmsDeadLetters.Arn}
+
+  ClearAlarmsSweep:
+    Type: AWS::Events::Rule
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      State: !If [AlarmsModeIsNotOff, ENABLED, DISABLED]
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearAlarmsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearAlarmsDeadLetters.Arn}
+
+  ClearAlarmsDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      AlarmDescription: ClearAlarms gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearAlarmsDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearAlarmsFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      AlarmDescription: ClearAlarms crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ClearAlarms}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref ClearAlarms}]
+            Stat: Sum
+            Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
+  ClearAlarmsStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: AlarmsModeIsNotOff
+    Properties:
+      AlarmDescription: ClearAlarms is not reading its queue. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearAlarmsQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearAlarmsCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: AlarmsModeIsEnforce
+    Properties:
+      AlarmDescription: ClearAlarms reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref ClearAlarms}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
@@ -1645,10 +1975,18 @@ Outputs:
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref ClearEfsDeadLetters
   RecordInstance:
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Description: The function's name.
     Value: !Ref RecordInstance
   RecordInstanceDeadLetters:
-    Condition: RosterIsNotOff
+    Condition: HasRecordInstance
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref RecordInstanceDeadLetters
+  ClearAlarms:
+    Condition: AlarmsModeIsNotOff
+    Description: The function's name.
+    Value: !Ref ClearAlarms
+  ClearAlarmsDeadLetters:
+    Condition: AlarmsModeIsNotOff
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref ClearAlarmsDeadLetters

@@ -1,6 +1,7 @@
 # Written by `make generate` from the catalog. Do not edit.
-FUNCTIONS := TerminateBuilder DeregisterChef ClearEfs RecordInstance
+FUNCTIONS := TerminateBuilder DeregisterChef ClearEfs RecordInstance ClearAlarms
 FOLDER_TerminateBuilder := terminate-builder
 FOLDER_DeregisterChef := deregister-chef
 FOLDER_ClearEfs := clear-efs
 FOLDER_RecordInstance := record-instance
+FOLDER_ClearAlarms := clear-alarms

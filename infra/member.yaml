@@ -81,6 +81,13 @@ Parameters:
     Description: >-
       What RecordInstance may do in this account. With off it has no role here. Otherwise it may read, which is all that
       it does in AWS.
+  AlarmsMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What ClearAlarms may do in this account. With off it has no role here. With dry-run it may read, and with enforce
+      also delete.
 
 Conditions:
   InOtherAccount: !Not [!Equals [!Ref AWS::AccountId, !Ref HubAccount]]
@@ -104,6 +111,9 @@ Conditions:
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
   RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
   HasRecordInstance: !And [!Condition HasRoles, !Condition RosterIsNotOff]
+  AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
+  HasClearAlarms: !And [!Condition HasRoles, !Condition AlarmsModeIsNotOff]
+  AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
 
 Resources:
   # One rule sends each event once, however many functions take it. The hub drops those that none wants.
@@ -373,6 +383,48 @@ Resources:
                 Action: ec2:DescribeInstances
                 Resource: "*"
 
+  ClearAlarmsRole:
+    Type: AWS::IAM::Role
+    Condition: HasClearAlarms
+    Properties:
+      RoleName: !Sub ${MemberRole}-ClearAlarms
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-ClearAlarmsRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - cloudwatch:DescribeAlarms
+                  - cloudwatch:ListTagsForResource
+                  - ec2:DescribeInstances
+                Resource: "*"
+        - !If
+          - AlarmsModeIsEnforce
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: cloudwatch:DeleteAlarms
+                  Resource: !Sub arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*
+                - Effect: Deny
+                  Action: cloudwatch:DeleteAlarms
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
   # The CLI may do what each function may, and look after the forwarding.
   OperatorRole:
     Type: AWS::IAM::Role
@@ -555,4 +607,39 @@ Resources:
                 - Effect: Allow
                   Action: ec2:DescribeInstances
                   Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - HasClearAlarms
+          - PolicyName: observe-clear-alarms
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - cloudwatch:DescribeAlarms
+                    - cloudwatch:ListTagsForResource
+                    - ec2:DescribeInstances
+                  Resource: "*"
+                - !If
+                  - AlarmsModeIsEnforce
+                  - Effect: Allow
+                    Action: ["cloudwatch:PutMetricAlarm", "cloudwatch:TagResource"]
+                    Resource: !Sub arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - !If
+          - AlarmsModeIsEnforce
+          - PolicyName: enforce-clear-alarms
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: cloudwatch:DeleteAlarms
+                  Resource: !Sub arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*
+                - Effect: Deny
+                  Action: cloudwatch:DeleteAlarms
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
           - !Ref AWS::NoValue

@@ -116,6 +116,7 @@ func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, er
 	config := scan.Config{
 		Scope: cleanup.Scope{Account: s.Account, Region: s.Region}, AWS: a.connection.untuned, Now: a.now,
 		Settings: map[cleanup.Function]settings.Settings{}, Command: a.scanCommand, Wants: plan.keeps, Force: plan.force,
+		Named: plan.only != "",
 	}
 	for _, spec := range a.catalog {
 		if plan.only == "" || plan.only == spec.Function {

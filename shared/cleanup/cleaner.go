@@ -35,7 +35,20 @@ type Sharer interface {
 
 // A Restorer is a Cleaner that can put back what it removed for an instance, from the copy that it saved.
 type Restorer interface {
+	// Copies returns what was saved of an instance's leftovers, or of those with a name, the newest first.
+	Copies(ctx context.Context, facts Facts, idOrName string) ([]Copy, error)
+	// RestoreCopy puts one back. It overwrites nothing, and what it restores is not removed again.
 	RestoreCopy(ctx context.Context, facts Facts, target Ref, instanceID string) error
+}
+
+// Copy describes what was saved of a target before its removal.
+type Copy struct {
+	Target   Ref       `json:"target"`
+	Instance string    `json:"instance,omitempty"`
+	Taken    time.Time `json:"taken"`
+	// Present means that something is there now. Obstacle is any other reason that it cannot come back.
+	Present  bool   `json:"present,omitempty"`
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // An Observation turns what was read for one item of work into a plan for each

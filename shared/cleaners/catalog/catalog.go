@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"github.com/sexton/sexton/shared/cleaners/alarms"
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
@@ -15,4 +16,5 @@ var All = cleanup.Catalog{
 	chefnode.Spec,
 	filesystem.Spec,
 	recorder.Spec,
+	alarms.Spec,
 }

@@ -19,6 +19,8 @@ type lookup[E Entry] struct {
 	cases []*Case[E]
 	// unlisted is the failure of part of the listing, which spares what the rest showed.
 	unlisted error
+	// resting is set for an entry that is known to be in its grace, and so is not read.
+	resting bool
 }
 
 // Observe implements cleanup.Cleaner.
@@ -30,12 +32,15 @@ func (c *Cleaner[E]) Observe(ctx context.Context, facts cleanup.Facts, work []cl
 
 	var cases []*Case[E]
 	for _, q := range lookups {
-		if q.err == nil && !q.blocked(c.Env.Now()) {
+		// The queue brings a wait back every quarter of an hour, and only its last look can lead to anything.
+		q.resting = q.work.Origin == cleanup.FromEvent && q.work.Kind != cleanup.Instance &&
+			q.owner().Over() && c.Env.Now().Before(c.graceEnd(q.death))
+		if q.err == nil && !q.resting && !q.blocked(c.Env.Now()) {
 			cases = append(cases, q.cases...)
 		}
 	}
 	c.readEntries(ctx, cases)
-	c.readContext(ctx, facts, slices.DeleteFunc(cases, func(k *Case[E]) bool { return k.Err != nil || k.Entry == nil }))
+	c.readContext(ctx, facts, slices.DeleteFunc(cases, func(k *Case[E]) bool { return k.Err != nil }))
 
 	observations := make([]cleanup.Observation, len(work))
 	for i := range work {
@@ -43,7 +48,7 @@ func (c *Cleaner[E]) Observe(ctx context.Context, facts cleanup.Facts, work []cl
 			for _, q := range opened[i] {
 				plans = append(plans, c.plans(q, now)...)
 			}
-			return plans
+			return foremost(plans)
 		}
 	}
 	return observations
@@ -95,6 +100,9 @@ func (c *Cleaner[E]) openNamed(
 		asking := wanted[lead.Ref]
 		if lead.Organization != "" {
 			asking = slices.Concat(asking, wanted[cleanup.Ref{Kind: lead.Kind, ID: lead.ID}])
+		}
+		if lead.Alias != "" {
+			asking = slices.Concat(asking, wanted[cleanup.Ref{Kind: lead.Kind, ID: lead.Alias}])
 		}
 		if len(asking) > 0 {
 			leads, askers = append(leads, lead), append(askers, asking)
@@ -208,6 +216,9 @@ func (c *Cleaner[E]) readContext(ctx context.Context, facts cleanup.Facts, cases
 	var claimed []*Case[E]
 	for _, k := range cases {
 		keys, targets = append(keys, c.copyKey(k.Ref, k.Owner.ID), c.removedKey(k.Ref, k.Owner.ID)), append(targets, k.Ref)
+		if k.Entry == nil {
+			continue
+		}
 		for _, held := range k.Owner.Addresses {
 			keys = append(keys, roster.AddressKey(held.Value))
 		}
@@ -227,7 +238,7 @@ func (c *Cleaner[E]) readContext(ctx context.Context, facts cleanup.Facts, cases
 	for _, k := range cases {
 		k.Err = cmp.Or(err, c.recall(k, known))
 	}
-	cases = slices.DeleteFunc(cases, func(k *Case[E]) bool { return k.Err != nil })
+	cases = slices.DeleteFunc(cases, func(k *Case[E]) bool { return k.Err != nil || k.Entry == nil })
 	if inspector, inspects := c.Registry.(Inspector[E]); inspects && len(cases) > 0 {
 		inspector.Inspect(ctx, c.Env, facts, cases)
 	}

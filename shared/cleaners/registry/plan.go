@@ -64,6 +64,11 @@ func (c *Cleaner[E]) plans(q *lookup[E], now time.Time) []cleanup.Plan {
 	if whole.Guard("instance-gone", q.gone(now)); whole.Blocked() {
 		return []cleanup.Plan{whole}
 	}
+	if q.resting {
+		whole.Since, whole.SweepFinishes = q.owner().Ended, true
+		whole.Guard("grace", inGrace(c.graceEnd(q.death)))
+		return []cleanup.Plan{whole}
+	}
 	var plans []cleanup.Plan
 	for _, k := range q.cases {
 		plans = append(plans, c.plan(k, now))
@@ -77,6 +82,22 @@ func (c *Cleaner[E]) plans(q *lookup[E], now time.Time) []cleanup.Plan {
 		whole.Guard("exists", c.notFound(q.death, now))
 	}
 	return append(plans, whole)
+}
+
+// foremost keeps one plan for each target, since a result shows only one. An entry that an operator
+// has named may point to several instances, and a preview must not hide the plan that would act.
+func foremost(plans []cleanup.Plan) []cleanup.Plan {
+	order := []cleanup.Outcome{cleanup.Nothing, cleanup.Kept, cleanup.Waiting, cleanup.WouldClean, cleanup.Failed}
+	var chosen []cleanup.Plan
+	at := map[cleanup.Ref]int{}
+	for _, plan := range plans {
+		if i, seen := at[plan.Target]; !seen {
+			at[plan.Target], chosen = len(chosen), append(chosen, plan)
+		} else if slices.Index(order, plan.Outcome) > slices.Index(order, chosen[i].Outcome) {
+			chosen[i] = plan
+		}
+	}
+	return chosen
 }
 
 func (c *Cleaner[E]) notFound(d *death, now time.Time) cleanup.Verdict {
@@ -98,6 +119,10 @@ func (c *Cleaner[E]) plan(k *Case[E], now time.Time) cleanup.Plan {
 	}
 	if k.Entry == nil {
 		plan.Guard("exists", cleanup.Skip(cleanup.AlreadyGone, "it is not there"))
+		if len(k.saved.Value) > 0 {
+			// A crash may have come between the removal and its mark.
+			plan.Learned = []cleanup.Fact{c.removed(k.Ref, k.Owner.ID, now)}
+		}
 		return plan
 	}
 	lead := (*k.Entry).Lead()
@@ -117,8 +142,10 @@ func (c *Cleaner[E]) plan(k *Case[E], now time.Time) cleanup.Plan {
 	plan.Guard("grace", c.graceOver(k, now))
 	plan.Guard("copy-fits", fits(saved))
 	plan.Propose(cleanup.InstanceGone, proof, steps...)
+	plan.SweepFinishes = plan.Reason == cleanup.Grace
 	if plan.Outcome == cleanup.WouldClean {
 		plan.Backup, plan.Done = &saved, []cleanup.Fact{c.removed(k.Ref, k.Owner.ID, now)}
+		plan.Learned = append(plan.Learned, c.signposts(lead, k.Owner.ID, now)...)
 	}
 	return plan
 }
@@ -158,14 +185,22 @@ func (k *Case[E]) unclaimed() cleanup.Verdict {
 }
 
 func (c *Cleaner[E]) graceOver(k *Case[E], now time.Time) cleanup.Verdict {
-	switch end := cmp.Or(k.Owner.GraceFrom(), k.Work.Received).Add(c.Grace); {
+	switch end := c.graceEnd(k.death); {
 	case c.Grace == 0 || !now.Before(end):
 		return cleanup.Pass("no grace is left")
 	case k.Work.Force:
 		return cleanup.Pass("the grace is waived")
 	default:
-		return cleanup.Wait(end, cleanup.Grace, "its grace lasts until %s", cleanup.Stamp(end)).Forcible()
+		return inGrace(end)
 	}
+}
+
+func (c *Cleaner[E]) graceEnd(d *death) time.Time {
+	return cmp.Or(d.owner().GraceFrom(), d.work.Received).Add(c.Grace)
+}
+
+func inGrace(end time.Time) cleanup.Verdict {
+	return cleanup.Wait(end, cleanup.Grace, "its grace lasts until %s", cleanup.Stamp(end)).Forcible()
 }
 
 func fits(saved cleanup.Fact) cleanup.Verdict {

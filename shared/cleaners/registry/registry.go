@@ -38,12 +38,20 @@ type Inspector[E Entry] interface {
 	Inspect(ctx context.Context, env cleanup.Env, facts cleanup.Facts, cases []*Case[E])
 }
 
+// A Limited registry cannot put everything back.
+type Limited[E Entry] interface {
+	// CannotRestore says why a saved entry must stay away, or is empty. It changes nothing.
+	CannotRestore(ctx context.Context, env cleanup.Env, saved E, owner roster.Record) (why string, err error)
+}
+
 // Entry is one record, alarm, node or certificate.
 type Entry interface{ Lead() Lead }
 
 // Lead is what points from an entry to an instance. It finds candidates, and proves nothing.
 type Lead struct {
 	cleanup.Ref
+	// Alias is a shorter name than the ID, if there is one, which several entries may share.
+	Alias string
 	// Instances are the IDs that the entry names. One that names any is tied by nothing else.
 	Instances []string
 	// Names are host names. A live instance that goes by one of them keeps the entry.
@@ -82,6 +90,8 @@ type Options struct {
 	// Entries is what a scan calls them, as in "CloudWatch alarms". Needs lists the rights that it takes.
 	Entries string
 	Needs   []string
+	// Skipped says why a scan has nothing to list, as when a required setting is missing.
+	Skipped string
 	// Grace runs from the instance's end to the first step.
 	Grace  time.Duration
 	Limits cleanup.Limits

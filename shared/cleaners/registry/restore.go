@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/roster"
@@ -34,28 +36,131 @@ func (c *Cleaner[E]) removed(entry cleanup.Ref, instanceID string, now time.Time
 	return cleanup.NewFact(c.removedKey(entry, instanceID), now.UnixMilli(), now.UTC())
 }
 
+// signpost leads from an entry's name to a copy, which is filed under its instance.
+type signpost struct {
+	Entry    cleanup.Ref `json:"entry"`
+	Instance string      `json:"instance"`
+}
+
+func (c *Cleaner[E]) signpostSubject(name string) string {
+	return fmt.Sprintf("copies %s %s", c.Function, name)
+}
+
+func (c *Cleaner[E]) signposts(lead Lead, instanceID string, now time.Time) []cleanup.Fact {
+	var facts []cleanup.Fact
+	for _, name := range []string{lead.ID, lead.Alias} {
+		if name != "" {
+			key := cleanup.FactKey{
+				Subject: c.signpostSubject(name), Name: strings.Join([]string{instanceID, lead.Organization, lead.ID}, " "),
+			}
+			facts = append(facts, cleanup.NewFact(key, now.UnixMilli(), signpost{Entry: lead.Ref, Instance: instanceID}))
+		}
+	}
+	return facts
+}
+
+// Copies implements cleanup.Restorer.
+func (c *Cleaner[E]) Copies(ctx context.Context, facts cleanup.Facts, idOrName string) ([]cleanup.Copy, error) {
+	saved, err := c.savedFor(ctx, facts, idOrName)
+	if err != nil {
+		return nil, err
+	}
+	copies := make([]cleanup.Copy, len(saved))
+	for i, fact := range saved {
+		if copies[i], _, err = c.examine(ctx, facts, fact); err != nil {
+			return nil, err
+		}
+	}
+	// A name that several instances have had comes back as it was last.
+	slices.SortStableFunc(copies, func(a, b cleanup.Copy) int { return b.Taken.Compare(a.Taken) })
+	seen := map[cleanup.Ref]bool{}
+	return slices.DeleteFunc(copies, func(saved cleanup.Copy) bool {
+		older := seen[saved.Target]
+		seen[saved.Target] = true
+		return older
+	}), nil
+}
+
+func (c *Cleaner[E]) savedFor(ctx context.Context, facts cleanup.Facts, idOrName string) ([]cleanup.Fact, error) {
+	var saved []cleanup.Fact
+	if cleanup.ValidInstanceID(idOrName) {
+		all, err := facts.All(ctx, idOrName)
+		if err != nil {
+			return nil, err
+		}
+		prefix := fmt.Sprintf("copy %s ", c.Function)
+		saved = slices.DeleteFunc(all, func(f cleanup.Fact) bool { return !strings.HasPrefix(f.Name, prefix) })
+	}
+	posts, err := facts.All(ctx, c.signpostSubject(idOrName))
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]cleanup.FactKey, len(posts))
+	for i, fact := range posts {
+		post, err := cleanup.ReadFact[signpost](fact)
+		if err != nil {
+			return nil, err
+		}
+		keys[i] = c.copyKey(post.Entry, post.Instance)
+	}
+	known, err := facts.Get(ctx, keys)
+	for _, key := range keys {
+		// A dry run leaves a signpost and no copy.
+		if fact, found := known[key]; found {
+			saved = append(saved, fact)
+		}
+	}
+	return saved, err
+}
+
+// examine describes a copy, and returns the call that puts it back.
+func (c *Cleaner[E]) examine(
+	ctx context.Context, facts cleanup.Facts, fact cleanup.Fact,
+) (described cleanup.Copy, restore func() error, err error) {
+	saved, err := cleanup.ReadFact[savedCopy[E]](fact)
+	if err != nil {
+		return described, nil, err
+	}
+	described = cleanup.Copy{Target: saved.Entry.Lead().Ref, Instance: fact.Subject, Taken: saved.Taken}
+	known, err := facts.Get(ctx, []cleanup.FactKey{roster.Key(fact.Subject)})
+	if err != nil {
+		return described, nil, err
+	}
+	owner, err := roster.In(known, fact.Subject)
+	if err != nil {
+		return described, nil, err
+	}
+	owner.ID = fact.Subject
+	present, err := c.Registry.Read(ctx, described.Target)
+	described.Present = present != nil
+	if limited, is := c.Registry.(Limited[E]); is && err == nil && !described.Present {
+		described.Obstacle, err = limited.CannotRestore(ctx, c.Env, saved.Entry, owner)
+	}
+	return described, func() error { return c.Registry.Restore(ctx, described.Target, saved.Entry, owner) }, err
+}
+
 // RestoreCopy implements cleanup.Restorer.
 func (c *Cleaner[E]) RestoreCopy(ctx context.Context, facts cleanup.Facts, entry cleanup.Ref, instanceID string) error {
 	key := c.copyKey(entry, instanceID)
-	known, err := facts.Get(ctx, []cleanup.FactKey{key, roster.Key(instanceID)})
+	known, err := facts.Get(ctx, []cleanup.FactKey{key})
 	if err != nil {
 		return err
 	}
 	if _, found := known[key]; !found {
 		return errors.New("the ledger has no copy of it: either that has expired, or the removal never began")
 	}
-	saved, err := cleanup.ReadFact[savedCopy[E]](known[key])
-	if err != nil {
+	described, restore, err := c.examine(ctx, facts, known[key])
+	switch {
+	case err != nil:
 		return err
-	}
-	owner, err := roster.In(known, instanceID)
-	if err != nil {
-		return err
+	case described.Present:
+		return errors.New("one of that name is there now, and is left as it is")
+	case described.Obstacle != "":
+		return errors.New(described.Obstacle)
 	}
 	// The mark comes first: a crash may have kept the removal from making it, and a sweep would then remove it again.
 	if _, err := facts.Put(ctx, c.removed(entry, instanceID, c.Env.Now())); err != nil {
 		return err
 	}
-	owner.ID = instanceID
-	return c.Registry.Restore(ctx, entry, saved.Entry, owner)
+	return restore()
 }

@@ -107,6 +107,7 @@ func holderKeys(lead Lead) []cleanup.FactKey {
 func (c *Cleaner[E]) Survey(context.Context, cleanup.Env) cleanup.Survey {
 	list := func(ctx context.Context, facts cleanup.Facts, progress cleanup.Progress) ([]cleanup.Item, error) {
 		var items []cleanup.Item
+		seen := 0
 		listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
 			var ids []string
 			for _, lead := range leads {
@@ -116,12 +117,13 @@ func (c *Cleaner[E]) Survey(context.Context, cleanup.Env) cleanup.Survey {
 			for i := 0; i < len(leads) && err == nil; i++ {
 				items = append(items, c.items(leads[i], holders[i], instances)...)
 			}
-			progress(len(items), 0)
+			seen += len(leads)
+			progress(seen, 0)
 			return err
 		})
 		return items, cmp.Or(err, listErr)
 	}
-	return cleanup.Survey{Parts: []cleanup.Part{{Name: c.Entries, Needs: c.Needs, List: list}}}
+	return cleanup.Survey{Parts: []cleanup.Part{{Name: c.Entries, Needs: c.Needs, Skipped: c.Skipped, List: list}}}
 }
 
 func (c *Cleaner[E]) items(lead Lead, holders []roster.Holder, instances map[string]instance.Instance) []cleanup.Item {

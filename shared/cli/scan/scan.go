@@ -41,6 +41,8 @@ type Config struct {
 	Organization func(context.Context, cleanup.Cleaner) (url string, err error)
 	// Wants, if it is set, picks the resources to judge and count.
 	Wants func(function cleanup.Function, target cleanup.Ref, name string) bool
+	// Named means that the operator chose the cleaners, so that one which is off is scanned too.
+	Named bool
 	// Force also plans for the unproven findings that may be forced.
 	Force bool
 }
@@ -61,6 +63,10 @@ func Run(ctx context.Context, c Config) (Report, error) {
 	}
 	r := Report{Scope: c.Scope, Time: c.Now().UTC().Truncate(time.Second), Parts: []Part{}, Groups: []Group{}}
 	for _, spec := range c.Catalog {
+		// Those who have not switched such a cleaner on may well lack the rights to scan for it.
+		if off := cmp.Or(c.Settings[spec.Function].Mode, cleanup.Off) == cleanup.Off; off && spec.NeedsRoster && !c.Named {
+			continue
+		}
 		s, err := newScanner(ctx, c, spec)
 		if err != nil {
 			return Report{}, err

@@ -14,6 +14,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/engine/function"
 	"github.com/sexton/sexton/shared/engine/settings"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -136,8 +137,10 @@ func (r *Rig) Configure(env Env) error {
 		if err := errors.Join(err, s.Complete(d.Spec)); err != nil {
 			return err
 		}
+		cfg := r.AWSConfigFor(string(name))
+		cfg.APIOptions = append(cfg.APIOptions, awsapi.Unpaced)
 		d.Function, err = function.New(function.Config{
-			Spec: unpaced(d.Spec), Settings: s, AWS: r.AWSConfigFor(string(name)), Log: r.Journal, Now: r.Clock.Now,
+			Spec: unpaced(d.Spec), Settings: s, AWS: cfg, Log: r.Journal, Now: r.Clock.Now,
 		})
 		if err != nil {
 			return err

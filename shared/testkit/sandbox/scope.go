@@ -41,7 +41,7 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 		Scope:      scope,
 		EC2:        fakeec2.NewIn(scope, now),
 		EFS:        fakeefs.NewIn(scope, now),
-		CloudWatch: fakecloudwatch.New(now),
+		CloudWatch: fakecloudwatch.NewIn(scope, now),
 		Events:     fakeevents.NewIn(scope, now),
 		Rules:      newWiring(scope),
 		ScopeSQS:   fakesqs.NewIn(scope, now, c.URL),

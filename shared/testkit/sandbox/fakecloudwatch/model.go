@@ -1,10 +1,11 @@
-// Package fakecloudwatch models one metric: ClientConnections in AWS/EFS.
+// Package fakecloudwatch models alarms, and one metric: ClientConnections in AWS/EFS.
 package fakecloudwatch
 
 import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
+	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
 
@@ -20,11 +23,15 @@ const maxDatapoints = 1440
 
 // Model is one region of CloudWatch. It is safe for concurrent use.
 type Model struct {
-	now func() time.Time
+	now   func() time.Time
+	scope gate.Scope
 
 	mu    sync.Mutex
 	delay time.Duration
 	spans map[string][]span
+
+	alarms     ordered.Map[Alarm]
+	composites ordered.Map[Composite]
 }
 
 // span is a time with clients connected. A zero end means they still are.
@@ -34,7 +41,12 @@ type span struct {
 }
 
 // New returns a model in which no file system has ever had a client.
-func New(now func() time.Time) *Model { return &Model{now: now, spans: map[string][]span{}} }
+func New(now func() time.Time) *Model { return NewIn(ids.Home, now) }
+
+// NewIn is New for any account and region.
+func NewIn(scope gate.Scope, now func() time.Time) *Model {
+	return &Model{now: now, scope: scope, spans: map[string][]span{}}
+}
 
 // SetDelay makes each minute's sample appear d after that minute begins.
 func (m *Model) SetDelay(d time.Duration) {
@@ -65,8 +77,17 @@ func (m *Model) AddConnections(fileSystemID string, from, to time.Time, clients 
 
 // Handler serves the model over Smithy's CBOR protocol, behind g.
 func (m *Model) Handler(g *gate.Gate) http.Handler {
+	tags := func(in *cloudwatch.ListTagsForResourceInput) gate.Call {
+		return m.callOn(strings.TrimPrefix(aws.ToString(in.ResourceARN), m.arn("")))
+	}
+	put := func(in *cloudwatch.PutMetricAlarmInput) gate.Call { return m.callOn(aws.ToString(in.AlarmName)) }
+	remove := func(in *cloudwatch.DeleteAlarmsInput) gate.Call { return m.callOn(in.AlarmNames...) }
 	return wire.Service{Name: gate.CloudWatch, Protocol: wire.CBOR, Gate: g, Operations: map[string]wire.Operation{
 		"GetMetricStatistics": wire.Op(m.GetMetricStatistics, nil),
+		"DescribeAlarms":      wire.Op(m.DescribeAlarms, nil),
+		"ListTagsForResource": wire.Op(m.ListTagsForResource, tags),
+		"PutMetricAlarm":      wire.Op(m.PutMetricAlarm, put),
+		"DeleteAlarms":        wire.Op(m.DeleteAlarms, remove),
 	}}
 }
 

@@ -1,0 +1,175 @@
+// Package alarms deletes the CloudWatch metric alarms that watch only a dead instance.
+package alarms
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"golang.org/x/time/rate"
+
+	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleaners/roster"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+)
+
+const (
+	pageSize = 100
+	// CloudWatch allows an account 9 of each read a second in a region, and 3 of each write.
+	readsPerSecond, writesPerSecond = 7, 2
+)
+
+// API is the part of CloudWatch that the cleaner uses.
+type API interface {
+	cloudwatch.DescribeAlarmsAPIClient
+	ListTagsForResource(
+		context.Context, *cloudwatch.ListTagsForResourceInput, ...func(*cloudwatch.Options),
+	) (*cloudwatch.ListTagsForResourceOutput, error)
+	DeleteAlarms(
+		context.Context, *cloudwatch.DeleteAlarmsInput, ...func(*cloudwatch.Options),
+	) (*cloudwatch.DeleteAlarmsOutput, error)
+	PutMetricAlarm(
+		context.Context, *cloudwatch.PutMetricAlarmInput, ...func(*cloudwatch.Options),
+	) (*cloudwatch.PutMetricAlarmOutput, error)
+}
+
+// Alarms is the registry.Registry of one scope's alarms.
+type Alarms struct{ API API }
+
+// New returns the cleaner of a scope.
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
+	limiters := map[string]*rate.Limiter{
+		"DescribeAlarms":      rate.NewLimiter(readsPerSecond, readsPerSecond),
+		"ListTagsForResource": rate.NewLimiter(readsPerSecond, readsPerSecond),
+	}
+	writes := rate.NewLimiter(writesPerSecond, writesPerSecond)
+	pace := awsapi.Pace(func(operation string) *rate.Limiter { return cmp.Or(limiters[operation], writes) })
+	return NewOn(env, cloudwatch.NewFromConfig(env.AWS, cloudwatch.WithAPIOptions(pace))), nil
+}
+
+// NewOn is New with a given client.
+func NewOn(env cleanup.Env, api API) *registry.Cleaner[Alarm] {
+	return registry.New[Alarm](env, Alarms{API: api}, registry.Options{
+		Function: Function, Entries: "CloudWatch alarms", Needs: cleanup.Actions(reads),
+		Grace:  env.Settings.Duration(graceSetting),
+		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: time.Minute, Parallel: 4},
+	})
+}
+
+func (a Alarms) describe(
+	ctx context.Context, in cloudwatch.DescribeAlarmsInput, visit func(*cloudwatch.DescribeAlarmsOutput),
+) error {
+	in.MaxRecords = aws.Int32(pageSize)
+	for pages := cloudwatch.NewDescribeAlarmsPaginator(a.API, &in); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return awsapi.Wrap(err, "describe alarms")
+		}
+		visit(page)
+	}
+	return nil
+}
+
+// List implements registry.Registry. DescribeAlarmsForMetric would need each metric's name, and misses metric math.
+func (a Alarms) List(ctx context.Context, visit func(registry.Lead)) error {
+	return a.describe(ctx, cloudwatch.DescribeAlarmsInput{}, func(page *cloudwatch.DescribeAlarmsOutput) {
+		for _, alarm := range page.MetricAlarms {
+			lead := leadOf(alarm.AlarmName, watched(alarm.MetricName, alarm.Dimensions, alarm.Metrics), nil)
+			if len(lead.Instances) > 0 {
+				visit(lead)
+			}
+		}
+	})
+}
+
+// Read implements registry.Registry.
+func (a Alarms) Read(ctx context.Context, entry cleanup.Ref) (*Alarm, error) {
+	var found []types.MetricAlarm
+	err := a.describe(ctx, cloudwatch.DescribeAlarmsInput{AlarmNames: []string{entry.ID}},
+		func(page *cloudwatch.DescribeAlarmsOutput) { found = append(found, page.MetricAlarms...) })
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	alarm, err := define(found[0])
+	if err != nil {
+		return nil, cleanup.Permanent(cleanup.BadReply, "the alarm %q cannot be copied: %w", entry.ID, err)
+	}
+	tags, err := a.API.ListTagsForResource(ctx, &cloudwatch.ListTagsForResourceInput{ResourceARN: found[0].AlarmArn})
+	if awsapi.Is(err, "ResourceNotFoundException") {
+		return nil, nil //nolint:nilnil // it has just been deleted
+	}
+	if err != nil {
+		return nil, awsapi.Wrap(err, "list the tags of the alarm %q", entry.ID)
+	}
+	alarm.Tags = cleanup.Tags{}
+	for _, tag := range tags.Tags {
+		alarm.Tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return &alarm, nil
+}
+
+// Inspect implements registry.Inspector. One listing shows the suppressors, and whether any alarm can have a parent.
+func (a Alarms) Inspect(ctx context.Context, env cleanup.Env, _ cleanup.Facts, cases []*registry.Case[Alarm]) {
+	composites, suppressed := 0, map[string]string{}
+	err := a.describe(ctx, cloudwatch.DescribeAlarmsInput{AlarmTypes: []types.AlarmType{types.AlarmTypeCompositeAlarm}},
+		func(page *cloudwatch.DescribeAlarmsOutput) {
+			composites += len(page.CompositeAlarms)
+			for _, composite := range page.CompositeAlarms {
+				suppressor := aws.ToString(composite.ActionsSuppressor)
+				if _, name, found := strings.Cut(suppressor, ":alarm:"); found && strings.HasPrefix(suppressor, "arn:") {
+					suppressor = name
+				}
+				suppressed[suppressor] = aws.ToString(composite.AlarmName)
+			}
+		})
+	for _, c := range cases {
+		c.Entry.account, c.Entry.parent, c.Err = env.Account, suppressed[c.Ref.ID], err
+		if err != nil || composites == 0 {
+			continue
+		}
+		c.Err = a.describe(ctx, cloudwatch.DescribeAlarmsInput{ParentsOfAlarmName: &c.Ref.ID},
+			func(page *cloudwatch.DescribeAlarmsOutput) {
+				for _, parent := range page.CompositeAlarms {
+					c.Entry.parent = aws.ToString(parent.AlarmName)
+				}
+			})
+	}
+}
+
+// Apply implements registry.Registry. The delete takes no condition, and Terraform points
+// an alarm of the same name at a replacement, so the alarm is read once more.
+func (a Alarms) Apply(ctx context.Context, step cleanup.Step) error {
+	alarm, err := a.Read(ctx, step.Resource)
+	if err != nil || alarm == nil {
+		return err
+	}
+	if !bytes.Equal(alarm.fingerprint(), step.Seen) {
+		return cleanup.ErrOutdated
+	}
+	_, err = a.API.DeleteAlarms(ctx, &cloudwatch.DeleteAlarmsInput{AlarmNames: []string{step.Resource.ID}})
+	if awsapi.Is(err, "ResourceNotFound") {
+		return nil
+	}
+	return awsapi.Wrap(err, "delete the alarm %q", step.Resource.ID)
+}
+
+// Restore implements registry.Registry.
+func (a Alarms) Restore(ctx context.Context, entry cleanup.Ref, saved Alarm, _ roster.Record) error {
+	_, err := a.API.PutMetricAlarm(ctx, saved.input())
+	return awsapi.Wrap(err, "put the alarm %q", entry.ID)
+}
+
+// Check implements registry.Registry.
+func (a Alarms) Check(ctx context.Context) []cleanup.Health {
+	page, err := a.API.DescribeAlarms(ctx, &cloudwatch.DescribeAlarmsInput{MaxRecords: aws.Int32(1)})
+	if err = awsapi.Wrap(err, "describe alarms"); err == nil && len(page.MetricAlarms) > 0 {
+		_, err = a.Read(ctx, cleanup.Ref{Kind: Kind, ID: aws.ToString(page.MetricAlarms[0].AlarmName)})
+	}
+	return []cleanup.Health{cleanup.Reach("alarms", "CloudWatch", "read alarms", err)}
+}

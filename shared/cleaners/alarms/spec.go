@@ -1,0 +1,92 @@
+package alarms
+
+import (
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+const (
+	// Function is the logical ID of the cleaner's function.
+	Function cleanup.Function = "ClearAlarms"
+	// Kind is the kind of a metric alarm.
+	Kind cleanup.Kind = "alarm"
+)
+
+// The cleaner's own reasons.
+const (
+	OtherMetrics cleanup.Reason = "other-metrics"
+	InStack      cleanup.Reason = "in-stack"
+	InComposite  cleanup.Reason = "in-composite"
+)
+
+var (
+	modeSetting = cleanup.Setting{
+		Variable: cleanup.ModeVariable, Parameter: "AlarmsMode", Default: string(cleanup.Off),
+		Format: cleanup.OneOf(cleanup.Off, cleanup.DryRun, cleanup.Enforce),
+		Help:   "off deploys nothing; dry-run records what it would do; enforce deletes dead instances' alarms.",
+	}
+	graceSetting = cleanup.Setting{
+		Variable: "SEXTON_ALARMS_GRACE", Parameter: "AlarmsGrace", Default: "1h", Format: cleanup.Duration(),
+		Help: "Time from an instance's end to the delete, in which an alarm can still page for an accident.",
+	}
+	perHourSetting = cleanup.Setting{
+		Variable: "SEXTON_ALARMS_PER_HOUR", Parameter: "AlarmsPerHour", Default: "500", Format: cleanup.Count(),
+		Help: "Most alarms to delete in an hour.",
+	}
+
+	anyAlarm = cleanup.ARN{Service: "cloudwatch", Resource: "alarm:*"}
+	reads    = []cleanup.Statement{
+		cleanup.Allow("cloudwatch:DescribeAlarms", "cloudwatch:ListTagsForResource", "ec2:DescribeInstances"),
+	}
+)
+
+// Spec describes the cleaner.
+var Spec = cleanup.Spec{
+	Function:    Function,
+	Title:       "Alarms",
+	Summary:     "Deletes the CloudWatch alarms of terminated instances.",
+	Folder:      "clear-alarms",
+	Aliases:     []string{"alarms"},
+	Triggers:    []cleanup.Trigger{instance.Entering(instance.Terminated)},
+	Kinds:       []cleanup.ResourceType{cleanup.Instances(), {Kind: Kind, Noun: "alarm", Valid: validName}},
+	Mode:        modeSetting,
+	Settings:    []cleanup.Setting{graceSetting, perHourSetting},
+	NeedsRoster: true,
+	Guards: registry.Guards(
+		cleanup.Guard{
+			Name: "own-metrics", Rule: "It has a metric and no query, and every metric has the dead `InstanceId`.",
+		},
+		cleanup.Guard{Name: "no-stack", Rule: "It has no tag of a CloudFormation stack."},
+		cleanup.Guard{Name: "no-composite", Rule: "No composite alarm has it in its rule, or as its suppressor."},
+	),
+	Reasons: registry.Reasons(
+		cleanup.ReasonHelp{Code: OtherMetrics, Outcome: cleanup.Kept, Meaning: "It watches more than the instance."},
+		cleanup.ReasonHelp{Code: InStack, Outcome: cleanup.Kept, Meaning: "A CloudFormation stack owns it."},
+		cleanup.ReasonHelp{Code: InComposite, Outcome: cleanup.Kept, Meaning: "A composite alarm depends on it."},
+	),
+	Lambda: cleanup.Sizing{MemoryMB: 512, Timeout: 5 * time.Minute, Batch: 100, Window: 20 * time.Second},
+	Rights: cleanup.Rights{
+		Read: reads,
+		Enforce: []cleanup.Statement{
+			{Sid: "RunDeletesAlarms", Actions: []string{"cloudwatch:DeleteAlarms"}, On: anyAlarm},
+			cleanup.DenyKept("KeptAlarmsStay", "cloudwatch:DeleteAlarms"),
+		},
+		Operator: []cleanup.Statement{{
+			Sid: "RestoreAlarms", Actions: []string{"cloudwatch:PutMetricAlarm", "cloudwatch:TagResource"}, On: anyAlarm,
+			When: cleanup.Is(modeSetting, cleanup.Enforce),
+		}},
+	},
+	New: New,
+}
+
+func validName(name string) bool {
+	const maxName = 255
+	return name != "" && utf8.RuneCountInString(name) <= maxName && utf8.ValidString(name) &&
+		!strings.ContainsFunc(name, unicode.IsControl)
+}
