@@ -50,6 +50,7 @@ type Decision struct {
 	// Taken and Outlook are what has been done and what is still to do. Older records lack them.
 	Taken   []Change  `json:"taken,omitempty"`
 	Outlook []Change  `json:"outlook,omitempty"`
+	Jobs    []Job     `json:"jobs,omitempty"`
 	Again   time.Time `json:"again,omitzero"`
 	Caller  string    `json:"caller,omitempty"`
 	Forced  bool      `json:"forced,omitempty"`

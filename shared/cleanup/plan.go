@@ -44,6 +44,17 @@ type Plan struct {
 	// clean once a later look finds it gone.
 	Confirm bool
 
+	// Underway is the reason given while the steps are being taken, if that is not "deleting".
+	Underway Reason
+	// Jobs says how far the steps that run elsewhere have come.
+	Jobs []Job
+
+	// Deadline, if set, replaces the work's own. Until then looks are at most 15 seconds
+	// apart. Work that ends in failure is dead-lettered, even if a sweep found it.
+	Deadline time.Time
+	// Answer is given by the Deadline, which such a plan must have.
+	Answer *Answer
+
 	// Again is when a waiting target is worth another look.
 	Again time.Time
 	// Follow means that later looks go straight to Target, not through the

@@ -5,6 +5,8 @@ package cleanup
 type Rights struct {
 	// Read is granted in every mode.
 	Read []Statement
+	// Answer is granted in every mode too, but not to an operator. It is for the steps of an Answer.
+	Answer []Statement
 	// Enforce is granted only in that mode. Deletes depend on the opt-in tags here too,
 	// so that IAM holds even if the code is wrong.
 	Enforce []Statement
@@ -24,6 +26,8 @@ type Statement struct {
 	Deny    bool
 	Actions []string
 	On      ARN
+	// Each limits it to the account's own resources that a setting lists. On gives what comes before each name.
+	Each Setting
 	// If holds conditions that a request must all meet.
 	If []Condition
 	// When leaves the statement out unless a setting has a certain value.

@@ -29,11 +29,16 @@ type Spec struct {
 	Settings []Setting
 	// NeedsRoster deploys the roster wherever this function is.
 	NeedsRoster bool
-	Guards      []Guard
-	Reasons     []ReasonHelp
-	Lambda      Sizing
-	Rights      Rights
-	New         func(Env) (Cleaner, error)
+	// Answers is set where plans carry an Answer. The function then reads its events
+	// and sweeps even while it is off or paused.
+	Answers bool
+	// Schedule is an EventBridge expression for its sweep, in place of the stack's.
+	Schedule string
+	Guards   []Guard
+	Reasons  []ReasonHelp
+	Lambda   Sizing
+	Rights   Rights
+	New      func(Env) (Cleaner, error)
 }
 
 // Env is what a cleaner is made from.
@@ -54,9 +59,12 @@ type Trigger struct {
 	// StateKey is the key of the state in the event's detail, in the exact case that a rule needs.
 	StateKey string
 	// States call for work. The other states in Known are ignored, and any else is an error.
+	// With no StateKey, every event calls for work.
 	States, Known []string
 	// OnlyWhen holds those States that the rule passes on only while a setting has that same value.
 	OnlyWhen map[string]Setting
+	// KeepsDetail hands the event's detail on to the cleaner.
+	KeepsDetail bool
 	// Parse reads the resource and its state from the event's detail.
 	Parse func(detail json.RawMessage) (resource Ref, state string, err error)
 }

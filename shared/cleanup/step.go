@@ -14,6 +14,9 @@ type Step struct {
 	// Seen is the cleaner's own note of what it observed, for a step that must
 	// notice a change. It is never logged.
 	Seen []byte
+	// Claim marks a step that must not repeat. It is its plan's only step, and is
+	// taken only by the look whose write of this fact stands. See Starter.
+	Claim *Fact
 }
 
 func (s Step) String() string { return s.Change().String() }

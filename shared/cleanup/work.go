@@ -31,6 +31,12 @@ type Work struct {
 	EventTime time.Time `json:"eventTime,omitzero"`
 	// State is what the event said that the resource had entered.
 	State string `json:"state,omitempty"`
+	// Detail is the event's own, for a trigger that keeps it.
+	Detail string `json:"detail,omitempty"`
+	// Until is the deadline that the cleaner set at an earlier look, if it set one.
+	Until time.Time `json:"until,omitzero"`
+	// GivenUp is when such work was dead-lettered, so it tells a replay from a duplicate.
+	GivenUp time.Time `json:"givenUp,omitzero"`
 	// Inferred means that the roster stands in for the event. Such work counts against the cap.
 	Inferred bool `json:"inferred,omitempty"`
 	// Received starts the work's deadline. A replay resets it.
@@ -58,8 +64,14 @@ type Turn struct {
 	Began   time.Time `json:"began,omitzero"`
 }
 
+// LeftToSweeps reports whether the work can be dropped, because the next sweep will find it again.
+func (w Work) LeftToSweeps() bool { return w.Origin == FromSweep && w.Until.IsZero() }
+
 // Deadline is when the work stops waiting.
 func (w Work) Deadline() time.Time {
+	if !w.Until.IsZero() {
+		return w.Until
+	}
 	if w.Origin == FromSweep {
 		return w.Received.Add(sweepLifetime)
 	}

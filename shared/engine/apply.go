@@ -20,6 +20,10 @@ func (r *run) settle(ctx context.Context, t *task) {
 		t.plan.Fail(err)
 		t.lookAgain = false
 	}
+	if !r.preview {
+		r.keepDeadline(t)
+		r.answer(ctx, t)
+	}
 }
 
 func (r *run) carryOut(ctx context.Context, t *task) error {
@@ -35,7 +39,8 @@ func (r *run) carryOut(ctx context.Context, t *task) error {
 		}
 		return r.apply(ctx, t)
 	}
-	if t.plan.Reason == cleanup.AlreadyGone && t.last.Intent != "" && t.last.Outcome == cleanup.Waiting {
+	if announced := t.last.Intent != "" && t.last.Outcome == cleanup.Waiting && t.plan.Underway == ""; announced &&
+		t.plan.Reason == cleanup.AlreadyGone {
 		// Sexton announced this deletion, and now sees it done.
 		t.plan.Outcome, t.plan.Reason = cleanup.Cleaned, t.last.Proof
 	}
@@ -81,7 +86,7 @@ func (r *run) admit(ctx context.Context, t *task) (bool, error) {
 // prepare writes all that must come before the first step, and reports whether
 // that step may now be taken.
 func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
-	backedUp := true
+	backedUp, claimed := true, true
 	err := fanout.Together(r.limits.Parallel,
 		func() error { return r.saveFacts(ctx, t.plan.Learned) },
 		func() (err error) {
@@ -90,8 +95,17 @@ func (r *run) prepare(ctx context.Context, t *task) (bool, error) {
 			}
 			return err
 		},
+		func() (err error) {
+			if claim := t.plan.Steps[0].Claim; claim != nil {
+				claimed, err = r.Ledger.Put(ctx, *claim)
+			}
+			return err
+		},
 		func() error { return r.recordIntent(ctx, t) },
 	)
+	if err == nil && !claimed {
+		r.postpone(t, r.Now().Add(shortWait), "another invocation has claimed the step")
+	}
 	if err == nil && !backedUp {
 		r.hold(&t.plan, "own-backup", cleanup.Wait(r.Now().Add(shortWait), cleanup.Deferred,
 			"another invocation saved its snapshot first, and it may show another key"))
@@ -148,6 +162,17 @@ func (r *run) checkCap(ctx context.Context, t *task) error {
 	return err
 }
 
+func (r *run) logStep(ctx context.Context, target cleanup.Ref, step cleanup.Step) {
+	r.Log.InfoContext(ctx, "step", "target", target.ID, "step", step.String(), "settings", step.Settings,
+		"account", r.Address.Account, "region", r.Address.Region)
+}
+
+// confirm asks for the look that shows what the steps have done.
+func (r *run) confirm(t *task) {
+	t.plan.Outcome, t.plan.Reason = cleanup.Waiting, cmp.Or(t.plan.Underway, cleanup.Deleting)
+	t.plan.Again, t.lookAgain = r.Now().Add(shortWait), true
+}
+
 func (r *run) apply(ctx context.Context, t *task) error {
 	plan := &t.plan
 	for i, step := range plan.Steps {
@@ -160,8 +185,10 @@ func (r *run) apply(ctx context.Context, t *task) error {
 		if i > 0 && step.Seen == nil && !r.fresh(ctx, t) {
 			return nil
 		}
-		r.Log.InfoContext(ctx, "step", "target", plan.Target.ID, "step", step.String(), "settings", step.Settings,
-			"account", r.Address.Account, "region", r.Address.Region)
+		r.logStep(ctx, plan.Target, step)
+		if starter, starts := r.Cleaner.(cleanup.Starter); starts && step.Claim != nil {
+			return r.start(ctx, t, starter, step)
+		}
 		err := r.Cleaner.Apply(ctx, step)
 		r.steps.Add(1)
 		if refusal, ok := errors.AsType[*cleanup.Refusal](err); ok {
@@ -185,8 +212,7 @@ func (r *run) apply(ctx context.Context, t *task) error {
 		r.took(plan.Target, step)
 	}
 	if plan.Confirm {
-		plan.Outcome, plan.Reason, plan.Again = cleanup.Waiting, cleanup.Deleting, r.Now().Add(shortWait)
-		t.lookAgain = true
+		r.confirm(t)
 	} else {
 		plan.Outcome = cleanup.Cleaned
 	}

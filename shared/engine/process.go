@@ -43,6 +43,8 @@ type task struct {
 	last   ledger.LastDecision
 	// lookAgain asks for another look in this invocation, if there is time.
 	lookAgain bool
+	// ended means that the cleaner's own plan left nothing to wait for.
+	ended     bool
 	filledCap bool
 	decision  cleanup.Decision
 }
@@ -147,6 +149,8 @@ func (r *run) plan(looks []look, observations []cleanup.Observation) []*task {
 		reason   cleanup.Reason
 		origin   cleanup.Origin
 		via      cleanup.Ref
+		// own keeps apart work that has a deadline, since each may owe another answer.
+		own cleanup.Work
 	}
 	var tasks []*task
 	shared := map[identity]*task{}
@@ -164,13 +168,17 @@ func (r *run) plan(looks []look, observations []cleanup.Observation) []*task {
 			plans = []cleanup.Plan{cleanup.Fail(l.work.Ref, err)}
 		}
 		for _, p := range r.confine(l.work, plans) {
+			p = r.heed(l.work, p)
 			id := identity{target: p.Target, instance: p.Instance, outcome: p.Outcome, reason: p.Reason, origin: l.work.Origin}
 			if !p.Follow {
 				id.via = l.work.Ref
 			}
+			if !p.Deadline.IsZero() || p.Answer != nil {
+				id.own = l.work
+			}
 			t := shared[id]
 			if t == nil {
-				t = &task{look: look{work: l.work}, plan: p}
+				t = &task{look: look{work: l.work}, plan: p, ended: r.ends(p)}
 				shared[id], tasks = t, append(tasks, t)
 			}
 			t.items = append(t.items, l.items...)
@@ -182,6 +190,9 @@ func (r *run) plan(looks []look, observations []cleanup.Observation) []*task {
 // next is the work that takes another look at the task's target.
 func (t *task) next() cleanup.Work {
 	work := t.work
+	if !t.plan.Deadline.IsZero() {
+		work.Until = t.plan.Deadline.UTC()
+	}
 	if t.plan.Follow {
 		work.Ref, work.Instance = t.plan.Target, t.plan.Instance
 	}
@@ -204,6 +215,9 @@ func (it *item) result() Result {
 	result := Result{Work: it.work}
 	for _, t := range it.tasks {
 		result.Decisions = append(result.Decisions, t.decision)
+		if !t.plan.Deadline.IsZero() {
+			result.Work.Until = t.plan.Deadline.UTC()
+		}
 		switch {
 		case t.plan.Err != nil:
 			if result.Err == nil || cleanup.Classify(result.Err).Permanent && !cleanup.Classify(t.plan.Err).Permanent {

@@ -98,9 +98,9 @@ func (r *run) triage(body string) (cleanup.Work, cleanup.Plan) {
 		return work, skip(work.Ref, cleanup.IgnoredState, "a health check is answered only when it is invoked directly")
 	case e.Ignored != "":
 		return work, skip(work.Ref, cleanup.IgnoredState, "the state "+e.Ignored+" calls for no cleanup")
-	case r.Mode == cleanup.Off:
+	case r.Mode == cleanup.Off && !r.Address.Answers:
 		return work, skip(work.Ref, cleanup.ModeOff, "SEXTON_MODE is off")
-	case work.Origin == cleanup.FromSweep && r.Now().After(work.Deadline()):
+	case work.LeftToSweeps() && r.Now().After(work.Deadline()):
 		return work, cleanup.Fail(work.Ref,
 			cleanup.Permanent(cleanup.Expired, "its sweep ended before its turn came; the next sweep finds it again"))
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -20,7 +21,7 @@ func recordable(plan cleanup.Plan, work cleanup.Work) bool {
 	case plan.Reason == cleanup.SecondLook, plan.Reason == cleanup.Deferred:
 		return false
 	case plan.Reason == cleanup.Paused, plan.Reason == cleanup.CapReached:
-		return work.Origin != cleanup.FromSweep
+		return work.Origin != cleanup.FromSweep || !plan.Deadline.IsZero()
 	}
 	return true
 }
@@ -31,7 +32,7 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 		Origin: work.Origin, Caller: work.Caller, Forced: work.Force,
 		Target: plan.Target, Instance: plan.Instance, Since: plan.Since,
 		Outcome: plan.Outcome, Reason: plan.Reason, Detail: plan.Detail, Checks: plan.Checks,
-		Owners: plan.Owners, Name: plan.Name, Taken: r.stepsTaken(plan.Target),
+		Owners: plan.Owners, Name: plan.Name, Taken: r.stepsTaken(plan.Target), Jobs: plan.Jobs,
 	}
 	if plan.Outcome == cleanup.Waiting {
 		d.Again = plan.Again.UTC()
@@ -65,11 +66,14 @@ func (r *run) recordIntent(ctx context.Context, t *task) error {
 	final := t.plan.Steps[len(t.plan.Steps)-1]
 	intent := fmt.Sprintf("%s %s: %s %s for %s",
 		t.plan.Instance, t.plan.Reason, final.Action, final.Resource.Kind, t.work.Caller)
+	if final.Claim != nil {
+		intent += fmt.Sprint(" ", final.Claim.Name, " ", final.Claim.Rank)
+	}
 	if t.last.Intent == intent {
 		return nil
 	}
 	d := r.decide(t.work, t.plan)
-	d.Outcome, d.Reason = cleanup.Waiting, cleanup.Deleting
+	d.Outcome, d.Reason = cleanup.Waiting, cmp.Or(t.plan.Underway, cleanup.Deleting)
 	last := t.last
 	last.Intent, last.Proof = intent, t.plan.Reason
 	last = after(last, d)
@@ -93,7 +97,12 @@ func (r *run) conclude(ctx context.Context, t *task, isLast func() bool) {
 	if isLast() && r.Flush != nil && !r.outOfTime(ctx) {
 		writes = append(writes, func() error { r.Flush(ctx); return nil })
 	}
-	if err := fanout.Together(r.limits.Parallel, writes...); err != nil {
+	switch err := fanout.Together(r.limits.Parallel, writes...); {
+	case err == nil:
+	case t.plan.Outcome == cleanup.Waiting && !t.plan.Deadline.IsZero():
+		// A backoff could outlast the deadline, and the next look records it.
+		r.Log.WarnContext(ctx, "a wait is missing from the ledger", "error", err.Error())
+	default:
 		// What happened has been reported, and the work is tried again.
 		t.plan.Err, t.lookAgain = err, false
 	}

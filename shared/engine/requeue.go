@@ -38,7 +38,7 @@ func (r *run) givenUp(d *delivery) bool {
 	switch failure := cleanup.Classify(d.Err); {
 	case failure.Permanent && (failure.Retries == 0 || d.Receives > failure.Retries):
 		return true
-	case d.Work.Origin == cleanup.FromSweep:
+	case d.Work.LeftToSweeps():
 		return d.Receives >= lastSweepTry || r.Now().Add(backoff(d.Message)).After(d.Work.Deadline())
 	}
 	return d.Receives >= LastTry
@@ -84,6 +84,8 @@ func (r *run) due(ctx context.Context, d *delivery) []Wait {
 		switch sweepFinishes := wait.sweepFinishes || wait.Work.Origin == cleanup.FromSweep; {
 		case d.Err != nil && wait.Work.Ref == d.Work.Ref:
 			// The dead letter stands for it.
+		case !wait.Work.Until.IsZero():
+			due = append(due, wait) // only a look may end it, since that gives the answer
 		case sweepFinishes && !wait.At.Before(deadline):
 		case !r.Now().Before(deadline) && !sweepFinishes:
 			if d.Err == nil {
@@ -120,14 +122,14 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 		case d.Err == nil:
 		case r.preview || !r.givenUp(d):
 			retry = append(retry, d)
-		case d.Work.Origin == cleanup.FromSweep:
+		case d.Work.LeftToSweeps():
 			final = append(final, d.Result) // the next sweep finds it again
 		default:
 			dead = append(dead, d)
 			letters = append(letters, queue.Dead{
 				Scope: cmp.Or(event.ScopeOf([]byte(d.Body)), r.Address.Scope),
 
-				Body: d.Body, Target: r.failedDecision(d).Target, Failure: cleanup.Classify(d.Err),
+				Body: r.letter(d), Target: r.failedDecision(d).Target, Failure: cleanup.Classify(d.Err),
 			})
 		}
 	}
@@ -153,6 +155,16 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 		ids[i] = d.ID
 	}
 	return ids
+}
+
+// letter is the body of a dead letter. Work that had its cleaner's deadline says that it was given up.
+func (r *run) letter(d *delivery) string {
+	work := d.Work
+	if _, err := r.Address.Parse([]byte(d.Body)); err != nil || work.Until.IsZero() {
+		return d.Body
+	}
+	work.Origin, work.Until, work.GivenUp = cleanup.FromEvent, time.Time{}, r.Now().UTC()
+	return r.Address.Encode(work)
 }
 
 // replyContext gives a context that ends in half of the time left.

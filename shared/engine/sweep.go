@@ -75,7 +75,7 @@ func (s *sweeper) begin(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		s.paused = pause.Paused
+		s.paused = pause.Paused && !s.Address.Answers
 		if spent, err = s.Ledger.Spent(ctx, function); err != nil {
 			return err
 		}

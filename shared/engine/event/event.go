@@ -141,10 +141,16 @@ func (a Address) parseChange(env envelope) (Event, error) {
 	if e.Work.EventTime = at.Time; at.IsZero() {
 		return e, cleanup.Permanent(cleanup.UnreadableEvent, "the event has no time")
 	}
+	if trigger.KeepsDetail {
+		e.Work.Detail = string(env.Detail)
+	}
+	if e.Work.State = state; trigger.StateKey == "" {
+		return e, nil
+	}
 	if !slices.Contains(trigger.Known, state) {
 		return e, cleanup.Permanent(cleanup.UnreadableEvent, "%.40q is not a state of an %s", state, ref.Kind)
 	}
-	if e.Work.State = state; !slices.Contains(trigger.States, state) {
+	if !slices.Contains(trigger.States, state) {
 		e.Ignored = state
 	}
 	return e, nil

@@ -37,11 +37,13 @@ func decode(body []byte) (message, error) {
 			cleanup.Work
 			EventTime cleanup.Time `json:"eventTime"`
 			Received  cleanup.Time `json:"received"`
+			GivenUp   cleanup.Time `json:"givenUp"`
 		} `json:"work"`
 	}
 	err := json.Unmarshal(body, &m)
 	m.message.Work = m.Work.Work
 	m.message.Work.EventTime, m.message.Work.Received = m.Work.EventTime.Time, m.Work.Received.Time
+	m.message.Work.GivenUp = m.Work.GivenUp.Time
 	return m.message, plain(err)
 }
 
@@ -82,6 +84,6 @@ func Renew(body string) string {
 	if err != nil || m.Version != messageVersion {
 		return body
 	}
-	m.Work.Received = time.Time{}
+	m.Work.Received, m.Work.Until = time.Time{}, time.Time{}
 	return m.encode()
 }

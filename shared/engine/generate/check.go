@@ -35,6 +35,9 @@ func check(catalog cleanup.Catalog) error {
 		if spec.Folder == "" || spec.Mode.Parameter == "" {
 			fail("it needs a Folder and a Mode")
 		}
+		if spec.Answers && len(spec.Missing(nil)) == 0 {
+			fail("it answers even while it is off, so it needs a required setting that leaves it out")
+		}
 		if size := spec.Lambda; size.MemoryMB == 0 || size.Timeout == 0 || size.Batch == 0 {
 			fail("its Lambda needs MemoryMB, Timeout and Batch")
 		}

@@ -53,7 +53,7 @@ func (m *member) addRole(spec cleanup.Spec) {
 	role := memberRole{
 		Spec:    spec,
 		Exists:  c.declare("Has"+string(spec.Function), "!And [!Condition HasRoles, !Condition "+on+"]"),
-		Observe: c.statements(spec.Rights.Read, inAccount),
+		Observe: c.statements(slices.Concat(spec.Rights.Read, spec.Rights.Answer), inAccount),
 		Enforce: c.statements(spec.Rights.Enforce, inAccount),
 		Survey:  c.statements(survey, inAccount),
 	}
@@ -64,7 +64,7 @@ func (m *member) addRole(spec cleanup.Spec) {
 
 	deciding := []cleanup.Setting{mode}
 	for _, s := range slices.Concat(spec.Rights.Read, spec.Rights.Enforce, survey) {
-		deciding = append(deciding, s.When.Setting)
+		deciding = append(deciding, s.When.Setting, s.Each)
 		for _, test := range s.If {
 			deciding = append(deciding, test.List)
 		}

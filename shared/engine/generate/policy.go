@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -9,6 +10,9 @@ import (
 
 // statementColumn is where the deepest statement of a role begins.
 const statementColumn = 20
+
+// ownAccount is the key of the condition that keeps a statement to the role's own account.
+const ownAccount = "aws:ResourceAccount"
 
 // statements writes the items of a role's Statement list. resource writes where each one holds.
 func (c *conditions) statements(all []cleanup.Statement, resource func(cleanup.ARN) string) []string {
@@ -34,6 +38,16 @@ func statement(s cleanup.Statement, where func(cleanup.ARN) string) string {
 	resource := `"*"`
 	if s.On != (cleanup.ARN{}) {
 		resource = where(s.On)
+	}
+	if s.Each.Parameter != "" {
+		// Join takes only a literal, so the ARNs name no account, and a condition does.
+		prefix := arnIn(s.On, "*", "*", "*")
+		resource = fmt.Sprintf(`!Split
+  - ","
+  - !Sub
+    - %s${Names}
+    - Names: !Join [",%[1]s", !Split [",", !Ref %s]]`, prefix, s.Each.Parameter)
+		s.If = append(slices.Clone(s.If), cleanup.Condition{Operator: "StringEquals", Key: ownAccount})
 	}
 	lines := []string{"Effect: " + effect(s), actions(s.Actions), "Resource: " + resource}
 	if len(s.If) > 0 {
@@ -100,6 +114,9 @@ func inCoveredRegions(arn cleanup.ARN) string {
 }
 
 func wanted(c cleanup.Condition) string {
+	if c.Key == ownAccount && c.Value == "" {
+		return "!Ref AWS::AccountId"
+	}
 	if c.List.Parameter != "" {
 		return `!Split [",", !Ref ` + c.List.Parameter + "]"
 	}

@@ -59,8 +59,8 @@ func newFunction(catalog cleanup.Catalog, spec cleanup.Spec, c *conditions) func
 	f := function{
 		Spec: spec, Parameters: functionParameters(spec),
 		Deployed: c.all("Has"+id, deployedWhen(spec)...),
-		On:       c.of(cleanup.IsNot(spec.Mode, cleanup.Off)),
-		Observe:  c.statements(spec.Rights.Read, inCoveredRegions),
+		On:       c.running(spec),
+		Observe:  c.statements(slices.Concat(spec.Rights.Read, spec.Rights.Answer), inCoveredRegions),
 		Enforce:  c.statements(spec.Rights.Enforce, inCoveredRegions),
 	}
 	if spec.KeepsRoster() {
@@ -86,6 +86,14 @@ func newFunction(catalog cleanup.Catalog, spec cleanup.Spec, c *conditions) func
 		f.Rules = append(f.Rules, r)
 	}
 	return f
+}
+
+// running names the condition under which a function's rules and queue are enabled.
+func (c *conditions) running(spec cleanup.Spec) string {
+	if deployed := c.all("Has"+string(spec.Function), deployedWhen(spec)...); spec.Answers && deployed != "" {
+		return deployed
+	}
+	return c.of(cleanup.IsNot(spec.Mode, cleanup.Off))
 }
 
 // deployedWhen returns what must be set before a stack has any of a function's resources.

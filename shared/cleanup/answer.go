@@ -1,0 +1,44 @@
+package cleanup
+
+import (
+	"context"
+	"time"
+)
+
+// Answer is owed to something that waits on Sexton. Doing nothing is not the
+// safe choice there, so neither a mode, a pause nor the cap holds it back.
+type Answer struct {
+	// Last is taken when the work ends, whatever its outcome. It must be safe to repeat.
+	Last Step
+	// Instead is a graver step. It replaces Last only in enforce, with no pause, and with room under the cap.
+	Instead *Step
+	// Meanwhile, if set, is taken at each look that leaves the work open.
+	Meanwhile *Step
+}
+
+// A Starter is a Cleaner of steps that have a Claim, and so must not repeat.
+type Starter interface {
+	// Start sends the step once, with no retry. The engine saves the receipt, even
+	// with an error. It then looks again, since a call that failed may have taken effect.
+	Start(ctx context.Context, step Step) (receipt []Fact, err error)
+}
+
+// Job is the state of one of the steps that run elsewhere, and outlast the call that starts them.
+type Job struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	// ID is what the service that runs it calls it.
+	ID   string        `json:"id,omitempty"`
+	Took time.Duration `json:"nanoseconds,omitempty"`
+}
+
+func (j Job) String() string {
+	text := j.Name + ": " + j.Status
+	if j.Took > 0 {
+		text += " after " + Span(j.Took)
+	}
+	if j.ID != "" {
+		text += " (" + j.ID + ")"
+	}
+	return text
+}
