@@ -1393,7 +1393,7 @@ Resources:
         Work:
           Type: SQS
           Properties:
-            Enabled: !If [HasRecordInstance, true, false]
+            Enabled: true
             Queue: !GetAtt RecordInstanceQueue.Arn
             BatchSize: 100
             MaximumBatchingWindowInSeconds: 2
@@ -1536,7 +1536,7 @@ Resources:
     Type: AWS::Events::Rule
     Condition: HasRecordInstance
     Properties:
-      State: !If [HasRecordInstance, ENABLED, DISABLED]
+      State: ENABLED
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -1552,7 +1552,7 @@ Resources:
     Condition: RecordInstanceInHub
     Properties:
       EventBusName: !Ref HubBus
-      State: !If [HasRecordInstance, ENABLED, DISABLED]
+      State: ENABLED
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -1567,7 +1567,7 @@ Resources:
     Type: AWS::Events::Rule
     Condition: HasRecordInstance
     Properties:
-      State: !If [HasRecordInstance, ENABLED, DISABLED]
+      State: ENABLED
       ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
       Targets:
         - Id: work
@@ -1663,7 +1663,7 @@ Resources:
         Work:
           Type: SQS
           Properties:
-            Enabled: !If [AlarmsModeIsNotOff, true, false]
+            Enabled: true
             Queue: !GetAtt ClearAlarmsQueue.Arn
             BatchSize: 100
             MaximumBatchingWindowInSeconds: 20
@@ -1828,7 +1828,7 @@ Resources:
     Type: AWS::Events::Rule
     Condition: AlarmsModeIsNotOff
     Properties:
-      State: !If [AlarmsModeIsNotOff, ENABLED, DISABLED]
+      State: ENABLED
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -1844,7 +1844,7 @@ Resources:
     Condition: ClearAlarmsInHub
     Properties:
       EventBusName: !Ref HubBus
-      State: !If [AlarmsModeIsNotOff, ENABLED, DISABLED]
+      State: ENABLED
       EventPattern:
         source: [aws.ec2]
         detail-type: [EC2 Instance State-change Notification]
@@ -1859,7 +1859,7 @@ Resources:
     Type: AWS::Events::Rule
     Condition: AlarmsModeIsNotOff
     Properties:
-      State: !If [AlarmsModeIsNotOff, ENABLED, DISABLED]
+      State: ENABLED
       ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
       Targets:
         - Id: work

@@ -138,6 +138,14 @@ func (c *conditions) states(t cleanup.Trigger, states []string, from int) string
 	return list(states)
 }
 
+// IfOn chooses by whether the function runs. One that runs wherever it is deployed needs no choice.
+func (f function) IfOn(on, off string) string {
+	if f.On == f.Deployed {
+		return on
+	}
+	return fmt.Sprintf("!If [%s, %s, %s]", f.On, on, off)
+}
+
 // Variables are the function's own. Globals tell the roster its mode, as they tell every function.
 func (f function) Variables() []parameter {
 	return slices.DeleteFunc(slices.Clone(f.Parameters), func(p parameter) bool {
