@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,8 +30,9 @@ type kites struct {
 func deployToy(t *testing.T, env rig.Env) kites {
 	t.Helper()
 	t.Parallel()
-	sky := &toy.Sky{}
-	r := rig.NewOf(t, sandbox.New(t, sandbox.Options{Frozen: true}), withToy(sky), env)
+	sky, asked := &toy.Sky{}, rig.Env{"KitesMode": cmp.Or(env["SEXTON_MODE"], "enforce")}
+	maps.Copy(asked, env)
+	r := rig.NewOf(t, sandbox.New(t, sandbox.Options{Frozen: true}), withToy(sky), asked)
 	return kites{&cli{Rig: r, t: t, stacks: r.ServeStacks(), environ: map[string]string{}}, sky}
 }
 

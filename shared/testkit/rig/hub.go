@@ -1,9 +1,7 @@
 package rig
 
 import (
-	"bytes"
 	"context"
-	"maps"
 	"strings"
 	"time"
 
@@ -73,14 +71,9 @@ func (r *Rig) Join(account string, own ...Env) {
 
 // deployMember resolves the member template in the one region where it makes the named roles.
 func (r *Rig) deployMember(account string, own []Env) (*samtemplate.Stack, error) {
-	text, err := generate.Member(r.Catalog)
-	if err != nil {
-		return nil, err
-	}
 	parameters := r.parameters(own...)
 	parameters["HubAccount"], parameters["HubRegion"] = Home.Account, Home.Region
-	maps.DeleteFunc(parameters, func(name, _ string) bool { return !bytes.Contains(text, []byte("\n  "+name+":\n")) })
-	stack, err := samtemplate.ResolveIn(account, Home.Region, text, parameters)
+	stack, err := r.resolve("member", generate.Member, account, parameters)
 	if err == nil {
 		r.members.Store(account, member{own: own, stack: stack})
 	}

@@ -39,16 +39,12 @@ func Unused(caller string, policy samtemplate.Policy) []string {
 
 // Template resolves the template of the rig's catalog, with the parameters that give the rig's rights.
 func (r *Rig) Template() (*samtemplate.Stack, error) {
-	text, err := generate.Template(r.Catalog)
-	if err != nil {
-		return nil, err
-	}
 	parameters, cover := r.parameters(), r.Cover()
 	parameters["Accounts"], parameters["Regions"] = strings.Join(cover.Accounts, ","), strings.Join(cover.Regions, ",")
 	if cover.Organization {
 		parameters["Accounts"], parameters["OrganizationId"] = "organization", fakeaccounts.OrganizationID
 	}
-	return samtemplate.Resolve(text, parameters)
+	return r.resolve("stack", generate.Template, Home.Account, parameters)
 }
 
 // parameters are those that decide rights, from the functions' settings with overrides on top.
@@ -87,7 +83,7 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 	if err != nil {
 		return err
 	}
-	operator, err := OperatorPolicy(r.Catalog)
+	operator, err := once(r.Catalog, "operator", func() (samtemplate.Policy, error) { return OperatorPolicy(r.Catalog) })
 	if err != nil {
 		return err
 	}
