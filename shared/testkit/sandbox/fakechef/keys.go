@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"sync"
+	"testing"
 )
 
 // Key is an RSA key pair in PEM.
@@ -19,6 +20,18 @@ const (
 	keyCount       = 4
 )
 
+// KeyBits is the size of the keys, and can be set until the first is made. Signing with
+// Chef's usual size would take a fifth of the tests' time, so a test process has smaller ones.
+var KeyBits = func() int {
+	if testing.Testing() {
+		return 1024
+	}
+	return UsualKeyBits
+}()
+
+// UsualKeyBits is the size of the keys that Chef makes.
+const UsualKeyBits = 2048
+
 var keys = func() (pool [keyCount]func() Key) {
 	for i := range pool {
 		pool[i] = sync.OnceValue(generateKey)
@@ -27,7 +40,7 @@ var keys = func() (pool [keyCount]func() Key) {
 }()
 
 func generateKey() Key {
-	private := must(rsa.GenerateKey(rand.Reader, 2048))
+	private := must(rsa.GenerateKey(rand.Reader, KeyBits))
 	return Key{
 		Private: encodePEM("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(private)),
 		Public:  encodePEM("PUBLIC KEY", must(x509.MarshalPKIXPublicKey(&private.PublicKey))),
