@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, puppet]
   tests: true
 
 issues:
@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/sexton/sexton/shared/cleanup
             - github.com/sexton/sexton/shared/clients
+            - github.com/sexton/sexton/shared/cleaners/imaged
             - github.com/sexton/sexton/shared/cleaners/registry
             - github.com/sexton/sexton/shared/cleaners/roster
           deny:
@@ -103,7 +104,10 @@ linters:
         e2e:
           list-mode: lax
           files: ["**/shared/tests/e2e/**"]
-          allow: [github.com/sexton/sexton/shared/testkit/samtemplate]
+          allow:
+            - github.com/sexton/sexton/shared/testkit/realconsul
+            - github.com/sexton/sexton/shared/testkit/realpuppet
+            - github.com/sexton/sexton/shared/testkit/samtemplate
           deny:
             - {pkg: github.com/sexton/sexton/, desc: end-to-end tests see only the built binaries}
 

@@ -38,8 +38,8 @@ lint: tools ## Check the Go code, the templates and the examples
 	"$(TOOLS)/golangci-lint" run ./... ./.ci/pack
 	.ci/check-templates
 
-e2e: tools ## Run the built functions under the Lambda emulator, against moto and goiardi, and the HTML page in Chromium
-	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/cli/report
+e2e: tools ## Run the built functions under the Lambda emulator, against moto, goiardi and Consul, and the HTML page in Chromium
+	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/cli/report ./shared/clients/consulapi
 
 tools: ## Install the programs that lint and e2e run, outside the checkout
 	@.ci/tools

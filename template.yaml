@@ -167,6 +167,46 @@ Parameters:
     ConstraintDescription: must be a whole number from 1
     Description: Most alarms to delete in an hour.
 
+  ConsulMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce removes nodes.
+  ConsulSecret:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^(arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:)?[A-Za-z0-9/_+=.@-]+$'
+    ConstraintDescription: must be a secret's name or ARN
+    Description: >-
+      Name or ARN of the Secrets Manager secret, in this region, that holds the Consul credentials. Leave it empty to
+      deploy without the Consul function.
+  ConsulSecretKey:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:aws[a-z-]*:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+$'
+    ConstraintDescription: must be a KMS key's ARN, not an alias
+    Description: ARN of the KMS key that encrypts the secret, unless it is Secrets Manager's default key.
+  ConsulSweepPerHour:
+    Type: String
+    Default: "500"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most Consul nodes to remove in an hour with no termination event.
+  ConsulSubnets:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$'
+    ConstraintDescription: must be subnet IDs separated by commas
+    Description: >-
+      Comma-separated subnets from which to reach a private Consul server. They need NAT, or interface endpoints for
+      ec2, sqs, secretsmanager and events and a gateway endpoint for dynamodb.
+  ConsulSecurityGroups:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^sg-[0-9a-f]+(,sg-[0-9a-f]+)*$'
+    ConstraintDescription: must be security group IDs separated by commas
+    Description: Comma-separated security groups for the Consul function. Required with ConsulSubnets.
+
   LedgerRetentionDays:
     Type: String
     Default: "90"
@@ -249,6 +289,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref ChefSecurityGroups, ""]]
         AssertDescription: ChefSubnets needs ChefSecurityGroups.
+  ConsulSubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref ConsulSubnets, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref ConsulSecurityGroups, ""]]
+        AssertDescription: ConsulSubnets needs ConsulSecurityGroups.
 
 Conditions:
   HasAccounts: !Not [!Equals [!Ref Accounts, ""]]
@@ -277,10 +322,20 @@ Conditions:
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
   RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
   AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
-  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition AlarmsModeIsNotOff]
+  HasConsulSecret: !Not [!Equals [!Ref ConsulSecret, ""]]
+  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret]
   RecordInstanceInHub: !And [!Condition IsHub, !Condition HasRecordInstance]
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
   ClearAlarmsInHub: !And [!Condition IsHub, !Condition AlarmsModeIsNotOff]
+  ConsulModeIsNotOff: !Not [!Equals [!Ref ConsulMode, "off"]]
+  ConsulModeIsEnforce: !Equals [!Ref ConsulMode, enforce]
+  DeregisterConsulEnforces: !And [!Condition HasConsulSecret, !Condition ConsulModeIsEnforce]
+  DeregisterConsulInHub: !And [!Condition IsHub, !Condition HasConsulSecret]
+  ConsulSecretIsArn: !Equals [!Select [0, !Split [":", !Ref ConsulSecret]], arn]
+  HasConsulSecretKey: !Not [!Equals [!Ref ConsulSecretKey, ""]]
+  HasConsulSubnets: !Not [!Equals [!Ref ConsulSubnets, ""]]
+  HasConsulSecurityGroups: !Not [!Equals [!Ref ConsulSecurityGroups, ""]]
+  DeregisterConsulInVpc: !And [!Condition HasConsulSubnets, !Condition HasConsulSecurityGroups]
   SweepsHourly: !Equals [!Ref SweepSchedule, rate(1 hour)]
   HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
@@ -1946,6 +2001,330 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # ---- Consul ----
+
+  DeregisterConsul:
+    Type: AWS::Serverless::Function
+    Condition: HasConsulSecret
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Removes the Consul nodes of terminated instances.
+      CodeUri: .
+      Role: !GetAtt DeregisterConsulRole.Arn
+      MemorySize: 1024
+      Timeout: 120
+      LoggingConfig: {LogGroup: !Ref DeregisterConsulLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeregisterConsulDeadLetters.Arn}
+      VpcConfig: !If
+        - DeregisterConsulInVpc
+        - SubnetIds: !Split [",", !Ref ConsulSubnets]
+          SecurityGroupIds: !Split [",", !Ref ConsulSecurityGroups]
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          SEXTON_QUEUE_URL: !Ref DeregisterConsulQueue
+          SEXTON_DLQ_URL: !Ref DeregisterConsulDeadLetters
+          SEXTON_MODE: !Ref ConsulMode
+          SEXTON_CONSUL_SECRET: !Ref ConsulSecret
+          SEXTON_CONSUL_SWEEP_PER_HOUR: !Ref ConsulSweepPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [ConsulModeIsNotOff, true, false]
+            Queue: !GetAtt DeregisterConsulQueue.Arn
+            BatchSize: 100
+            MaximumBatchingWindowInSeconds: 5
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  DeregisterConsulRole:
+    Type: AWS::IAM::Role
+    Condition: HasConsulSecret
+    Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt DeregisterConsulQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeregisterConsulDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt DeregisterConsulLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-DeregisterConsul
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ec2:DescribeInstances
+                Resource: "*"
+              # A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !If
+                  - ConsulSecretIsArn
+                  - [!Ref ConsulSecret, !Sub "${ConsulSecret}-??????"]
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${ConsulSecret}-??????
+              - !If
+                - HasConsulSecretKey
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Ref ConsulSecretKey
+                  Condition:
+                    StringEquals:
+                      kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com
+                - !Ref AWS::NoValue
+        # Lambda itself makes these calls, to attach the function to the subnets.
+        - !If
+          - DeregisterConsulInVpc
+          - PolicyName: vpc
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+          - !Ref AWS::NoValue
+
+  DeregisterConsulLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasConsulSecret
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DeregisterConsulQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasConsulSecret
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 725
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeregisterConsulDeadLetters.Arn, maxReceiveCount: 16}
+
+  DeregisterConsulDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasConsulSecret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  DeregisterConsulQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasConsulSecret
+    Properties:
+      Queues: [!Ref DeregisterConsulQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeregisterConsulQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt DeregisterConsulRule.Arn
+                  - !If [DeregisterConsulInHub, !GetAtt DeregisterConsulHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DeregisterConsulSweep.Arn
+
+  DeregisterConsulDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasConsulSecret
+    DependsOn: DeregisterConsulQueuePolicy
+    Properties:
+      Queues: [!Ref DeregisterConsulDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeregisterConsulDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt DeregisterConsulRule.Arn
+                  - !If [DeregisterConsulInHub, !GetAtt DeregisterConsulHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DeregisterConsulSweep.Arn
+
+  DeregisterConsulRule:
+    Type: AWS::Events::Rule
+    Condition: HasConsulSecret
+    Properties:
+      State: !If [ConsulModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterConsulQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterConsulDeadLetters.Arn}
+
+  DeregisterConsulHubRule:
+    Type: AWS::Events::Rule
+    Condition: DeregisterConsulInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: !If [ConsulModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterConsulQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterConsulDeadLetters.Arn}
+
+  DeregisterConsulSweep:
+    Type: AWS::Events::Rule
+    Condition: HasConsulSecret
+    Properties:
+      State: !If [ConsulModeIsNotOff, ENABLED, DISABLED]
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterConsulQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterConsulDeadLetters.Arn}
+
+  DeregisterConsulDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasConsulSecret
+    Properties:
+      AlarmDescription: DeregisterConsul gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterConsulDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterConsulFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasConsulSecret
+    Properties:
+      AlarmDescription: DeregisterConsul crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref DeregisterConsul}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref DeregisterConsul}]
+            Stat: Sum
+            Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
+  DeregisterConsulStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasConsulSecret
+    Properties:
+      AlarmDescription: DeregisterConsul is not reading its queue. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterConsulQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterConsulCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: DeregisterConsulEnforces
+    Properties:
+      AlarmDescription: DeregisterConsul reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref DeregisterConsul}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
 Outputs:
   Ledger:
     Description: The table of decisions and Chef snapshots. It outlives the stack.
@@ -1990,3 +2369,11 @@ Outputs:
     Condition: AlarmsModeIsNotOff
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref ClearAlarmsDeadLetters
+  DeregisterConsul:
+    Condition: HasConsulSecret
+    Description: The function's name.
+    Value: !Ref DeregisterConsul
+  DeregisterConsulDeadLetters:
+    Condition: HasConsulSecret
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref DeregisterConsulDeadLetters

@@ -88,6 +88,13 @@ Parameters:
     Description: >-
       What ClearAlarms may do in this account. With off it has no role here. With dry-run it may read, and with enforce
       also delete.
+  ConsulMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What DeregisterConsul may do in this account. With off it has no role here. Otherwise it may read, which is all
+      that it does in AWS.
 
 Conditions:
   InOtherAccount: !Not [!Equals [!Ref AWS::AccountId, !Ref HubAccount]]
@@ -114,6 +121,8 @@ Conditions:
   AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
   HasClearAlarms: !And [!Condition HasRoles, !Condition AlarmsModeIsNotOff]
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
+  ConsulModeIsNotOff: !Not [!Equals [!Ref ConsulMode, "off"]]
+  HasDeregisterConsul: !And [!Condition HasRoles, !Condition ConsulModeIsNotOff]
 
 Resources:
   # One rule sends each event once, however many functions take it. The hub drops those that none wants.
@@ -425,6 +434,29 @@ Resources:
                       aws:ResourceTag/sexton:keep: "false"
           - !Ref AWS::NoValue
 
+  DeregisterConsulRole:
+    Type: AWS::IAM::Role
+    Condition: HasDeregisterConsul
+    Properties:
+      RoleName: !Sub ${MemberRole}-DeregisterConsul
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-DeregisterConsulRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ec2:DescribeInstances
+                Resource: "*"
+
   # The CLI may do what each function may, and look after the forwarding.
   OperatorRole:
     Type: AWS::IAM::Role
@@ -642,4 +674,14 @@ Resources:
                   Condition:
                     "Null":
                       aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+        - !If
+          - HasDeregisterConsul
+          - PolicyName: observe-deregister-consul
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ec2:DescribeInstances
+                  Resource: "*"
           - !Ref AWS::NoValue

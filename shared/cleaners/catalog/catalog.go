@@ -5,6 +5,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/alarms"
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/consul"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleaners/recorder"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -17,4 +18,5 @@ var All = cleanup.Catalog{
 	filesystem.Spec,
 	recorder.Spec,
 	alarms.Spec,
+	consul.Spec,
 }

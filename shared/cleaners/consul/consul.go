@@ -1,0 +1,124 @@
+// Package consul removes the Consul nodes of instances that have ended.
+package consul
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/consulapi"
+)
+
+// parallel is low because every prune is gossiped to every agent.
+const parallel = 4
+
+type catalog struct{ servers *consulapi.Directory }
+
+// New returns the cleaner of the servers in the secret.
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
+	id := env.Settings.Text(SecretSetting)
+	cleaner := NewWith(consulapi.NewDirectory(consulapi.Secret.In(env.Home, id), env.Now), env)
+	if id == "" {
+		cleaner.Skipped = "no Consul secret is set"
+	}
+	return cleaner, nil
+}
+
+// NewWith returns the cleaner of the servers in a directory.
+func NewWith(servers *consulapi.Directory, env cleanup.Env) registry.Shared[Node] {
+	return registry.NewShared(env, catalog{servers}, registry.Options{
+		Function: Function, Entries: "Consul nodes", Needs: []string{"secretsmanager:GetSecretValue"},
+		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: 30 * time.Second, Parallel: parallel},
+	})
+}
+
+func (c catalog) List(ctx context.Context, visit func(registry.Lead)) error {
+	servers, err := c.servers.Addresses(ctx)
+	for _, server := range servers {
+		err = errors.Join(err, c.servers.Use(ctx, server, func(consul consulapi.API) error {
+			nodes, err := consul.Nodes(ctx)
+			for _, node := range nodes {
+				if node != nil && consulapi.Nodes.Valid(node.Node) {
+					visit(Node{Server: server, Node: *node}.Lead())
+				}
+			}
+			return err
+		}))
+	}
+	return err
+}
+
+func (c catalog) Read(ctx context.Context, ref cleanup.Ref) (node *Node, err error) {
+	err = c.servers.Use(ctx, ref.Organization, func(consul consulapi.API) error {
+		node, err = read(ctx, consul, ref)
+		return err
+	})
+	return node, err
+}
+
+func read(ctx context.Context, consul consulapi.API, ref cleanup.Ref) (*Node, error) {
+	found, err := consul.Node(ctx, ref.ID)
+	if found == nil || err != nil {
+		return nil, err
+	}
+	checks, err := consul.Checks(ctx, ref.ID)
+	return &Node{Server: ref.Organization, Node: *found.Node, Services: found.Services, Checks: checks}, err
+}
+
+// Inspect asks each server for its members once.
+func (c catalog) Inspect(ctx context.Context, _ cleanup.Env, _ cleanup.Facts, cases []*registry.Case[Node]) {
+	byServer := map[string][]*registry.Case[Node]{}
+	for _, k := range cases {
+		byServer[k.Entry.Server] = append(byServer[k.Entry.Server], k)
+	}
+	for _, server := range slices.Sorted(maps.Keys(byServer)) {
+		// The catalog ignores the case of a name, and gossip does not.
+		byName := map[string][]*api.AgentMember{}
+		err := c.servers.Use(ctx, server, func(consul consulapi.API) error {
+			members, err := consul.Members(ctx)
+			for _, m := range members {
+				byName[strings.ToLower(m.Name)] = append(byName[strings.ToLower(m.Name)], m)
+			}
+			return err
+		})
+		for _, k := range byServer[server] {
+			k.Entry.agents, k.Err = byName[strings.ToLower(k.Entry.Node.Node)], err
+		}
+	}
+}
+
+func (c catalog) Check(ctx context.Context) []cleanup.Health {
+	servers, err := c.servers.Addresses(ctx)
+	checks := []cleanup.Health{cleanup.Probe("secret", err, "it lists "+strings.Join(servers, ", "),
+		"Store the credentials with `sexton consul secret add`. In a VPC, the function needs a way to Secrets Manager.")}
+	for _, server := range servers {
+		err := c.servers.Use(ctx, server, func(consul consulapi.API) error { return try(ctx, consul) })
+		fix := "Check the secret's url and ca. For a private server, set ConsulSubnets and ConsulSecurityGroups."
+		if err != nil && slices.Contains(tokenFailures, cleanup.Classify(err).Reason) {
+			fix = "Store a token that has " + consulapi.Policy + "."
+		}
+		checks = append(checks, cleanup.Probe("consul "+server, err, "the token sees the catalog, and may remove nodes", fix))
+	}
+	return checks
+}
+
+var tokenFailures = []cleanup.Reason{consulapi.BlindToken, cleanup.Forbidden, cleanup.Unauthorized}
+
+// try tests a token, and changes nothing. A token that may only read is Forbidden.
+func try(ctx context.Context, consul consulapi.API) error {
+	if _, err := consul.Nodes(ctx); err != nil {
+		return err
+	}
+	missing, err := consul.Lacks(ctx)
+	if len(missing) > 0 {
+		return cleanup.Permanent(cleanup.Forbidden, "the token lacks %s", strings.Join(missing, " and "))
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package consul
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/consulapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+const (
+	idMeta = "instance-id"
+	// keepMeta stands for sexton:keep, since a meta key cannot hold a colon.
+	keepMeta = "sexton-keep"
+	// gossipCheck is on every node that has had an agent. probeCheck is consul-esm's ping of one that has not.
+	gossipCheck, probeCheck = "serfHealth", "externalNodeHealth"
+	// A member with any other status is alive, or may be.
+	memberLeft, memberFailed = 3, 4
+	// noticeTime is how long gossip is given to notice an instance's end.
+	noticeTime = 5 * time.Minute
+)
+
+// Node is a node of the catalog with all that hangs on it. It is saved as JSON.
+type Node struct {
+	Server   string                       `json:"server"`
+	Node     api.Node                     `json:"node"`
+	Services map[string]*api.AgentService `json:"services,omitempty"`
+	Checks   api.HealthChecks             `json:"checks,omitempty"`
+
+	// agents are the members of its name.
+	agents []*api.AgentMember
+}
+
+// Lead implements registry.Entry. An address ties only together with the name, so the name is lead enough.
+func (n Node) Lead() registry.Lead {
+	ids := slices.Concat(instance.IDsIn(n.Node.Node), instance.IDsIn(n.Node.Meta[idMeta]))
+	slices.Sort(ids)
+	keep := false
+	for key := range n.Node.Meta {
+		keep = keep || strings.EqualFold(key, keepMeta)
+	}
+	return registry.Lead{
+		Ref:       cleanup.Ref{Kind: consulapi.NodeKind, ID: n.Node.Node, Organization: n.Server},
+		Instances: slices.Compact(ids), Names: []string{n.Node.Node}, Keep: keep,
+	}
+}
+
+func (n Node) hasAgent() bool {
+	return len(n.agents) > 0 || slices.ContainsFunc(n.Checks, func(c *api.HealthCheck) bool {
+		return c.CheckID == gossipCheck
+	})
+}
+
+// signOfLife is empty if there is none. Other checks prove nothing: they keep the last status that anyone gave them.
+func (n Node) signOfLife() string {
+	if slices.ContainsFunc(n.agents, func(m *api.AgentMember) bool {
+		return m.Status != memberFailed && m.Status != memberLeft
+	}) {
+		return "gossip finds its agent alive"
+	}
+	for _, check := range n.Checks {
+		if (check.CheckID == gossipCheck || check.CheckID == probeCheck) && check.Status != api.HealthCritical {
+			return "its check " + check.CheckID + " is not critical"
+		}
+	}
+	return ""
+}
+
+func (catalog) Judge(k *registry.Case[Node], now time.Time) (string, []cleanup.Step) {
+	k.Plan.Guard("not-server", k.Entry.notServer())
+	k.Plan.Guard("tied", tied(k))
+	k.Plan.Guard("not-alive", notAlive(k, now))
+	k.Plan.Guard("same-agent", k.Entry.sameAgent())
+	return k.Owner.ID + " has ended, and the node was its own", []cleanup.Step{k.Entry.removal()}
+}
+
+func (n Node) notServer() cleanup.Verdict {
+	_, serves := n.Services["consul"]
+	if serves || slices.ContainsFunc(n.agents, (*api.AgentMember).IsConsulServer) {
+		return cleanup.Keep(IsServer, "it is a Consul server, and would lose its seat in Raft")
+	}
+	return cleanup.Pass("it is no server")
+}
+
+func tied(k *registry.Case[Node]) cleanup.Verdict {
+	node, id := k.Entry.Node, k.Owner.ID
+	if meta := strings.TrimSpace(node.Meta[idMeta]); meta != "" && instance.NamedIn(meta) == "" {
+		return cleanup.Keep(registry.OtherInstance, "its %s meta is %.40q", idMeta, meta)
+	}
+	if slices.Contains(k.Entry.Lead().Instances, id) {
+		return cleanup.Pass("its name or its %s meta holds %s", idMeta, id)
+	}
+	ip, _ := netip.ParseAddr(node.Address) // a host name gives the zero address, which no instance had
+	held, had := k.Owner.Had(ip.Unmap())
+	switch {
+	case !had || !k.Owner.HadName(node.Node):
+		return cleanup.Keep(cleanup.NoEvidence, "its name and its address, %.80q, were not both the instance's", node.Address)
+	case k.LaterHolder(held.Value) != "":
+		return cleanup.Keep(registry.OtherInstance, "%s has held its address since", k.LaterHolder(held.Value))
+	}
+	return cleanup.Pass("its name and its address, %s, were those of %s", ip, id)
+}
+
+func notAlive(k *registry.Case[Node], now time.Time) cleanup.Verdict {
+	switch sign := k.Entry.signOfLife(); {
+	case sign == "":
+		return cleanup.Pass("Consul does not find it alive")
+	case now.Before(cmp.Or(k.Owner.GraceFrom(), k.Work.Received).Add(noticeTime)):
+		return cleanup.Wait(k.Work.Poll(now), cleanup.SecondLook, "%s, but the instance has only just ended", sign)
+	default:
+		return cleanup.Keep(NodeAlive, "%s", sign)
+	}
+}
+
+func (n Node) sameAgent() cleanup.Verdict {
+	if slices.ContainsFunc(n.agents, func(m *api.AgentMember) bool {
+		return !strings.EqualFold(m.Tags["id"], n.Node.ID)
+	}) {
+		return cleanup.Keep(registry.OtherInstance, "an agent with another node ID has taken its name")
+	}
+	return cleanup.Pass("no other agent has its name")
+}
