@@ -14,6 +14,9 @@ type Failure struct {
 	// Retries is how often a permanent failure is tried again all the same, in
 	// case a person has just fixed it.
 	Retries int
+	// Harmful failures may have left something live without what it needs. No later
+	// sweep would find that, so they are dead-lettered even from a sweep.
+	Harmful bool
 	// Status is the server's HTTP status, if one answered.
 	Status int
 	Err    error
@@ -29,6 +32,13 @@ func (f *Failure) Unwrap() error { return f.Err }
 // Permanent makes a failure that no retry can fix.
 func Permanent(reason Reason, format string, args ...any) error {
 	return &Failure{Reason: reason, Permanent: true, Err: fmt.Errorf(format, args...)}
+}
+
+// Harmful marks an error as a harmful failure.
+func Harmful(err error) error {
+	failure := Classify(err)
+	failure.Harmful = true
+	return &failure
 }
 
 // Classify classifies any error. One that nobody classified is worth a retry.

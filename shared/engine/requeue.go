@@ -122,7 +122,7 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 		case d.Err == nil:
 		case r.preview || !r.givenUp(d):
 			retry = append(retry, d)
-		case d.Work.LeftToSweeps():
+		case d.Work.LeftToSweeps() && !cleanup.Classify(d.Err).Harmful:
 			final = append(final, d.Result) // the next sweep finds it again
 		default:
 			dead = append(dead, d)

@@ -108,9 +108,11 @@ func (c change) deleteNode(ctx context.Context) error {
 	lookCtx, cancel := undoContext(ctx)
 	defer cancel()
 	switch node, lookErr := c.org.Node(lookCtx, c.name); {
-	case lookErr == nil && node == nil:
+	case lookErr != nil:
+		err = cleanup.Harmful(err)
+	case node == nil:
 		return err
-	case lookErr == nil && node.Digest != c.planned.Node:
+	case node.Digest != c.planned.Node:
 		return c.putBack(ctx, why, undo{client: c.planned.Client})
 	}
 	return c.noting(err, undo{client: c.planned.Client})

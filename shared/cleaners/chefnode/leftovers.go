@@ -36,12 +36,15 @@ func (s *candidate) searchable() bool {
 // or a keep that lapses, and to keep a node that outlived its instance. The usual
 // node goes at once and could be found again, so it costs no write.
 func (s *candidate) rememberEnd(plan *cleanup.Plan, now time.Time) {
-	if s.instanceID == "" || s.merelyAbsent() {
+	// An inferred end may be well before the real one, and so before the dead machine's own last run.
+	if s.instanceID == "" || s.merelyAbsent() || s.work.Inferred && plan.Reason == CheckedIn {
 		return
 	}
 	notItsOwn := []cleanup.Reason{OtherInstance, OtherAccount, KeyChanged, CheckedIn, ProtectedClient, cleanup.NoEvidence}
 	switch {
 	case s.searchable():
+	case s.sameNameElsewhere != "":
+		// A sweep looks in one organization, and would not see the doubt, whichever guard gave the reason.
 	case !slices.Contains(notItsOwn, plan.Reason):
 		plan.Learned = append(plan.Learned, leftover(s.org, s.instanceID, s.name, leftoverOpen))
 	case !s.knownEnd.IsZero():
@@ -90,6 +93,31 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 func openLeftovers(ctx context.Context, facts cleanup.Facts, org Organization) ([]cleanup.Fact, error) {
 	entries, err := facts.All(ctx, leftoversOf(org))
 	return slices.DeleteFunc(entries, func(entry cleanup.Fact) bool { return entry.Rank != leftoverOpen }), err
+}
+
+// recallTies gives a name that an operator gave, and that points to no instance, the one that
+// an earlier look tied it to. Without that, force would not meet the guards about that instance.
+func recallTies(ctx context.Context, facts cleanup.Facts, lookups []*lookup) {
+	read := map[string][]cleanup.Fact{}
+	for _, q := range lookups {
+		if q.err != nil || q.instanceID != "" || q.work.Origin != cleanup.FromOperator {
+			continue
+		}
+		org, err := q.Organization(ctx, q.work.Organization)
+		entries, known := read[q.work.Organization]
+		if err == nil && !known {
+			entries, err = openLeftovers(ctx, facts, org)
+		}
+		if q.err = err; err != nil {
+			continue
+		}
+		read[q.work.Organization] = entries
+		for _, entry := range entries {
+			if id, name, _ := strings.Cut(entry.Name, " "); name == q.work.ID {
+				q.instanceID = id
+			}
+		}
+	}
 }
 
 // takeLeftover queues one that still exists, and closes any other.

@@ -77,6 +77,7 @@ func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []clean
 		lookups = append(lookups, opened...)
 		observations[i] = func(now time.Time) []cleanup.Plan { return plans(opened, now) }
 	}
+	recallTies(ctx, facts, lookups)
 	lookups = slices.DeleteFunc(lookups, func(q *lookup) bool { return q.err != nil })
 
 	// The tags are saved as soon as EC2 gives them, however long Chef takes.
@@ -216,6 +217,9 @@ func (c *Cleaner) readCandidates(ctx context.Context, facts cleanup.Facts, all [
 	for _, s := range candidates {
 		if !s.unread && !s.missing() {
 			s.err = cmp.Or(err, s.imageErr, s.recall(known))
+		}
+		if s.err != nil && s.interrupted(known) {
+			s.err = cleanup.Harmful(s.err)
 		}
 	}
 }

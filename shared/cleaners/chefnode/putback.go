@@ -45,8 +45,8 @@ func (c change) putBack(ctx context.Context, why string, u undo) error {
 		if clientErr == nil && !c.rekeyed(u) {
 			u.client = nil
 		}
-		return c.noting(cleanup.Permanent(PutBackFailed, "%s: %s, and it could not be put back; %s: %w",
-			c.name, why, restoreAdvice(c.name), err), u)
+		return c.noting(cleanup.Harmful(cleanup.Permanent(PutBackFailed, "%s: %s, and it could not be put back; %s: %w",
+			c.name, why, restoreAdvice(c.name), err)), u)
 	}
 	detail := why + ", so it was put back; check that its machine's next run succeeds"
 	if !granted {

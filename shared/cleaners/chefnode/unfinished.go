@@ -49,6 +49,16 @@ func (q *lookup) findSaved(ctx context.Context, memory cleanup.Facts) error {
 	return err
 }
 
+// interrupted reports whether this very work has already set out to delete the client.
+func (s *candidate) interrupted(known map[cleanup.FactKey]cleanup.Fact) bool {
+	fact, found := known[s.snapshotKey()]
+	if !found {
+		return false
+	}
+	saved, err := decodeSnapshot(fact)
+	return err == nil && saved.HadClient && !saved.Taken.Before(s.work.Received)
+}
+
 // lostClient reports whether the node has outlived a client that an earlier try set out to delete.
 func (s *candidate) lostClient(now time.Time) bool {
 	return s.node != nil && s.client == nil && s.bound(now) && s.saved.HadClient
@@ -72,7 +82,7 @@ func (s *candidate) undoUnfinished(plan *cleanup.Plan, now time.Time) {
 		plan.Outcome, plan.Outlook, plan.Capped = "", nil, false
 		plan.Propose(PutBack, "it turned out to be in use after its client was deleted", step)
 	case live && changed && sameWork:
-		plan.Fail(cleanup.Permanent(PutBackFailed, "%s is in use: %s; %s: %w",
-			s.name, plan.Detail, restoreAdvice(s.name), errUnconfirmed))
+		plan.Fail(cleanup.Harmful(cleanup.Permanent(PutBackFailed, "%s is in use: %s; %s: %w",
+			s.name, plan.Detail, restoreAdvice(s.name), errUnconfirmed)))
 	}
 }

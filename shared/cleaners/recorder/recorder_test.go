@@ -265,3 +265,20 @@ func TestAnEndThatEC2DoesNotDateTakesItsEventsTime(t *testing.T) {
 		t.Errorf("graces run from %s, want %s", r.GraceFrom(), ended)
 	}
 }
+
+func TestANodeThatRanUntilAMissedEndIsStillSwept(t *testing.T) {
+	w := scene.New(t, on)
+	id := w.Start(fakeec2.Instance{})
+	sweepIn(w, time.Hour, recorder.Function)
+	w.Clock.Advance(30 * time.Minute)
+	w.Register(fakechef.Node{Name: "web-" + id, InstanceID: id, CheckedIn: w.Clock.Now()})
+	w.EC2.Forget(id)
+
+	for range 3 {
+		sweepIn(w, time.Hour)
+	}
+	w.Registered("web-" + id)
+	sweepIn(w, scene.Day)
+
+	w.Deregistered("web-" + id)
+}

@@ -110,8 +110,11 @@ func (w *World) End(inv *Invocation) {
 	w.noteAdmissions(inv)
 	inv.messages = w.read(inv.Acknowledged)
 	w.expectEndings(inv)
-	if slices.ContainsFunc(w.read(inv.Buried), message.ofSweep) {
-		w.Violate("%s: dead-lettered a sweep's work", inv.Name)
+	for _, m := range w.read(inv.Buried) {
+		begun := func(r *Registration) bool { return r.is(m.subject()) && len(r.Snapshots) > 0 }
+		if m.ofSweep() && !slices.ContainsFunc(w.Registrations, begun) {
+			w.Violate("%s: dead-lettered a sweep's work", inv.Name)
+		}
 	}
 	if !inv.Troubled {
 		w.learn(inv)
