@@ -25,7 +25,7 @@ const (
 // absent and, after an organization's last prefix, its leftovers. In a hub the home
 // does that for every scope.
 func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
-	if cursor == "" && !c.inMember() {
+	if cursor == "" && isHub(c.env) && !c.inMember() {
 		c.census.forget()
 	}
 	orgs, err := c.Organizations(ctx)
@@ -130,7 +130,7 @@ func (c *Cleaner) addEnded(
 		silent := hit.Account != "" && hit.Region != "" && !hit.CheckedIn.IsZero() && c.Now().Sub(hit.CheckedIn) >= Silence
 		if place.Plausible() && (place.State == instance.Terminated || place.State == instance.Absent && silent) {
 			target := found(org, part, hit.InstanceID, hit.Name)
-			if place.Scope != c.env.Scope {
+			if isHub(c.env) && place.Scope != c.env.Scope {
 				target.Scope = place.Scope
 			}
 			page.Found = append(page.Found, target)
