@@ -12,6 +12,9 @@ func expected(seeds int) []string {
 		"a listing of several pages",
 		"a seed with no sweeps", "an event with several targets",
 
+		// Hubs.
+		"a hub's home", "a hub's member", "a member that refuses the role",
+
 		// People.
 		"a pause", "a resume", "an operator's run", "an operator's run with --force",
 		"a wait that an operator's run follows", "a dry run that turns to enforce",

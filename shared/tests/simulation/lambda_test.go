@@ -124,6 +124,7 @@ type invocation struct {
 	*world
 	*truth.Invocation
 	function *function
+	listed   bool
 }
 
 func (f *function) begin() *truth.Invocation {
@@ -151,14 +152,14 @@ func (f *function) invoke(run func(*invocation)) {
 func (inv *invocation) handle(batch []queue.Message) {
 	ctx, cancel := context.WithTimeout(context.Background(), inv.function.timeout)
 	defer cancel()
-	failed := inv.engine().Batch(ctx, slices.Clone(batch))
+	failed := inv.batch(ctx, slices.Clone(batch))
 	if time.Since(inv.Started) >= inv.function.timeout {
 		inv.Died = true
 		inv.tally["a function timeout"]++
 	}
 	for _, m := range batch {
 		if !inv.Died && !slices.Contains(failed, m.ID) {
-			inv.Acknowledged = append(inv.Acknowledged, m.Body)
+			inv.Acknowledged = append(inv.Acknowledged, inv.asAcknowledged(m.Body))
 			if inv.unreliable(2, "a redelivery") {
 				continue
 			}
@@ -175,9 +176,10 @@ func (inv *invocation) engine() *engine.Engine {
 	spec, _ := catalog.All.Find(f.id)
 	return &engine.Engine{
 		Address: event.Address{Spec: spec, Scope: cleanup.Scope{Account: account, Region: region}},
-		Mode:    mode, Cleaner: watched{inv.cleaner(), inv}, Ledger: ledger.New(table{inv}, account, region, now),
-		Queue: queue.Pair{API: cloud{inv}, WorkURL: f.work, DeadLetterURL: f.deadLetters, Parallel: 1},
-		Log:   slog.New(slog.DiscardHandler), Listeners: []engine.Listener{inv.hear}, Now: now,
+		Mode:    mode, Cleaner: watched{inv.cleaner(), inv},
+		Ledger: ledger.New(table{inv}, inv.home.Account, inv.home.Region, now).In(here),
+		Queue:  queue.Pair{API: cloud{inv}, WorkURL: f.work, DeadLetterURL: f.deadLetters, Parallel: 1},
+		Log:    slog.New(slog.DiscardHandler), Listeners: []engine.Listener{inv.hear}, Now: now,
 	}
 }
 

@@ -138,9 +138,9 @@ func imageEvent(id, state string) string {
 func (w *world) sweep() {
 	for _, f := range w.deployed() {
 		w.note("a sweep of %s", f.kind)
-		f.send(envelope("aws.events", "Scheduled Event", ""))
+		f.send(w.scheduledEvent())
 		if w.unreliable(10, "overlapping sweeps") {
-			f.send(envelope("aws.events", "Scheduled Event", ""))
+			f.send(w.scheduledEvent())
 		}
 	}
 }

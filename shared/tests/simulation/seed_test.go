@@ -60,6 +60,7 @@ func randomWorld(seed int) *world {
 			w.addOrganization("b")
 		}
 	}
+	w.chooseHome(seed)
 	w.shortPages = w.chance(12)
 	w.metrics.SetDelay(w.metricDelay)
 	w.efs.SetTiming(fakeefs.Timing{MountTarget: w.between(0, time.Minute), FileSystem: w.between(0, 10*time.Second)})
@@ -109,7 +110,8 @@ func (w *world) pause(paused bool) {
 	w.happen(map[bool]string{true: "a pause", false: "a resume"}[paused], "every function")
 	w.truth.Paused = paused
 	for _, f := range w.deployed() {
-		if err := ledger.New(directly{rows: w.rows}, account, region, now).SetPause(context.Background(), f.id, paused,
+		if err := ledger.New(directly{rows: w.rows}, w.home.Account, w.home.Region,
+			now).SetPause(context.Background(), f.id, paused,
 			"operator"); err != nil {
 			panic(err)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
@@ -48,7 +49,10 @@ type world struct {
 
 	functions    map[truth.Function]*function
 	builderNames []string
-	whenDeleted  map[string]func()
+	// home is where the stack is, which only in a hub is not where the history takes place.
+	home        cleanup.Scope
+	hub         bool
+	whenDeleted map[string]func()
 
 	faults      func(operation) fault
 	slowAtLeast time.Duration
@@ -91,7 +95,7 @@ func newWorld(random *rand.Rand, rules truth.Rules, kinds ...truth.Function) *wo
 		machines: map[string]*truth.Machine{}, fileSystemOf: map[string]*truth.FileSystem{},
 		mounted:   map[*truth.FileSystem]bool{},
 		functions: map[truth.Function]*function{}, whenDeleted: map[string]func(){},
-		faults: noFaults, slowAtLeast: time.Second, maxInvocations: 3000, tally: map[string]int{},
+		home: here, faults: noFaults, slowAtLeast: time.Second, maxInvocations: 3000, tally: map[string]int{},
 	}
 	// The world itself ends each shutdown.
 	w.ec2.SetTiming(func(t *fakeec2.Timing) { t.ShuttingDown = 365 * day })

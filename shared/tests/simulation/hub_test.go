@@ -1,0 +1,163 @@
+package simulation
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/efs"
+	"github.com/aws/smithy-go"
+
+	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine"
+	"github.com/sexton/sexton/shared/engine/event"
+	"github.com/sexton/sexton/shared/engine/queue"
+	"github.com/sexton/sexton/shared/tests/simulation/truth"
+)
+
+// In a hub's seed the history takes place in one scope of six. Every other scope is empty or
+// refuses the role, so whatever is judged in the wrong one reads as gone, and the checker sees it deleted.
+const (
+	hubAccount      = "333333333333"
+	refusingAccount = "444444444444"
+	otherRegion     = "ap-south-1"
+)
+
+var here = cleanup.Scope{Account: account, Region: region}
+
+// chooseHome makes one seed in four a hub. Most have the history in a member, and the rest at home.
+func (w *world) chooseHome(seed int) {
+	optional := func(f *function) bool { return !slices.Contains(hubFunctions, f.kind) }
+	if seed/10%4 != 0 || slices.ContainsFunc(w.deployed(), optional) {
+		return
+	}
+	w.hub = true
+	w.home = []cleanup.Scope{{Account: hubAccount, Region: otherRegion}, {Account: hubAccount, Region: region},
+		{Account: account, Region: otherRegion}, here}[seed/40%4]
+	w.tally[map[bool]string{true: "a hub's home", false: "a hub's member"}[w.home == here]]++
+}
+
+var hubFunctions = []truth.Function{truth.Builders, truth.Chef, truth.EFS}
+
+func (w *world) scheduledEvent() string {
+	return strings.NewReplacer(account, w.home.Account, region, w.home.Region).
+		Replace(envelope("aws.events", "Scheduled Event", ""))
+}
+
+// batch is what the function's handler does with messages.
+func (inv *invocation) batch(ctx context.Context, messages []queue.Message) []string {
+	if !inv.hub {
+		return inv.engine().Batch(ctx, messages)
+	}
+	home := inv.engine()
+	home.Address.Scope, home.Cleaner = inv.home, inv.cleanerIn(inv.home)
+	home.Ledger = home.Ledger.In(inv.home)
+	if inv.home != here {
+		home.Mode = cleanup.Enforce // a member's dry run is then the work of EnforceIn alone
+	}
+	router := engine.Router{Home: home, Scopes: scopes{inv}, Parallel: 1}
+	router.Cleaner = func(scope cleanup.Scope) (cleanup.Cleaner, error) { return inv.cleanerIn(scope), nil }
+	return router.Batch(ctx, messages)
+}
+
+func (inv *invocation) cleanerIn(scope cleanup.Scope) cleanup.Cleaner {
+	cleaner := inv.cleaner()
+	if scope == here {
+		return listing{watched{cleaner, inv}}
+	}
+	api := elsewhere{cloud{inv}, scope.Account == refusingAccount}
+	switch c := cleaner.(type) {
+	case *builder.Cleaner:
+		c.EC2 = api
+	case *chefnode.Cleaner:
+		c.EC2, c.Account, c.Region = api, scope.Account, scope.Region
+	case *filesystem.Cleaner:
+		c.EC2, c.EFS = api, api
+	}
+	return cleaner
+}
+
+// asAcknowledged shows the checker a hub's sweep where it reaches the history's scope, and not where it is dealt.
+func (inv *invocation) asAcknowledged(body string) string {
+	switch {
+	case !inv.hub:
+	case strings.Contains(body, "Scheduled Event"):
+		return `{"work":{"origin":"sweep"}}`
+	case inv.listed && strings.Contains(body, `"turn":`) && !strings.Contains(body, `"dealer":`) &&
+		event.ScopeOf([]byte(body)) == here:
+		return envelope("aws.events", "Scheduled Event", "")
+	}
+	return body
+}
+
+// listing notes when a sweep lists the history's scope. A turn that has been taken before lists nothing.
+type listing struct{ watched }
+
+func (c listing) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
+	c.inv.listed = true
+	return c.watched.List(ctx, facts, cursor)
+}
+
+// scopes is an organization, whose listing can fail like any call.
+type scopes struct{ *invocation }
+
+func (s scopes) Cover() cleanup.Cover {
+	return cleanup.Cover{Home: s.home, Organization: true, EnforceEverywhere: !s.truth.DryRun}
+}
+
+func (s scopes) All(ctx context.Context) (all []cleanup.Scope, err error) {
+	for _, a := range []string{account, hubAccount, refusingAccount} {
+		all = append(all, cleanup.Scope{Account: a, Region: region}, cleanup.Scope{Account: a, Region: otherRegion})
+	}
+	return all, s.Admit(ctx, s.home)
+}
+
+func (s scopes) Admit(ctx context.Context, _ cleanup.Scope) error {
+	return table(s).classified(ctx, reading("organizations", "ListAccounts"), func(truth.Call) error { return nil })
+}
+
+func (scopes) Config(cleanup.Scope) aws.Config { panic("the simulation's cleaners take no config") }
+
+// elsewhere is AWS in a scope that has nothing. A delete still reaches the history's scope, and so the checker.
+type elsewhere struct {
+	cloud
+	refuses bool
+}
+
+func emptyReply[Out any](ctx context.Context, e elsewhere, service string) (*Out, error) {
+	if e.refuses {
+		e.tally["a member that refuses the role"]++
+		return nil, &smithy.GenericAPIError{Code: "AccessDenied"}
+	}
+	return unless(e.call(ctx, reading(service, "a listing in another scope"), func(truth.Call) error { return nil }),
+		new(Out))
+}
+
+func (e elsewhere) DescribeInstances(
+	ctx context.Context, _ *ec2.DescribeInstancesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeInstancesOutput, error) {
+	return emptyReply[ec2.DescribeInstancesOutput](ctx, e, "ec2")
+}
+
+func (e elsewhere) DescribeImages(
+	ctx context.Context, _ *ec2.DescribeImagesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeImagesOutput, error) {
+	return emptyReply[ec2.DescribeImagesOutput](ctx, e, "ec2")
+}
+
+func (e elsewhere) DescribeFileSystems(
+	ctx context.Context, _ *efs.DescribeFileSystemsInput, _ ...func(*efs.Options),
+) (*efs.DescribeFileSystemsOutput, error) {
+	return emptyReply[efs.DescribeFileSystemsOutput](ctx, e, "efs")
+}
+
+func (e elsewhere) DescribeAccessPoints(
+	ctx context.Context, _ *efs.DescribeAccessPointsInput, _ ...func(*efs.Options),
+) (*efs.DescribeAccessPointsOutput, error) {
+	return emptyReply[efs.DescribeAccessPointsOutput](ctx, e, "efs")
+}
