@@ -31,6 +31,7 @@ type app struct {
 	flags struct {
 		stack, envVars, profile, region string
 		json, yes                       bool
+		scopes                          scopeFlags
 	}
 	loaded
 }
@@ -72,6 +73,18 @@ func (a *app) showAccount(ctx context.Context) error {
 
 // sameTarget is a sexton command for the account and stack that this one used, in whichever shell it is pasted.
 func (a *app) sameTarget(words ...string) string {
+	return a.sameStack(append(words, a.flags.scopes.words()...))
+}
+
+// inScope is sameTarget for a command about one of a hub's scopes.
+func (a *app) inScope(scope cleanup.Scope, words ...string) string {
+	if !a.isHub() || !scope.Plausible() {
+		return a.sameTarget(words...)
+	}
+	return a.sameStack(append(words, "--accounts", scope.Account, "--regions", scope.Region))
+}
+
+func (a *app) sameStack(words []string) string {
 	profile, region := a.profileInUse(), a.flags.region
 	if a.connection != nil && a.flags.envVars == "" {
 		region = a.connection.aws.Region

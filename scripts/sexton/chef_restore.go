@@ -23,6 +23,7 @@ const restoresAtOnce = 8
 type restoreOptions struct {
 	since        time.Time
 	organization string
+	scopes       scopeFlags
 }
 
 // restoreResult is one entry in the JSON of chef restore.
@@ -31,6 +32,8 @@ type restoreResult struct {
 	Organization string    `json:"organization,omitempty"`
 	Instance     string    `json:"instance,omitempty"`
 	Deleted      time.Time `json:"deleted,omitzero"`
+	// Scope is set in a hub.
+	cleanup.Scope
 	// Outcome is restored, present or failed.
 	Outcome  string   `json:"outcome"`
 	Detail   string   `json:"detail"`
@@ -74,6 +77,11 @@ func (a *app) chefRestore(ctx context.Context, args []string, options restoreOpt
 	if err != nil {
 		return err
 	}
+	a.warnOfScopeFlags(ctx)
+	if _, err := a.scopesOfARNs(ctx, args); err != nil {
+		return err
+	}
+	options.scopes = a.flags.scopes
 	s, store := functions[0].Settings, a.ledger(functions[0])
 	deletions, results, err := options.find(ctx, store, ids)
 	if err != nil {
@@ -133,7 +141,8 @@ func (o restoreOptions) find(
 			return nil, nil, err
 		}
 		history := slices.DeleteFunc(records.Found, func(d cleanup.Decision) bool {
-			return o.organization != "" && !namesOrganization(o.organization, d.Target.Organization)
+			return !o.scopes.pick(d.Scope) ||
+				o.organization != "" && !namesOrganization(o.organization, d.Target.Organization)
 		})
 		for _, why := range records.Unreadable {
 			failures = append(failures, restoreResult{Name: id, Outcome: restoreFailed,
@@ -155,7 +164,7 @@ func (o restoreOptions) find(
 			return nil, nil, err
 		}
 		for _, whole := range chefnode.Deletions(records.Found) {
-			if whole.Target == d.Target {
+			if whole.Target == d.Target && whole.Scope == d.Scope {
 				deletions[i] = whole
 			}
 		}
@@ -167,11 +176,16 @@ func (a *app) confirmRestore(ctx context.Context, deletions []chefnode.Deletion)
 	if !a.flags.yes {
 		table := a.log.Table("NODE", "INSTANCE", "DELETED", "ORGANIZATION")
 		for _, d := range deletions {
-			table.Row(d.Target.ID, d.Instance, cleanup.Stamp(d.Time), d.Target.Organization)
+			table.Row(a.named(d.Target.ID, d.Scope), d.Instance, cleanup.Stamp(d.Time), d.Target.Organization)
 		}
 		table.Print()
 		a.log.Line("")
 	}
+	scopes := make([]cleanup.Scope, len(deletions))
+	for i, d := range deletions {
+		scopes[i] = d.Scope
+	}
+	a.showTouched(scopes)
 	return a.confirm(ctx, "Restore %s? The old keys will work again.", terminal.Count(len(deletions), "node"))
 }
 
@@ -200,6 +214,9 @@ func (a *app) restoreAll(
 			Name: d.Target.ID, Organization: d.Target.Organization, Instance: d.Instance, Deleted: d.Time,
 			Commands: done[i].Commands,
 		}
+		if a.isHub() {
+			results[i].Scope = d.Scope
+		}
 		results[i].Outcome, results[i].Detail = describeRestore(done[i], errs[i])
 	}
 	return results
@@ -209,11 +226,14 @@ func (a *app) restoreAll(
 func (a *app) restoreOne(
 	ctx context.Context, cleaner *chefnode.Cleaner, store *ledger.Store, d chefnode.Deletion,
 ) (chefnode.Restoration, error) {
-	done, err := cleaner.Restore(ctx, store, d)
+	done, err := cleaner.Restore(ctx, store.In(d.Scope), d)
 	if !done.CreatedNode && !done.CreatedClient {
 		return done, err
 	}
 	act := ledger.Act{Function: chefnode.Function, Verb: ledger.Restored, Caller: a.connection.caller, Target: d.Target}
+	if a.isHub() {
+		act.Scope = d.Scope
+	}
 	if _, act.Detail = describeRestore(done, err); d.Instance != "" {
 		act.Related = []string{d.Instance}
 	}
@@ -256,7 +276,7 @@ func (a *app) printRestores(results []restoreResult) {
 	var commands []string
 	table := a.out.Table("NODE", "OUTCOME", "DETAIL", "ORGANIZATION")
 	for _, r := range results {
-		table.Row(r.Name, restoreStyles[r.Outcome].Of(r.Outcome), r.Detail, r.Organization)
+		table.Row(a.named(r.Name, r.Scope), restoreStyles[r.Outcome].Of(r.Outcome), r.Detail, r.Organization)
 		commands = append(commands, r.Commands...)
 	}
 	table.Print()

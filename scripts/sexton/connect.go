@@ -15,6 +15,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/stack"
+	"github.com/sexton/sexton/shared/clients/accounts"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/engine/function"
 )
@@ -27,7 +28,8 @@ type loadOption = func(*config.LoadOptions) error
 type loaded struct {
 	connection *connection
 	stack      *stack.Stack
-	// queues matches the stack's functions, once openQueues has run.
+	accounts   *accounts.Directory
+	// queues matches the stack's functions, once openQueues has run. Members' failed forwards follow.
 	queues []*deadletter.Queue
 }
 
@@ -142,6 +144,12 @@ func (a *app) loadStack(ctx context.Context) (*stack.Stack, error) {
 // loadStackOrDefaults is loadStack for previews. Where no stack was named and
 // the default one is missing or may not be read, it uses stack.Defaults.
 func (a *app) loadStackOrDefaults(ctx context.Context) (*stack.Stack, error) {
+	if a.flags.scopes.role != "" {
+		if a.flags.stack != "" || a.flags.envVars != "" {
+			return nil, usagef("--role is for a scan with no stack: a stack's members give you PREFIX-Operator")
+		}
+		return a.loadDefaults(ctx)
+	}
 	s, err := a.loadStack(ctx)
 	if err == nil || a.connection == nil || a.flags.stack != "" || a.flags.envVars != "" {
 		return s, err
@@ -155,8 +163,22 @@ func (a *app) loadStackOrDefaults(ctx context.Context) (*stack.Stack, error) {
 	default:
 		return nil, err
 	}
-	a.stack, err = stack.Defaults(a.catalog, a.connection.account, a.connection.aws.Region, a.getenv)
-	return a.stack, err
+	return a.loadDefaults(ctx)
+}
+
+// loadDefaults stands in for a stack that covers what the flags name.
+func (a *app) loadDefaults(ctx context.Context) (*stack.Stack, error) {
+	c, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if a.stack, err = stack.Defaults(a.catalog, c.account, c.aws.Region, a.flags.scopes.over(a.getenv)); err != nil {
+		return nil, err
+	}
+	if cover := a.stack.Cover(); a.flags.scopes.role == "" && (cover.Organization || len(cover.Accounts) > 0) {
+		return nil, usagef("with no stack, --accounts needs --role: the name of a role to assume in each other account")
+	}
+	return a.stack, nil
 }
 
 // functions returns the stack's functions, or only the one named.
@@ -178,7 +200,7 @@ func (a *app) functions(ctx context.Context, only cleanup.Function) ([]stack.Fun
 // build assembles one of the loaded stack's functions, with the operator's credentials.
 func (a *app) build(f stack.Function) (*function.Function, error) {
 	return function.New(function.Config{
-		Spec: f.Spec, Settings: f.Settings, AWS: a.connection.untuned,
+		Spec: f.Spec, Settings: f.Settings, AWS: a.connection.untuned, Scopes: a.directory(),
 		LambdaName: f.LambdaName, Log: io.Discard, Now: a.now,
 	})
 }

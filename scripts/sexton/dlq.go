@@ -21,7 +21,8 @@ func (a *app) dlqCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dlq",
 		Short: "List, replay and drop the events that Sexton gave up on",
-		Long: `These commands cover the dead-letter queues of all the functions.
+		Long: `These commands cover the dead-letter queues of all the functions, and in a hub
+the events that its members could not forward.
 
 An ID is that of a message, or of a resource that it is about. With IDs and
 flags together, a letter must match one of the IDs and all of the flags.`,
@@ -42,6 +43,7 @@ type selection struct {
 	reasons   []string
 	since     time.Time
 	all       bool
+	scopes    scopeFlags
 }
 
 // selecting completes a command that works on a selection.
@@ -54,7 +56,7 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 	cmd.Flags().BoolVar(&s.all, "all", false, "every letter")
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s.args = args
+		s.args, s.scopes = args, a.flags.scopes
 		for _, arg := range args {
 			s.ids = append(s.ids, a.bareID(arg))
 		}
@@ -77,7 +79,7 @@ func (a *app) bareID(text string) string {
 
 // narrowed reports whether anything but --all was given.
 func (s selection) narrowed() bool {
-	return len(s.ids) > 0 || s.only != "" || len(s.reasons) > 0 || !s.since.IsZero()
+	return len(s.ids) > 0 || s.only != "" || len(s.reasons) > 0 || !s.since.IsZero() || s.scopes.narrowed()
 }
 
 func (s selection) required() error {
@@ -91,7 +93,7 @@ func (s selection) picks(l deadletter.Letter) bool {
 	hasReason := func(reason string) bool { return strings.EqualFold(strings.TrimSpace(reason), string(l.Reason)) }
 	return (len(s.ids) == 0 || slices.ContainsFunc(s.ids, l.Names)) &&
 		(len(s.reasons) == 0 || slices.ContainsFunc(s.reasons, hasReason)) &&
-		(s.only == "" || s.only == l.Function) && !l.Sent.Before(s.since)
+		(s.only == "" || s.only == l.Function) && !l.Sent.Before(s.since) && s.scopes.pick(l.Scope)
 }
 
 // unmatched names an ID that picked nothing, which is likely a typing mistake.
@@ -112,7 +114,9 @@ func (a *app) openQueues(ctx context.Context, s selection) error {
 	for _, f := range a.stack.Functions {
 		a.queues = append(a.queues, deadletter.New(a.connection.aws, f.Spec, f.Settings))
 	}
-	return a.refuseForeignARNs(s.args)
+	a.warnOfScopeFlags(ctx)
+	_, err := a.scopesOfARNs(ctx, s.args)
+	return err
 }
 
 // letterList is the JSON of dlq list and dlq show.
@@ -139,15 +143,22 @@ func (a *app) readLetters(ctx context.Context, s selection, thorough bool) (lett
 			read[url], queues = true, append(queues, a.queues[i])
 		}
 	}
+	list := letterList{Letters: []deadletter.Letter{}}
+	if s.only == "" {
+		failed := a.openForwards(ctx, a.working())
+		queues, a.queues = append(queues, failed.queues...), append(a.queues, failed.queues...)
+		if list.err = failed.err; list.err != nil {
+			list.Unread = append(list.Unread, deadletter.Forward)
+		}
+	}
 	progress := a.log.Progress("Reading dead letters", 0)
 	contents := make([]deadletter.Contents, len(queues))
-	errs := fanout.Each(len(queues), queues, func(q *deadletter.Queue) (err error) {
+	errs := fanout.Each(scopesAtOnce, queues, func(q *deadletter.Queue) (err error) {
 		q.Progress, q.Thorough = progress.Add, thorough
 		contents[slices.Index(queues, q)], err = q.Read(ctx)
 		return err
 	})
 	progress.Done()
-	list := letterList{Letters: []deadletter.Letter{}}
 	for i, c := range contents {
 		picked := slices.DeleteFunc(c.Letters, func(l deadletter.Letter) bool { return !s.picks(l) })
 		list.Letters, list.Hidden = append(list.Letters, picked...), list.Hidden+c.Hidden
@@ -156,7 +167,7 @@ func (a *app) readLetters(ctx context.Context, s selection, thorough bool) (lett
 			list.err = errors.Join(list.err, fmt.Errorf("%s's dead letters could not be read: %w", name, errs[i]))
 		}
 	}
-	if len(list.Unread) == len(queues) {
+	if !slices.Contains(errs, nil) {
 		return letterList{}, list.err
 	}
 	if list.Hidden > 0 {

@@ -20,7 +20,7 @@ func (a *app) failureReasons() []string {
 	for _, spec := range a.catalog {
 		all = append(all, spec.Reasons...)
 	}
-	codes := []string{string(deadletter.Undelivered)}
+	codes := []string{string(deadletter.Undelivered), string(deadletter.NotForwarded)}
 	for _, reason := range all {
 		if reason.Outcome == cleanup.Failed {
 			codes = append(codes, string(reason.Code))
@@ -48,6 +48,8 @@ func (a *app) remedies(group []deadletter.Letter) []cleanup.Remedy {
 	switch reason := group[0].Reason; {
 	case reason == deadletter.Undelivered:
 		return []cleanup.Remedy{{Advice: "Check the work queue's policy with `sexton doctor`."}}
+	case reason == deadletter.NotForwarded:
+		return []cleanup.Remedy{{Advice: "The hub's bus must admit the account, and the member's rule needs its role."}}
 	case slices.Contains(aboutTheEvent, reason):
 		return []cleanup.Remedy{{Advice: "A replay would fail the same way. Find out what sent it.", Drop: true}}
 	default:
@@ -58,7 +60,10 @@ func (a *app) remedies(group []deadletter.Letter) []cleanup.Remedy {
 
 // adviser is nil for a cleaner that has no advice of its own.
 func (a *app) adviser(name cleanup.Function) cleanup.Adviser {
-	f, _ := a.stack.Function(name)
+	f, found := a.stack.Function(name)
+	if !found {
+		return nil
+	}
 	built, err := a.build(f)
 	if err != nil {
 		return nil
@@ -76,6 +81,9 @@ func (a *app) printNextStep(group []deadletter.Letter) {
 		}
 	}
 	words := []string{"dlq", "replay", "--function", string(l.Function), "--reason", string(l.Reason)}
+	if l.Function == deadletter.Forward {
+		words = slices.Delete(words, 2, 4)
+	}
 	if remedies[0].Drop {
 		words[1] = "drop"
 	}

@@ -34,10 +34,11 @@ func (a *app) replayFile(ctx context.Context, s selection, options replayOptions
 		load.add(l)
 		return errors.Join(spool.Add(l), ctx.Err())
 	}}
-	for i, f := range a.stack.Functions {
-		if f.Settings.Mode != cleanup.Off {
-			loader.Addresses = append(loader.Addresses, a.queues[i].Address)
-		}
+	for _, q := range a.working() {
+		loader.Addresses = append(loader.Addresses, q.Address)
+	}
+	if a.isHub() {
+		loader.Admit = func(scope cleanup.Scope) error { return a.directory().Admit(ctx, scope) }
 	}
 	text, err := textfile.Open(options.file, a.stdin)
 	if err != nil {

@@ -120,7 +120,8 @@ func (a *app) printRows(letters []deadletter.Letter) {
 		if target == "" || target == l.Resource {
 			target = "-"
 		}
-		table.Row(l.ID, cmp.Or(l.Resource, "-"), target, terminal.Span(a.now().Sub(l.Sent)), a.timeLeft(l.Expires))
+		resource := a.named(cmp.Or(l.Resource, "-"), l.Scope)
+		table.Row(l.ID, resource, target, terminal.Span(a.now().Sub(l.Sent)), a.timeLeft(l.Expires))
 	}
 	table.Print()
 }
@@ -151,7 +152,7 @@ func (a *app) printLetters(list letterList, s selection) {
 		table := a.out.Table()
 		for _, field := range [][2]string{
 			{"Message", l.ID}, {"Cause", cause(l)}, {"Detail", l.Detail}, {"Sender", string(l.Sender)},
-			{"Resource", l.Resource}, {"Target", l.Target}, {"Organization", l.Organization},
+			{"Resource", a.named(l.Resource, l.Scope)}, {"Target", l.Target}, {"Organization", l.Organization},
 			{"Sent", cleanup.Stamp(l.Sent)},
 			{"Expires", fmt.Sprintf("%s, in %s", cleanup.Stamp(l.Expires), a.timeLeft(l.Expires).Text)},
 		} {

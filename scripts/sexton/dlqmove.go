@@ -76,6 +76,7 @@ func (a *app) replay(ctx context.Context, s selection, load shipment, options re
 		})
 	}
 	load.summarize(a.log)
+	a.showTouched(load.scopes)
 	err := a.confirm(ctx, "Replay %s?", count)
 	if err != nil {
 		return err
@@ -115,6 +116,7 @@ func (a *app) checkModes(load shipment) error {
 			a.warn("%s is in dry-run: it will use these letters up and delete nothing.", name)
 		}
 	}
+	a.warnOfDryScopes(load)
 	return nil
 }
 
@@ -163,6 +165,7 @@ func (a *app) drop(ctx context.Context, s selection, file string) error {
 	load := shipmentOf(letters)
 	load.move = (*deadletter.Queue).Drop
 	load.summarize(a.log)
+	a.showTouched(load.scopes)
 	if err := a.confirm(ctx, "Drop %s, with a copy in %s?", count, report.File); err != nil {
 		return err
 	}

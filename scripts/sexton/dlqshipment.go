@@ -28,6 +28,7 @@ type shipment struct {
 
 	total  int
 	causes map[string]*causeCount
+	scopes []cleanup.Scope
 }
 
 type causeCount struct {
@@ -53,6 +54,9 @@ func (s *shipment) add(l deadletter.Letter) {
 	}
 	s.causes[key].letters++
 	s.total++
+	if !slices.Contains(s.scopes, l.Scope) {
+		s.scopes = append(s.scopes, l.Scope)
+	}
 }
 
 func (s *shipment) has(function cleanup.Function) bool {
@@ -82,7 +86,7 @@ func (a *app) ship(ctx context.Context, s shipment, label string, act ledger.Act
 	failed := make([]error, len(a.queues))
 	err = s.each(func(letters []deadletter.Letter) error {
 		for i, q := range a.queues {
-			if own := lettersOf(q.Address.Function, letters); len(own) > 0 && failed[i] == nil {
+			if own := lettersOf(q, letters); len(own) > 0 && failed[i] == nil {
 				q.Progress = progress.Add
 				var n int
 				n, failed[i] = a.recorded(ctx, act, own, func() (int, error) { return s.move(q, ctx, own) })
@@ -98,13 +102,19 @@ func (a *app) ship(ctx context.Context, s shipment, label string, act ledger.Act
 func (a *app) recorded(
 	ctx context.Context, act ledger.Act, letters []deadletter.Letter, move func() (int, error),
 ) (int, error) {
-	f, _ := a.stack.Function(letters[0].Function)
-	act.Function, act.Caller = f.Name, a.connection.caller
+	f, found := a.stack.Function(letters[0].Function)
+	if !found {
+		f = a.stack.Functions[0] // a forward is no one function's
+	}
+	act.Function, act.Caller = letters[0].Function, a.connection.caller
 	var acts []ledger.Act
 	for _, group := range byCause(letters) {
 		one := act
 		one.Detail = fmt.Sprintf("%s (%s)%s",
 			terminal.Count(len(group), "letter"), cmp.Or(group[0].Reason, "event"), act.Detail)
+		if a.isHub() && !slices.ContainsFunc(group, func(l deadletter.Letter) bool { return l.Scope != group[0].Scope }) {
+			one.Scope = group[0].Scope
+		}
 		for _, l := range group {
 			one.Related = append(one.Related, l.Resource, l.Instance, l.Target)
 		}
@@ -112,7 +122,7 @@ func (a *app) recorded(
 	}
 	if err := a.ledger(f).RecordActs(ctx, acts...); err != nil {
 		return 0, fmt.Errorf("%s's letters were left as they are, because the %s could not be recorded: %w",
-			f.Name, act.Verb, err)
+			act.Function, act.Verb, err)
 	}
 	n, err := move()
 	if n < len(letters) {
@@ -125,6 +135,6 @@ func (a *app) recorded(
 	return n, err
 }
 
-func lettersOf(function cleanup.Function, letters []deadletter.Letter) []deadletter.Letter {
-	return slices.DeleteFunc(slices.Clone(letters), func(l deadletter.Letter) bool { return l.Function != function })
+func lettersOf(q *deadletter.Queue, letters []deadletter.Letter) []deadletter.Letter {
+	return slices.DeleteFunc(slices.Clone(letters), func(l deadletter.Letter) bool { return !q.Holds(l) })
 }

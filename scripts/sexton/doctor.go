@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: `Doctor checks the table, the queues, the rules and the event source mappings.
 It then has each deployed function check itself, with its own role and network:
 each AWS service that it calls, and any other server that it cleans.
+In a hub it names each member whose role, rule or forwarding is broken.
 It sends, publishes and deletes nothing, and exits 1 if a check fails.`,
 		Example: "  sexton doctor\n  sexton doctor --function chef",
 		Args:    cobra.NoArgs,
@@ -48,6 +50,9 @@ func (a *app) doctor(ctx context.Context, only cleanup.Function) error {
 		return err
 	}
 	if err := a.showAccount(ctx); err != nil {
+		return err
+	}
+	if err := a.checkScopeFlags(ctx); err != nil {
 		return err
 	}
 	patient := *a.stack
@@ -67,6 +72,11 @@ func (a *app) doctor(ctx context.Context, only cleanup.Function) error {
 	if report.Checks, err = doctor.New(a.connection.untuned, local).Examine(ctx, &patient); err != nil {
 		return err
 	}
+	report.Checks = slices.DeleteFunc(append(report.Checks, a.examineMembers(ctx)...), func(check doctor.Finding) bool {
+		flags := a.flags.scopes
+		flags.regions = nil // a role is an account's, and the members were chosen by both flags
+		return check.Account != "" && !flags.pick(check.Scope)
+	})
 	tally := map[cleanup.HealthState]int{}
 	for _, check := range report.Checks {
 		tally[check.State]++
@@ -83,19 +93,33 @@ func (a *app) doctor(ctx context.Context, only cleanup.Function) error {
 	return err
 }
 
+func (a *app) examineMembers(ctx context.Context) []doctor.Finding {
+	scopes, err := a.coveredScopes(ctx)
+	if err != nil {
+		return []doctor.Finding{{Health: cleanup.Probe("members", err, "", "You need organizations:ListAccounts.")}}
+	}
+	return doctor.ExamineMembers(ctx, a.stack, a.directory(), scopes)
+}
+
+// checkName says which member a check is of, if it is of one.
+func checkName(check doctor.Finding) string {
+	return strings.TrimSpace(check.Name + " " + strings.Trim(check.Path(), "/"))
+}
+
 // printChecks puts each fix after the table, where its commands can be copied whole.
 func (a *app) printChecks(checks []doctor.Finding) {
 	a.out.Line("")
 	table := a.out.Table("FUNCTION", "CHECK", "STATE", "DETAIL")
 	for _, check := range checks {
-		table.Row(cmp.Or(check.Function, "all"), check.Name, healthStyles[check.State].Of(string(check.State)), check.Detail)
+		table.Row(cmp.Or(check.Function, "all"), checkName(check),
+			healthStyles[check.State].Of(string(check.State)), check.Detail)
 	}
 	table.Print()
 	for _, check := range checks {
 		if check.State != cleanup.Healthy {
 			a.out.Line("")
-			a.out.Line("%s %s",
-				healthStyles[check.State].Of(string(check.State)+":"), strings.TrimSpace(string(check.Function)+" "+check.Name))
+			a.out.Line("%s %s", healthStyles[check.State].Of(string(check.State)+":"),
+				strings.TrimSpace(string(check.Function)+" "+checkName(check)))
 			indented(a.out, strings.Split(check.Fix, "\n"))
 		}
 	}

@@ -22,7 +22,8 @@ func (a *app) follow(ctx context.Context, jobs []job, timeout time.Duration) []c
 		Waiting: func(d cleanup.Decision) {
 			if key := fmt.Sprint(d.Target, d.Reason); !announced[key] && len(announced) < waitsShown {
 				announced[key] = true
-				a.log.Line("%s: %s (%s): %s", targetName(d.Target), styledOutcome(d.Outcome), d.Reason, d.Detail)
+				a.log.Line("%s: %s (%s): %s", a.named(targetName(d.Target), d.Scope),
+					styledOutcome(d.Outcome), d.Reason, d.Detail)
 			}
 		},
 		Unrecorded: func(err error) { a.log.Line("%s %s", terminal.Yellow.Of("warning:"), err) },
@@ -32,7 +33,7 @@ func (a *app) follow(ctx context.Context, jobs []job, timeout time.Duration) []c
 	}
 	followed := make([]engine.Job, len(jobs))
 	for i, j := range jobs {
-		followed[i] = engine.Job{Engine: j.function.Engine, Work: j.work}
+		followed[i] = engine.Job{Engine: j.engine, Work: j.work}
 	}
 	return follower.Follow(ctx, followed...)
 }

@@ -100,8 +100,13 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := a.refuseForeignARNs(options.args); err != nil {
+	given, err := a.scopesOfARNs(ctx, options.args)
+	if err != nil {
 		return err
+	}
+	a.warnOfScopeFlags(ctx)
+	outside := func(scope cleanup.Scope) bool {
+		return scope.Plausible() && (!a.flags.scopes.pick(scope) || !scope.Within(given[options.id]))
 	}
 	query := ledger.Query{ID: options.id, Since: options.since, Until: options.until}
 	decisions, err := readLedgers(ctx, a, functions, query, (*ledger.Store).Decisions)
@@ -112,6 +117,8 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 	if err != nil {
 		return err
 	}
+	decisions.Found = slices.DeleteFunc(decisions.Found, func(d cleanup.Decision) bool { return outside(d.Scope) })
+	acts.Found = slices.DeleteFunc(acts.Found, func(act ledger.Act) bool { return outside(act.Scope) })
 	slices.SortStableFunc(decisions.Found, func(a, b cleanup.Decision) int { return a.Time.Compare(b.Time) })
 	slices.SortStableFunc(acts.Found, func(a, b ledger.Act) int { return a.Time.Compare(b.Time) })
 	unreadable := slices.Concat(decisions.Unreadable, acts.Unreadable)

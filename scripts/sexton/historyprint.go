@@ -15,12 +15,19 @@ import (
 type row struct {
 	time        time.Time
 	target      string
+	scope       cleanup.Scope
 	outcome     terminal.Styled
 	reason, who string
 	// done says what was changed, and why says on what proof.
 	done, why string
 	// decision is nil for an act.
 	decision *cleanup.Decision
+}
+
+// scoped tells namesakes in a hub's scopes apart.
+type scoped struct {
+	scope  cleanup.Scope
+	target cleanup.Ref
 }
 
 var pastTense = map[string]string{
@@ -35,15 +42,15 @@ func past[T ~string](verb T) string { return cmp.Or(pastTense[string(verb)], str
 // the target is gone, while the announcement has the steps and the proof.
 func joinDeletions(decisions []cleanup.Decision) []cleanup.Decision {
 	var joined []cleanup.Decision
-	announced := map[cleanup.Ref][]int{}
+	announced := map[scoped][]int{}
 	overtaken := map[int]bool{}
 	for _, d := range decisions {
-		switch {
+		switch key := (scoped{d.Scope, d.Target}); {
 		case d.Reason == cleanup.Deleting:
-			announced[d.Target] = append(announced[d.Target], len(joined))
+			announced[key] = append(announced[key], len(joined))
 		case d.Outcome == cleanup.Cleaned:
 			var earlier []cleanup.Decision
-			for _, i := range announced[d.Target] {
+			for _, i := range announced[key] {
 				// A name can pass to another instance, whose deletion is another story.
 				if id := joined[i].Instance; id == d.Instance || id == "" || d.Instance == "" {
 					earlier, overtaken[i] = append(earlier, joined[i]), true
@@ -52,7 +59,7 @@ func joinDeletions(decisions []cleanup.Decision) []cleanup.Decision {
 			d = concluding(earlier, d)
 			fallthrough
 		case d.Outcome == cleanup.Kept:
-			delete(announced, d.Target)
+			delete(announced, key)
 		}
 		joined = append(joined, d)
 	}
@@ -96,7 +103,7 @@ func distinct[T comparable](items []T) []T {
 func decisionRow(d cleanup.Decision) row {
 	r := row{
 		time: d.Time, target: targetName(d.Target), outcome: styledOutcome(d.Outcome), reason: string(d.Reason),
-		who: cmp.Or(d.Caller, string(d.Origin)), why: d.Detail, decision: &d,
+		scope: d.Scope, who: cmp.Or(d.Caller, string(d.Origin)), why: d.Detail, decision: &d,
 	}
 	if d.Name != "" && d.Name != d.Target.ID {
 		r.target += " (" + d.Name + ")"
@@ -133,7 +140,7 @@ func changesMade(d cleanup.Decision) string {
 func actRow(act ledger.Act) row {
 	r := row{
 		time: act.Time, target: string(act.Function), outcome: terminal.Cyan.Of(past(act.Verb)), reason: "-",
-		who: act.Caller, why: act.Detail,
+		scope: act.Scope, who: act.Caller, why: act.Detail,
 	}
 	if act.Target.ID != "" {
 		r.target = targetName(act.Target)
@@ -151,7 +158,7 @@ func (a *app) printHistory(rows []row) {
 		if r.done != "" {
 			detail = r.done + ": " + r.why
 		}
-		table.Row(cleanup.Stamp(r.time), r.target, r.outcome, r.reason, withoutAccount(r.who), detail)
+		table.Row(cleanup.Stamp(r.time), a.named(r.target, r.scope), r.outcome, r.reason, withoutAccount(r.who), detail)
 	}
 	table.Print()
 }
@@ -161,7 +168,7 @@ func (a *app) printStory(rows []row) {
 		if i > 0 {
 			a.out.Line("")
 		}
-		if r.decision == nil {
+		if r.target = a.named(r.target, r.scope); r.decision == nil {
 			a.out.Line("%s  %s: %s\n  By %s\n  %s", cleanup.Stamp(r.time), terminal.Bold.Of(r.target), r.outcome, r.who, r.why)
 			continue
 		}

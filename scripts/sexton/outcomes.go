@@ -31,7 +31,7 @@ func (a *app) withoutOvertaken(decisions []cleanup.Decision) []cleanup.Decision 
 func (a *app) printOutcomes(decisions []cleanup.Decision) {
 	table := a.out.Table("TARGET", "FUNCTION", "OUTCOME", "REASON", "DETAIL")
 	for _, d := range decisions {
-		table.Row(targetName(d.Target), d.Function, styledOutcome(d.Outcome), d.Reason, d.Detail)
+		table.Row(a.named(targetName(d.Target), d.Scope), d.Function, styledOutcome(d.Outcome), d.Reason, d.Detail)
 	}
 	table.Print()
 }

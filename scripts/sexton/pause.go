@@ -51,6 +51,9 @@ func (a *app) switching(paused bool, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := a.showWholeStack(paused); err != nil {
+			return err
+		}
 		if paused {
 			err = a.showAccount(ctx)
 		} else {
@@ -62,6 +65,21 @@ func (a *app) switching(paused bool, cmd *cobra.Command) *cobra.Command {
 		return a.setPause(ctx, functions, paused)
 	}
 	return cmd
+}
+
+// showWholeStack says that the pause cannot be narrowed. In an emergency, too wide a pause is better than none.
+func (a *app) showWholeStack(pausing bool) error {
+	const whole = "the pause belongs to the whole stack, so --accounts and --regions cannot narrow it"
+	switch narrowed := a.flags.scopes.narrowed(); {
+	case narrowed && !pausing:
+		return usagef("%s: leave them out to resume everywhere", whole)
+	case narrowed:
+		a.warn("%s. To hold back one account alone, take it out of EnforceIn.", whole)
+	}
+	if a.isHub() {
+		a.log.Line("This touches %s.", describeCover(a.stack.Cover()))
+	}
+	return nil
 }
 
 // confirmResume shows whose pause would be lifted, and returns the functions that are paused.

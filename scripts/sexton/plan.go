@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -29,6 +31,7 @@ decided; --verbose lists the other guards.
 		Example: `  sexton plan
   sexton plan --chef-url https://chef.example.com/organizations/acme --chef-client me --chef-key me.pem
   sexton plan --out plan.jsonl --html plan.html
+  sexton plan --accounts organization --regions us-east-1,eu-west-1 --role ReadOnly
   sexton plan i-0123456789abcdef0 --verbose
   sexton plan web-1 client:web-2 --force --organization acme`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -45,6 +48,13 @@ decided; --verbose lists the other guards.
 	a.narrowingFlags(cmd, &options.narrowing)
 	cmd.Flags().BoolVarP(&options.verbose, "verbose", "v", false, "with IDs, list every guard and every step")
 	cmd.Flags().BoolVar(&options.force, "force", false, "show what run --force would do")
+	cmd.Flags().Func("role", "use no stack, and assume the role of this `name` in the other accounts",
+		func(text string) error {
+			if a.flags.scopes.role = strings.Trim(text, " /"); strings.Contains(text, ":") {
+				return errors.New("want a role's name, not its ARN")
+			}
+			return notEmpty(a.flags.scopes.role)
+		})
 	options.scan.addTo(cmd)
 	return cmd
 }

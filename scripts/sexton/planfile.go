@@ -2,23 +2,25 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unique"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
 
 // planned is what is kept of a plan file: the lines that the flags leave, and their counts.
 type planned struct {
-	lines     []planLine
-	kinds     map[cleanup.Kind]int
-	functions map[cleanup.Function]int
-	forced    int
+	lines  []planLine
+	kinds  map[cleanup.Kind]int
+	forced int
 	// organizations are those that --organization could mean.
 	organizations []string
 }
@@ -39,6 +41,7 @@ type planPlace struct {
 	function     cleanup.Function
 	kind         cleanup.Kind
 	organization string
+	scope        cleanup.Scope
 }
 
 // runPlan takes the entries of a plan file through every guard again. The file
@@ -76,7 +79,7 @@ func (a *app) runPlan(ctx context.Context, args []string, options runOptions) er
 }
 
 func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error) {
-	plan := planned{functions: map[cleanup.Function]int{}, kinds: map[cleanup.Kind]int{}}
+	plan := planned{kinds: map[cleanup.Kind]int{}}
 	text, err := textfile.Open(options.plan, a.stdin)
 	if err != nil {
 		return plan, err
@@ -86,15 +89,27 @@ func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error)
 	if err != nil {
 		return plan, err
 	}
+	admit := scan.Only(cleanup.Scope{Account: c.account, Region: c.aws.Region})
+	// A stack that cannot be loaded is reported once the file is known to be good.
+	if _, err := a.loadStack(ctx); err == nil {
+		if err := a.checkScopeFlags(ctx); err != nil {
+			return plan, err
+		}
+	} else if errors.Is(err, stack.ErrNotFound) {
+		admit = func(cleanup.Scope) error { return nil }
+	}
+	if a.isHub() {
+		admit = func(scope cleanup.Scope) error { return a.directory().Admit(ctx, scope) }
+	}
 	seen := map[planTarget]bool{}
-	err = scan.ReadPlan(text, a.catalog, cleanup.Scope{Account: c.account, Region: c.aws.Region}, func(e scan.Entry) {
-		target := planTarget{unique.Make(planPlace{e.Function, e.Kind, e.Organization}), e.ID}
-		if seen[target] || !options.keeps(e.Function, e.Target(), e.Name) {
+	err = scan.ReadPlan(text, a.catalog, admit, func(e scan.Entry) {
+		target := planTarget{unique.Make(planPlace{e.Function, e.Kind, e.Organization, e.Scope}), e.ID}
+		if seen[target] || !a.flags.scopes.pick(e.Scope) || !options.keeps(e.Function, e.Target(), e.Name) {
 			return
 		}
 		seen[target], plan.lines = true, append(plan.lines, planLine{target, e.Instance, e.Force})
 		plan.kinds[e.Kind]++
-		if plan.functions[e.Function]++; e.Force {
+		if e.Force {
 			plan.forced++
 		}
 		if options.organization != "" && !slices.Contains(plan.organizations, e.Organization) {
@@ -109,11 +124,11 @@ func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error)
 
 // work asks for a function's lines to be proven again. It names the instance that
 // was reviewed, so a name that has passed to another machine since is kept.
-func (p planned) work(function cleanup.Function, caller string) []cleanup.Work {
-	work := make([]cleanup.Work, 0, p.functions[function])
+func (p planned) work(function cleanup.Function, caller string) map[cleanup.Scope][]cleanup.Work {
+	work := map[cleanup.Scope][]cleanup.Work{}
 	for _, line := range p.lines {
 		if place := line.place.Value(); place.function == function {
-			work = append(work, cleanup.Work{
+			work[place.scope] = append(work[place.scope], cleanup.Work{
 				Ref:      cleanup.Ref{Kind: place.kind, ID: line.id, Organization: place.organization},
 				Instance: line.instance, Origin: cleanup.FromOperator, Force: line.force, Caller: caller,
 			})
@@ -136,15 +151,26 @@ func (a *app) assignPlanned(ctx context.Context, plan planned) ([]job, error) {
 		}
 		f, deployed := s.Function(name)
 		if !deployed || f.Settings.Mode == cleanup.Off {
-			return nil, a.untaken(work[0].Ref, name)
+			return nil, a.untaken(slices.Collect(maps.Values(work))[0][0].Ref, name)
 		}
-		built, err := a.build(f)
+		home, err := a.homeJob(f)
 		if err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, job{function: built, work: work})
+		split, err := home.split(ctx, work)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, split...)
 	}
-	return jobs, nil
+	if plan.forced == 0 || !a.isHub() {
+		return jobs, nil
+	}
+	chosen, err := a.scopes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return jobs, (&placer{app: a, chosen: chosen}).refuseMisplaced(ctx, jobs)
 }
 
 // narrowForce takes force from each line for which a scan would no longer offer it. The
@@ -161,7 +187,7 @@ func (a *app) narrowForce(ctx context.Context, jobs []job) {
 					lines, unforced = append(lines, &batch[i]), append(unforced, w)
 				}
 			}
-			for i, result := range j.function.Engine.Preview(ctx, unforced) {
+			for i, result := range j.engine.Preview(ctx, unforced) {
 				held := slices.ContainsFunc(result.Decisions, func(d cleanup.Decision) bool { return !d.Forcible() })
 				if lines[i].Force = !held && result.Err == nil; lines[i].Force {
 					forced++

@@ -17,7 +17,7 @@ func preview(ctx context.Context, jobs []job) iter.Seq[cleanup.Decision] {
 	return func(yield func(cleanup.Decision) bool) {
 		for _, j := range jobs {
 			for work := range slices.Chunk(j.work, previewBatch) {
-				for _, result := range j.function.Engine.Preview(ctx, work) {
+				for _, result := range j.engine.Preview(ctx, work) {
 					for _, d := range result.Decisions {
 						if !yield(d) {
 							return
@@ -44,7 +44,8 @@ func (a *app) explain(p terminal.Printer, d cleanup.Decision, verbose bool) {
 	if d.Name != "" && d.Name != d.Target.ID {
 		name += " (" + d.Name + ")"
 	}
-	p.Line("%s: %s (%s), by %s", terminal.Bold.Of(name), styledOutcome(d.Outcome), d.Reason, d.Function)
+	p.Line("%s: %s (%s), by %s", terminal.Bold.Of(a.named(name, d.Scope)),
+		styledOutcome(d.Outcome), d.Reason, d.Function)
 	switch {
 	case d.Outcome != cleanup.Waiting:
 	case len(d.Outlook) > 0:
@@ -107,7 +108,7 @@ func (a *app) forceHint(d cleanup.Decision) string {
 	if d.Outcome != cleanup.Kept || d.Forced || !d.Forcible() || !spec.Takes(d.Target.Kind) {
 		return ""
 	}
-	return "If you know that it is dead: " + a.sameTarget(scan.ForceArguments(spec, d.Target)...)
+	return "If you know that it is dead: " + a.inScope(d.Scope, scan.ForceArguments(spec, d.Target)...)
 }
 
 // foretell shows all that a run would do, and returns how many of its steps cannot be undone.

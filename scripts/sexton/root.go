@@ -55,6 +55,7 @@ deployed stack or from an env-vars file.`,
 	flags.StringVar(&a.flags.region, "region", "", "`name` of the AWS region")
 	flags.BoolVar(&a.flags.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.flags.yes, "yes", "y", false, "make changes without asking")
+	a.flags.scopes.addTo(flags)
 	root.MarkFlagsMutuallyExclusive("stack", "env-vars")
 
 	root.AddCommand(a.planCommand())

@@ -74,8 +74,17 @@ func (a *app) runJobs(ctx context.Context, jobs []job, options runOptions, what 
 	if options.force {
 		question += " with --force"
 	}
-	if slices.ContainsFunc(jobs, func(j job) bool { return j.function.Engine.Mode != cleanup.Enforce }) {
+	var touched, dry []cleanup.Scope
+	for _, j := range jobs {
+		if touched = append(touched, j.engine.Address.Scope); j.engine.Mode != cleanup.Enforce {
+			dry = append(dry, j.engine.Address.Scope)
+		}
+	}
+	switch {
+	case slices.ContainsFunc(jobs, func(j job) bool { return j.router.Home.Mode != cleanup.Enforce }):
 		question += ", and really delete although the stack is in dry-run"
+	case len(dry) > 0:
+		question += ", and really delete although " + someScopes(distinct(dry)) + " in dry-run"
 	}
 	question += "?"
 	if !a.flags.yes {
@@ -83,11 +92,12 @@ func (a *app) runJobs(ctx context.Context, jobs []job, options runOptions, what 
 			question += " " + terminal.Count(n, "step") + " cannot be undone."
 		}
 	}
+	a.showTouched(touched)
 	if err := a.confirm(ctx, "%s", question); err != nil {
 		return err
 	}
 	for _, j := range jobs {
-		j.function.Engine.Mode = cleanup.Enforce
+		j.engine.Mode = cleanup.Enforce
 	}
 	decisions := a.withoutOvertaken(a.follow(ctx, jobs, options.timeout))
 	if err := a.print(listOf(decisions), func() { a.printOutcomes(decisions) }); err != nil {

@@ -115,8 +115,8 @@ func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, er
 	}
 	config := scan.Config{
 		Scope: cleanup.Scope{Account: s.Account, Region: s.Region}, AWS: a.connection.untuned, Now: a.now,
-		Settings: map[cleanup.Function]settings.Settings{}, Command: a.scanCommand, Wants: plan.keeps, Force: plan.force,
-		Named: plan.only != "",
+		Settings: map[cleanup.Function]settings.Settings{}, Wants: plan.keeps, Force: plan.force, Named: plan.only != "",
+		Command: func(words ...string) string { return a.scanCommand(s.Cover().Home, words...) },
 	}
 	for _, spec := range a.catalog {
 		if plan.only == "" || plan.only == spec.Function {
@@ -130,21 +130,33 @@ func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, er
 	for _, f := range s.Functions {
 		config.Settings[f.Name] = f.Settings
 	}
+	scopes, err := a.scopes(ctx)
+	if err != nil {
+		return scan.Config{}, err
+	}
+	if a.isHub() {
+		config.Hub = &scan.Hub{Cover: s.Cover(), Role: a.role(), Scopes: scopes, Command: a.scanCommand}
+	}
 	options.credentials.applyTo(ctx, a, &config)
 	return config, nil
 }
 
 // scanCommand aims a finding's command at what was scanned.
-func (a *app) scanCommand(words ...string) string {
+func (a *app) scanCommand(scope cleanup.Scope, words ...string) string {
 	switch words[0] {
 	case "sexton":
-		return a.sameTarget(words[1:]...)
+		return a.inScope(scope, words[1:]...)
 	case "aws":
-		if profile := a.profileInUse(); profile != "" {
+		abroad := scope.Account != a.stack.Account
+		if profile := a.profileInUse(); profile != "" && !abroad {
 			words = append(words, "--profile", profile)
 		}
 		if file := a.connection.file; file != nil && file.Endpoint != "" {
 			words = append(words, "--endpoint-url", file.Endpoint)
+		}
+		if abroad {
+			// The shell refuses this until the variable is set, so it cannot run in the wrong account.
+			return terminal.Command(words...) + ` --profile "${PROFILE_` + scope.Account + `:?}"`
 		}
 	}
 	return terminal.Command(words...)

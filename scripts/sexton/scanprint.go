@@ -40,14 +40,18 @@ func (a *app) printScan(r scan.Report, plan planOptions) {
 		printGroup(a.out, r, g, options.all)
 	}
 	a.out.Line("")
-	a.out.Line("%s account %s, region %s", terminal.Bold.Of("SCANNED"), r.Account, r.Region)
+	extent := "account " + r.Account + ", region " + r.Region
+	if len(r.Scopes) > 0 {
+		extent = r.Extent()
+	}
+	a.out.Line("%s %s", terminal.Bold.Of("SCANNED"), extent)
 	printParts(a.out, r.Parts)
 	printGaps(a.out, r.Gaps())
 	a.out.Line("")
 	if elsewhere != "" {
 		a.out.Line("%s", elsewhere)
 	}
-	a.out.Line("%s Nothing was changed.", terminal.Bold.Of(scanSummary(r, plan.narrowing != narrowing{})))
+	a.out.Line("%s Nothing was changed.", terminal.Bold.Of(scanSummary(r, plan.narrowing != narrowing{} || a.flags.scopes.narrowed())))
 	a.printNextSteps(r, options)
 }
 
@@ -66,6 +70,9 @@ func printGroup(p terminal.Printer, r scan.Report, g scan.Group, all bool) {
 		cells := []any{findingName(f, several), f.Detail}
 		if shared == "" {
 			cells[1] = f.Detail + afterColon(actionOf(f))
+		}
+		if len(r.Scopes) > 0 {
+			cells = slices.Insert(cells, 1, any(terminal.Dim.Of(strings.Trim(f.Path(), "/"))))
 		}
 		if dated {
 			cells = slices.Insert(cells, 1, any(terminal.Dim.Of(cmp.Or(r.Age(f), "-"))))
@@ -188,7 +195,10 @@ func (a *app) printNextSteps(r scan.Report, options scanOptions) {
 	if forced > 0 {
 		run = append(run, "--force")
 	}
-	stackless := a.stack.Name == ""
+	stackless, deploy := a.stack.Name == "", "make deploy"
+	if a.isHub() {
+		deploy = "one stack for all, as in docs/hub.md"
+	}
 	steps := append(options.credentials.nextSteps(r), []nextStep{
 		{len(r.Gaps()) > 0, "Scan the rest", "fix what is reported above, and run this again"},
 		{!options.all && slices.ContainsFunc(r.Groups, func(g scan.Group) bool { return g.Count > 1 }),
@@ -204,7 +214,7 @@ func (a *app) printNextSteps(r scan.Report, options scanOptions) {
 			forced > 0 && options.out != "",
 			"Check what is forced", terminal.Count(forced, "line") + ` with "force":true would go with no proof of death`,
 		},
-		{stackless, "Deploy Sexton", "make deploy; it starts in dry-run, and `sexton run` needs its ledger"},
+		{stackless, "Deploy Sexton", deploy + "; it starts in dry-run, and `sexton run` needs its ledger"},
 		{going > 0 && options.out != "", "Act on the list", a.sameTarget(run...)},
 	}...)
 	if steps = slices.DeleteFunc(steps, func(s nextStep) bool { return !s.applies }); len(steps) == 0 {

@@ -23,6 +23,17 @@ type statusReport struct {
 	Account   string            `json:"account"`
 	Region    string            `json:"region"`
 	Functions []*functionStatus `json:"functions"`
+	Hub       *hubStatus        `json:"hub,omitempty"`
+}
+
+// hubStatus is about the scopes that the flags leave.
+type hubStatus struct {
+	Scopes []cleanup.Scope `json:"scopes"`
+	// DryRun lists those outside EnforceIn.
+	DryRun []cleanup.Scope `json:"dryRun"`
+	// NotForwarded counts the events that members could not send. Unread means that some could not be asked.
+	NotForwarded int  `json:"notForwarded"`
+	Unread       bool `json:"unread,omitempty"`
 }
 
 type functionStatus struct {
@@ -63,7 +74,15 @@ func (a *app) status(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfScopeFlags(ctx)
+	decisions.Found = slices.DeleteFunc(decisions.Found, func(d cleanup.Decision) bool {
+		return !a.flags.scopes.pick(d.Scope)
+	})
 	report := statusReport{Stack: s.Name, Account: s.Account, Region: s.Region}
+	var hubErr error
+	if a.isHub() {
+		report.Hub, hubErr = a.readHub(ctx)
+	}
 	var reads []statusRead
 	progress := a.log.Progress("Reading dead letters", 0)
 	for _, f := range s.Functions {
@@ -81,7 +100,7 @@ func (a *app) status(ctx context.Context) error {
 		reads = append(reads,
 			statusRead{status, "controls", func() error { return a.readControls(ctx, f, status) }},
 			statusRead{status, "queue", func() (err error) { status.Queue, err = q.WorkDepth(ctx); return err }},
-			statusRead{status, "deadLetters", func() error { return readDeadLetters(ctx, q, status) }})
+			statusRead{status, "deadLetters", func() error { return a.readDeadLetters(ctx, q, status) }})
 	}
 	errs := fanout.Each(len(reads), reads, func(r statusRead) error { return r.read() })
 	if progress.Done(); ctx.Err() != nil {
@@ -92,7 +111,40 @@ func (a *app) status(ctx context.Context) error {
 			r.status.Unread, errs[i] = append(r.status.Unread, r.part), fmt.Errorf("%s: %w", r.status.Function, errs[i])
 		}
 	}
-	return errors.Join(append(errs, leftOut(decisions.Unreadable), a.print(report, func() { a.printStatus(report) }))...)
+	errs = append(errs, hubErr, leftOut(decisions.Unreadable))
+	return errors.Join(append(errs, a.print(report, func() { a.printStatus(report) }))...)
+}
+
+func (a *app) readHub(ctx context.Context) (*hubStatus, error) {
+	scopes, err := a.coveredScopes(ctx)
+	hub := &hubStatus{Scopes: append([]cleanup.Scope{}, scopes...), DryRun: []cleanup.Scope{}, Unread: true}
+	if err != nil {
+		return hub, err
+	}
+	for _, scope := range scopes {
+		if a.stack.Cover().ModeIn(scope, cleanup.Enforce) != cleanup.Enforce {
+			hub.DryRun = append(hub.DryRun, scope)
+		}
+	}
+	failed := a.openForwards(ctx, nil)
+	hub.NotForwarded, hub.Unread = failed.letters, failed.err != nil
+	return hub, failed.err
+}
+
+func (a *app) printHub(hub *hubStatus) {
+	a.out.Line("It covers %s.", describeCover(a.stack.Cover()))
+	if a.flags.scopes.narrowed() {
+		a.out.Line("Dead letters and the last day are those of %s. Queues and caps are the whole stack's.",
+			terminal.Count(len(hub.Scopes), "scope"))
+	}
+	if len(hub.DryRun) > 0 {
+		a.out.Line("%s outside EnforceIn, and so in dry-run.", someScopes(hub.DryRun))
+	}
+	if hub.NotForwarded > 0 {
+		a.out.Line("%s did not reach the hub: see `sexton dlq list`.",
+			terminal.Red.Of(terminal.Count(hub.NotForwarded, "event")))
+	}
+	a.out.Line("")
 }
 
 // statusRead fills in one part of a function's status. One that fails hides no other.
@@ -116,16 +168,17 @@ func tally(function cleanup.Function, decisions []cleanup.Decision) map[cleanup.
 	for _, outcome := range recordedOutcomes {
 		counts[cleanup.Outcome(outcome)] = 0
 	}
-	counted := map[cleanup.Ref]bool{}
+	counted := map[scoped]bool{}
 	for _, d := range slices.Backward(decisions) {
-		if d.Function != function || counted[d.Target] {
+		if d.Function != function || counted[scoped{d.Scope, d.Target}] {
 			continue
 		}
 		counts[d.Outcome]++
 		// Work that fails or waits before its target is known is recorded under its instance, or under a bare name.
-		counted[d.Target], counted[cleanup.Ref{Kind: d.Target.Kind, ID: d.Target.ID}] = true, true
+		bare := cleanup.Ref{Kind: d.Target.Kind, ID: d.Target.ID}
+		counted[scoped{d.Scope, d.Target}], counted[scoped{d.Scope, bare}] = true, true
 		for _, id := range append([]string{d.Instance}, d.Owners...) {
-			counted[cleanup.Ref{Kind: cleanup.Instance, ID: id}] = true
+			counted[scoped{d.Scope, cleanup.Ref{Kind: cleanup.Instance, ID: id}}] = true
 		}
 	}
 	return counts
@@ -144,8 +197,11 @@ func (a *app) readControls(ctx context.Context, f stack.Function, status *functi
 	return err
 }
 
-func readDeadLetters(ctx context.Context, q *deadletter.Queue, status *functionStatus) error {
+func (a *app) readDeadLetters(ctx context.Context, q *deadletter.Queue, status *functionStatus) error {
 	contents, err := q.Read(ctx)
+	contents.Letters = slices.DeleteFunc(contents.Letters, func(l deadletter.Letter) bool {
+		return !a.flags.scopes.pick(l.Scope)
+	})
 	status.DeadLetters = len(contents.Letters) + contents.Hidden
 	if len(contents.Letters) > 0 {
 		status.OldestDeadLetter, status.FirstExpiry = contents.Letters[0].Sent, contents.Letters[0].Expires
@@ -155,6 +211,9 @@ func readDeadLetters(ctx context.Context, q *deadletter.Queue, status *functionS
 
 func (a *app) printStatus(report statusReport) {
 	a.out.Line("%s, account %s, region %s\n", terminal.Bold.Of(report.Stack), report.Account, report.Region)
+	if report.Hub != nil {
+		a.printHub(report.Hub)
+	}
 	now := a.out.Table("FUNCTION", "MODE", "READY", "IN FLIGHT", "WAITING", "CAP USED", "DEAD LETTERS")
 	lastDay := a.out.Table("LAST DAY", "CLEANED", "WOULD CLEAN", "KEPT", "WAITING", "FAILED")
 	for _, f := range report.Functions {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,13 +12,36 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/stack"
-	"github.com/sexton/sexton/shared/engine/function"
+	"github.com/sexton/sexton/shared/engine"
 )
 
-// job is work for one function.
+// job is work for one function in one scope.
 type job struct {
-	function *function.Function
-	work     []cleanup.Work
+	engine *engine.Engine
+	router *engine.Router
+	work   []cleanup.Work
+}
+
+// homeJob has no work yet.
+func (a *app) homeJob(f stack.Function) (job, error) {
+	built, err := a.build(f)
+	if err != nil {
+		return job{}, err
+	}
+	return job{engine: built.Engine, router: built.Router}, nil
+}
+
+// split makes a job of the same function for each scope's work.
+func (j job) split(ctx context.Context, work map[cleanup.Scope][]cleanup.Work) ([]job, error) {
+	var jobs []job
+	for _, scope := range slices.SortedFunc(maps.Keys(work), cleanup.Scope.Compare) {
+		e, err := j.router.In(ctx, scope)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, job{engine: e, router: j.router, work: work[scope]})
+	}
+	return jobs, nil
 }
 
 // parseTargets reads the IDs on a command line, without repeats.
@@ -50,20 +75,35 @@ func (a *app) idHelp() string {
 	return help
 }
 
-// refuseForeignARNs is needed because what lies in another account or region would read here as gone.
-func (a *app) refuseForeignARNs(args []string) error {
+// scopesOfARNs returns where each ARN says that its resource is. It refuses one outside
+// the cover, because what lies in another account or region would read here as gone.
+func (a *app) scopesOfARNs(ctx context.Context, args []string) (map[string]cleanup.Scope, error) {
+	scopes := map[string]cleanup.Scope{}
 	for _, arg := range args {
 		named, err := arn.Parse(strings.TrimSpace(arg))
-		switch {
-		case err != nil && strings.HasPrefix(strings.TrimSpace(arg), "arn:"):
-			return usagef("%.200q is not a whole ARN", arg)
-		case err != nil:
-		case named.Region != a.stack.Region, named.AccountID != "" && named.AccountID != a.stack.Account:
-			return usagef("%.200q is not in account %s, region %s: choose its own with --profile and --region",
-				arg, a.stack.Account, a.stack.Region)
+		if err != nil && strings.HasPrefix(strings.TrimSpace(arg), "arn:") {
+			return nil, usagef("%.200q is not a whole ARN", arg)
+		} else if err != nil {
+			continue
 		}
+		// An image's ARN has no account.
+		whole := cleanup.Scope{Account: cmp.Or(named.AccountID, a.stack.Account), Region: named.Region}
+		switch err := a.directory().Admit(ctx, whole); {
+		case err != nil && !a.isHub():
+			return nil, usagef("%.200q is not in account %s, region %s: choose its own with --profile and --region",
+				arg, a.stack.Account, a.stack.Region)
+		case err != nil:
+			return nil, usagef("%.200q: %w", arg, err)
+		}
+		if f := a.flags.scopes; named.AccountID == "" && len(f.accounts) > 0 {
+			whole.Account = f.accounts[0]
+		}
+		if !a.flags.scopes.pick(whole) {
+			return nil, usagef("%.200q is not in what --accounts and --regions leave", arg)
+		}
+		scopes[a.bareID(arg)] = cleanup.Scope{Account: named.AccountID, Region: named.Region}
 	}
-	return nil
+	return scopes, nil
 }
 
 // assign gives each target on a command line to every function that takes its kind and is not off.
@@ -79,7 +119,11 @@ func (a *app) assign(ctx context.Context, args []string, narrow narrowing, force
 	if err != nil {
 		return nil, err
 	}
-	if err := a.refuseForeignARNs(args); err != nil {
+	placer := &placer{app: a}
+	if placer.chosen, err = a.scopes(ctx); err != nil {
+		return nil, err
+	}
+	if placer.given, err = a.scopesOfARNs(ctx, args); err != nil {
 		return nil, err
 	}
 	var jobs []job
@@ -93,10 +137,15 @@ func (a *app) assign(ctx context.Context, args []string, narrow narrowing, force
 		if err != nil {
 			return nil, err
 		}
-		if len(j.work) > 0 {
-			jobs = append(jobs, j)
-			left = slices.DeleteFunc(left, func(ref cleanup.Ref) bool { return f.Spec.Takes(ref.Kind) })
+		if len(j.work) == 0 {
+			continue
 		}
+		placed, err := placer.place(ctx, j)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, placed...)
+		left = slices.DeleteFunc(left, func(ref cleanup.Ref) bool { return f.Spec.Takes(ref.Kind) })
 	}
 	switch {
 	case len(left) == 0:
@@ -111,12 +160,12 @@ func (a *app) assign(ctx context.Context, args []string, narrow narrowing, force
 func (a *app) newJob(
 	ctx context.Context, f stack.Function, refs []cleanup.Ref, narrow narrowing, force bool,
 ) (j job, err error) {
-	if j.function, err = a.build(f); err != nil {
+	if j, err = a.homeJob(f); err != nil {
 		return j, err
 	}
 	var organization string
 	if narrow.organization != "" {
-		if organization, err = narrow.organizationIn(ctx, j.function.Engine.Cleaner); organization == "" {
+		if organization, err = narrow.organizationIn(ctx, j.engine.Cleaner); organization == "" {
 			return j, err
 		}
 	}

@@ -19,6 +19,8 @@ type Health struct {
 	State  HealthState `json:"state"`
 	Detail string      `json:"detail"`
 	Fix    string      `json:"fix,omitempty"`
+	// Scope is set where the check is of one of a hub's accounts, or one region of it.
+	Scope
 }
 
 // A Checker is a Cleaner that can test its own set-up.

@@ -54,6 +54,8 @@ type Decision struct {
 	Again   time.Time `json:"again,omitzero"`
 	Caller  string    `json:"caller,omitempty"`
 	Forced  bool      `json:"forced,omitempty"`
+	// Recorded is the plan's. It shows the CLI where to look, and is not kept.
+	Recorded Scope `json:"-"`
 }
 
 // Forcible reports whether --force may be suggested: every guard that holds the

@@ -18,6 +18,8 @@ type Plan struct {
 	Name string
 	// Since is when the target was last seen in use, if that is known.
 	Since time.Time
+	// Recorded is what the target itself says of its instance's account and region.
+	Recorded Scope
 
 	Outcome Outcome
 	Reason  Reason

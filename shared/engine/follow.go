@@ -207,5 +207,6 @@ func (a *agenda) unseen(work cleanup.Work) cleanup.Decision {
 	return cleanup.Decision{
 		Time: a.engine.Now().UTC(), Function: a.engine.Address.Function, Mode: a.engine.Mode, Origin: work.Origin,
 		Target: work.Ref, Outcome: cleanup.Waiting, Reason: cleanup.Deferred, Detail: "the run was interrupted first",
+		Scope: a.engine.Address.Scope,
 	}
 }

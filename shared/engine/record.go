@@ -30,7 +30,7 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 	d := cleanup.Decision{
 		Time: r.Now().UTC(), Function: r.Address.Function, Scope: r.Address.Scope, Mode: r.Mode,
 		Origin: work.Origin, Caller: work.Caller, Forced: work.Force,
-		Target: plan.Target, Instance: plan.Instance, Since: plan.Since,
+		Target: plan.Target, Instance: plan.Instance, Since: plan.Since, Recorded: plan.Recorded,
 		Outcome: plan.Outcome, Reason: plan.Reason, Detail: plan.Detail, Checks: plan.Checks,
 		Owners: plan.Owners, Name: plan.Name, Taken: r.stepsTaken(plan.Target), Jobs: plan.Jobs,
 	}

@@ -116,6 +116,9 @@ func (s *candidate) provisioned() string {
 
 func (s *candidate) plan(now time.Time) cleanup.Plan {
 	plan := cleanup.Plan{Target: s.ref(chefapi.NodeKind), Instance: s.instanceID, Since: s.checkedIn(), Follow: true}
+	if s.node != nil {
+		plan.Recorded = cleanup.Scope{Account: s.node.Account, Region: s.node.Region}
+	}
 	switch {
 	case s.err != nil:
 		plan.Fail(s.err)

@@ -18,6 +18,8 @@ type Deletion struct {
 	Target   cleanup.Ref
 	Instance string
 	Time     time.Time
+	// Scope is the one whose ledger has the snapshot.
+	cleanup.Scope
 
 	// earlier are the instances of the tries that were cut short, oldest first. A
 	// later try may find too little left to tell the instance, which keys the snapshot.
@@ -36,8 +38,9 @@ func Deletions(history []cleanup.Decision) []Deletion {
 			d.Target.Kind != chefapi.NodeKind || d.Target.Organization == "" {
 			continue
 		}
-		next := Deletion{Target: d.Target, Instance: d.Instance, Time: d.Time, ended: d.Outcome == cleanup.Cleaned}
-		if last, found := latest[d.Target]; found && !last.ended {
+		next := Deletion{Target: d.Target, Instance: d.Instance, Time: d.Time, Scope: d.Scope}
+		next.ended = d.Outcome == cleanup.Cleaned
+		if last, found := latest[d.Target]; found && !last.ended && last.Scope == next.Scope {
 			if next.earlier = last.earlier; next.ended {
 				next.Instance = last.Instance // only the intent was written with the snapshot
 			} else if next.Instance != last.Instance {

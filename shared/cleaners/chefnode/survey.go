@@ -27,7 +27,7 @@ func readings() map[cleanup.Reason]cleanup.Reading {
 		NoInstanceID: {Advice: "Turn on ohai's ec2 plugin, put the instance ID in the node's name, or tag the instance " +
 			"with the node's name (sexton:chef-node). Machines outside EC2 need nothing. " + forceAdvice},
 		OtherAccount: {Status: cleanup.Unproven, Advice: "Only their own account and region can tell whether they " +
-			"live. Run `sexton plan` there, and deploy a stack in each."},
+			"live. Scan them too, with --accounts and --regions. One stack can cover them all."},
 		NoNode: {Advice: "A failed bootstrap leaves one, but people and tools have clients too. An instance ID in the " +
 			"name, or the tag sexton:chef-node, lets Sexton tie the next one to its instance. " + forceAdvice},
 		cleanup.NoEvidence: {Advice: "EC2 does not know the instance, but it may be another account's. A current ohai " +
@@ -49,10 +49,12 @@ type fleet struct {
 	alive, tagged map[string]bool
 	// ended gives the instance that an earlier look tied a name to, as a sweep would know it.
 	ended map[string]string
+	// census is set in a hub.
+	census *instance.Census
 }
 
 // Survey implements cleanup.Surveyor.
-func (c *Cleaner) Survey(ctx context.Context, _ cleanup.Env) cleanup.Survey {
+func (c *Cleaner) Survey(ctx context.Context, env cleanup.Env) cleanup.Survey {
 	if c.Settings.Secret == "" {
 		return cleanup.Survey{Parts: []cleanup.Part{{Name: "Chef", Skipped: "no Chef key was given"}}}
 	}
@@ -63,7 +65,7 @@ func (c *Cleaner) Survey(ctx context.Context, _ cleanup.Env) cleanup.Survey {
 			{Name: "Chef", Needs: []string{"secretsmanager:GetSecretValue"}, List: fail},
 		}}
 	}
-	machines := sync.OnceValues(func() (fleet, error) { return c.readFleet(ctx) })
+	machines := sync.OnceValues(func() (fleet, error) { return c.readFleet(ctx, env) })
 	judging := append([]string{"read on Chef nodes", "read on Chef clients"}, cleanup.Actions(rights.Read)...)
 	var parts []cleanup.Part
 	for _, org := range orgs {
@@ -82,11 +84,20 @@ func (c *Cleaner) Survey(ctx context.Context, _ cleanup.Env) cleanup.Survey {
 	return cleanup.Survey{Parts: parts, Readings: readings()}
 }
 
-func (c *Cleaner) readFleet(ctx context.Context) (fleet, error) {
+func (c *Cleaner) readFleet(ctx context.Context, env cleanup.Env) (f fleet, err error) {
+	f = fleet{alive: map[string]bool{}, tagged: map[string]bool{}}
+	note := func(inst instance.Instance) {
+		if inst.State.Alive() {
+			f.alive[inst.ID], f.tagged[c.labelsOf(inst).Node] = true, true
+		}
+	}
+	if isHub(env) {
+		f.census, err = instance.TakeCensus(ctx, env.Scopes, nil, note)
+		return f, err
+	}
 	live, err := instance.Live(ctx, c.EC2)
-	f := fleet{alive: map[string]bool{}, tagged: map[string]bool{}}
 	for _, inst := range live {
-		f.alive[inst.ID], f.tagged[c.labelsOf(inst).Node] = true, true
+		note(inst)
 	}
 	return f, err
 }
@@ -114,8 +125,18 @@ func (s *survey) item(machines fleet, kind cleanup.Kind, name string, hit chefap
 	if i := slices.IndexFunc(ties, cleanup.ValidInstanceID); i >= 0 {
 		item.Instance = ties[i]
 	}
-	if machines.alive[item.Instance] || item.Instance == "" && machines.tagged[name] {
+	covered := cleanup.Scope{Account: s.Account, Region: s.Region}.Within(recordedBy(hit))
+	if machines.census != nil {
+		covered = machines.census.Assign(&item, recordedBy(hit))
+	}
+	switch {
+	case machines.alive[item.Instance], item.Instance == "" && machines.tagged[name]:
 		item.Status = cleanup.NoFinding
+	case !covered:
+		item.Status, item.Reason = cleanup.Unproven, OtherAccount
+		item.Elsewhere = s.Now().Sub(hit.CheckedIn) < Silence
+		item.Detail = fmt.Sprintf("it records account %.20s and region %.30s",
+			cmp.Or(hit.Account, "unknown"), cmp.Or(hit.Region, "unknown"))
 	}
 	return item
 }
@@ -137,12 +158,7 @@ func (s *survey) listNodes(
 		switch {
 		case !indexed && err != nil:
 			continue
-		case item.Status == cleanup.NoFinding:
-		case hit.Account != "" && hit.Account != s.Account, hit.Region != "" && hit.Region != s.Region:
-			item.Status, item.Reason = cleanup.Unproven, OtherAccount
-			item.Elsewhere = s.Now().Sub(hit.CheckedIn) < Silence
-			item.Detail = fmt.Sprintf("it records account %.20s and region %.30s",
-				cmp.Or(hit.Account, "unknown"), cmp.Or(hit.Region, "unknown"))
+		case item.Status != "":
 		case item.Instance == "" && s.Now().Sub(hit.CheckedIn) < Silence:
 			item.Status, item.Reason = cleanup.Unproven, NoInstanceID
 			item.Detail = "it records no instance, and is still checking in"
@@ -151,7 +167,7 @@ func (s *survey) listNodes(
 		}
 		items = append(items, item)
 	}
-	return items, err
+	return items, cmp.Or(err, machines.census.Err())
 }
 
 // walk returns what the index knows of each node, as far as it got.
@@ -200,5 +216,5 @@ func (s *survey) listClients(ctx context.Context, facts cleanup.Facts, _ cleanup
 			items = append(items, item)
 		}
 	}
-	return items, nil
+	return items, machines.census.Err()
 }

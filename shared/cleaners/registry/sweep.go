@@ -104,8 +104,11 @@ func holderKeys(lead Lead) []cleanup.FactKey {
 }
 
 // Survey implements cleanup.Surveyor. It also lists the entries of instances that neither EC2 nor the roster knows.
-func (c *Cleaner[E]) Survey(context.Context, cleanup.Env) cleanup.Survey {
+func (c *Cleaner[E]) Survey(_ context.Context, env cleanup.Env) cleanup.Survey {
 	list := func(ctx context.Context, facts cleanup.Facts, progress cleanup.Progress) ([]cleanup.Item, error) {
+		if c.shared && env.Scopes.Cover().IsHub() {
+			return c.surveyHub(ctx, env, facts, progress)
+		}
 		var items []cleanup.Item
 		seen := 0
 		listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
@@ -124,6 +127,45 @@ func (c *Cleaner[E]) Survey(context.Context, cleanup.Env) cleanup.Survey {
 		return items, cmp.Or(err, listErr)
 	}
 	return cleanup.Survey{Parts: []cleanup.Part{{Name: c.Entries, Needs: c.Needs, Skipped: c.Skipped, List: list}}}
+}
+
+// surveyHub walks a shared registry once, and gives each entry the scope of its instance.
+func (c *Cleaner[E]) surveyHub(
+	ctx context.Context, env cleanup.Env, facts cleanup.Facts, progress cleanup.Progress,
+) ([]cleanup.Item, error) {
+	census, err := instance.TakeCensus(ctx, env.Scopes, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	var items []cleanup.Item
+	listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
+		for i, lead := range leads {
+			items = append(items, placed(census, lead, holders[i])...)
+		}
+		progress(len(items), 0)
+		return nil
+	})
+	return items, cmp.Or(err, listErr, census.Err())
+}
+
+func placed(census *instance.Census, lead Lead, holders []roster.Holder) []cleanup.Item {
+	suspects := slices.DeleteFunc(slices.Clone(holders), func(h roster.Holder) bool { return !h.Over })
+	if len(suspects) == 0 && len(lead.Instances) > 0 {
+		suspects = []roster.Holder{{ID: lead.Instances[0]}}
+		if len(holders) > 0 {
+			suspects = holders[:1]
+		}
+	}
+	var items []cleanup.Item
+	for _, suspect := range suspects {
+		if item := (cleanup.Item{Ref: lead.Ref, Instance: suspect.ID}); census.Assign(&item, suspect.Scope) {
+			items = append(items, item)
+		}
+	}
+	if len(items) == 0 {
+		return []cleanup.Item{{Ref: lead.Ref, Status: cleanup.NoFinding}}
+	}
+	return items
 }
 
 func (c *Cleaner[E]) items(lead Lead, holders []roster.Holder, instances map[string]instance.Instance) []cleanup.Item {

@@ -36,6 +36,8 @@ type Loader struct {
 	Catalog cleanup.Catalog
 	// Addresses each get a letter for every event that they take.
 	Addresses []event.Address
+	// Admit is set in a hub, whose functions take events from each scope that it passes.
+	Admit func(cleanup.Scope) error
 	// Found is given each letter as it is read.
 	Found func(Letter) error
 
@@ -93,7 +95,8 @@ func (r *Loader) load(value json.RawMessage) error {
 	for name, attribute := range e.MessageAttributes {
 		attributes[name] = attribute.StringValue
 	}
-	return r.route(e.MessageID, e.unwrap(value), attributes)
+	body := e.unwrap(value)
+	return r.route(e.MessageID, body, attributes, event.ScopeOf([]byte(Letter{Body: body}.work())))
 }
 
 // unwrap takes off each envelope: a queue may hold a notification that holds the event.
@@ -129,6 +132,8 @@ func (r *Loader) loadSaved(value json.RawMessage) error {
 	switch {
 	case err != nil:
 		return err
+	case l.Function == Forward:
+		return r.route(l.ID, l.Body, nil, l.Scope)
 	case !known:
 		return fmt.Errorf("%.40q is not one of Sexton's functions", l.Function)
 	case l.Body == "":
@@ -138,10 +143,19 @@ func (r *Loader) loadSaved(value json.RawMessage) error {
 	return r.Found(l)
 }
 
-func (r *Loader) route(id, body string, attributes map[string]string) error {
+func (r *Loader) route(id, body string, attributes map[string]string, from cleanup.Scope) error {
+	inHub := r.Admit != nil && from.Plausible()
+	if inHub {
+		if err := r.Admit(from); err != nil {
+			return err
+		}
+	}
 	var problem, notTaken error
 	taken, ignored := false, ""
 	for _, address := range r.Addresses {
+		if inHub {
+			address.Scope = from
+		}
 		l, e, err := read(address, body, attributes)
 		if l.ID = id; l.Sender == RedrivePolicy {
 			l.Sender, l.Reason, l.Detail = "", "", "" // a plain event, which nothing says has failed

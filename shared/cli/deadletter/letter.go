@@ -36,6 +36,8 @@ type Letter struct {
 	ID       string           `json:"id"`
 	Function cleanup.Function `json:"function"`
 	Sender   Sender           `json:"sender"`
+	// Scope is the one that the body claims, or for a forward, the one that holds it.
+	cleanup.Scope
 	// Resource is the ID that the event names, and Instance the instance behind it.
 	Resource string `json:"resource,omitempty"`
 	Instance string `json:"instance,omitempty"`
@@ -94,7 +96,11 @@ func read(address event.Address, body string, attributes map[string]string) (Let
 		l.Detail = "the function never answered for this message; its log may say why"
 	}
 	// An event that cannot be used may still name its resource.
-	e, err := address.Parse([]byte(l.work()))
+	work := []byte(l.work())
+	if claimed := event.ScopeOf(work); claimed.Plausible() {
+		l.Scope = claimed
+	}
+	e, err := address.Parse(work)
 	l.Resource, l.Instance = e.Work.ID, e.Work.Instance
 	l.Organization = cmp.Or(attributes[queue.OrganizationAttribute], e.Work.Organization)
 	return l, e, err

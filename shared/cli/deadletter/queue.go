@@ -40,6 +40,8 @@ type Queue struct {
 	waited int
 	api    *sqs.Client
 	pair   queue.Pair
+	// onward is set for a member's failed forwards.
+	onward []*Queue
 }
 
 // New makes no call.
@@ -130,6 +132,9 @@ func writers(pace pacer) int {
 }
 
 func (q *Queue) send(ctx context.Context, letters []Letter) []error {
+	if q.Address.Function == Forward {
+		return q.forward(ctx, letters)
+	}
 	work := make([]queue.Delayed, len(letters))
 	for i, l := range letters {
 		work[i].Body = l.work()

@@ -127,6 +127,9 @@ func (w *walk) letter(m types.Message) Letter {
 	}
 	l := parse(w.Address, aws.ToString(m.Body), attributes)
 	l.ID = aws.ToString(m.MessageId)
+	if l.Function == Forward {
+		l = w.asForward(l)
+	}
 	// A redrive keeps the time of the first sending, and so does the retention clock.
 	l.Sent = time.UnixMilli(int64(number(m.Attributes["SentTimestamp"]))).UTC()
 	l.Expires = l.Sent.Add(w.depth.retention)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -38,29 +39,49 @@ func (d Doctor) checkRule(ctx context.Context, check, name, queueARN string) cle
 	if name == "" {
 		return unhealthy(check, "the stack has no such rule", "Deploy the template that came with this version of sexton.")
 	}
-	rule, err := d.Rules.DescribeRule(ctx, &eventbridge.DescribeRuleInput{Name: &name})
-	if err != nil {
-		return unread(check, awsapi.Wrap(err, "describe the rule %s", name), undoDrift)
+	disabled, targets, err := readRule(ctx, d.Rules, name)
+	rule := name
+	if bus, short, onBus := strings.Cut(name, "|"); onBus {
+		rule = short + " --event-bus-name " + bus
 	}
-	if rule.State == eventtypes.RuleStateDisabled {
+	switch {
+	case err != nil:
+		return unread(check, err, undoDrift)
+	case disabled:
 		return unhealthy(check, name+" is disabled, so the function gets nothing from it",
-			"aws events enable-rule --name "+name)
-	}
-	var targets []eventtypes.Target
-	for in := (eventbridge.ListTargetsByRuleInput{Rule: &name}); ; {
-		out, err := d.Rules.ListTargetsByRule(ctx, &in)
-		if err != nil {
-			return unread(check, awsapi.Wrap(err, "list the targets of %s", name), undoDrift)
-		}
-		if targets, in.NextToken = append(targets, out.Targets...), out.NextToken; aws.ToString(in.NextToken) == "" {
-			break
-		}
-	}
-	if !slices.ContainsFunc(targets, func(t eventtypes.Target) bool { return aws.ToString(t.Arn) == queueARN }) {
+			"aws events enable-rule --name "+rule)
+	case !slices.Contains(targets, queueARN):
 		return unhealthy(check, name+" does not send to the work queue",
-			"aws events put-targets --rule "+name+" --targets Id=work,Arn="+queueARN)
+			"aws events put-targets --rule "+rule+" --targets Id=work,Arn="+queueARN)
 	}
 	return healthy(check, name+" is enabled, and sends to the work queue")
+}
+
+// readRule takes a rule's name as CloudFormation gives it, which off the default bus is BUS|NAME.
+func readRule(ctx context.Context, api RulesAPI, name string) (disabled bool, targets []string, err error) {
+	var bus *string
+	if on, short, onBus := strings.Cut(name, "|"); onBus {
+		bus, name = &on, short
+	}
+	rule, err := api.DescribeRule(ctx, &eventbridge.DescribeRuleInput{Name: &name, EventBusName: bus})
+	if err != nil {
+		return false, nil, awsapi.Wrap(err, "describe the rule %s", name)
+	}
+	if rule.State == eventtypes.RuleStateDisabled {
+		return true, nil, nil
+	}
+	for in := (eventbridge.ListTargetsByRuleInput{Rule: &name, EventBusName: bus}); ; {
+		out, err := api.ListTargetsByRule(ctx, &in)
+		if err != nil {
+			return false, nil, awsapi.Wrap(err, "list the targets of %s", name)
+		}
+		for _, target := range out.Targets {
+			targets = append(targets, aws.ToString(target.Arn))
+		}
+		if in.NextToken = out.NextToken; aws.ToString(in.NextToken) == "" {
+			return false, targets, nil
+		}
+	}
 }
 
 func (d Doctor) checkMapping(ctx context.Context, function, queueARN string) cleanup.Health {

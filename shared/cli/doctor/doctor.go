@@ -86,6 +86,9 @@ func (d Doctor) examine(ctx context.Context, s *stack.Stack, f stack.Function) [
 			d.checkRule(ctx, "rule", s.Resources[string(f.Name)+"Rule"], queueARN),
 			d.checkRule(ctx, "sweep", s.Resources[string(f.Name)+"Sweep"], queueARN),
 			d.checkMapping(ctx, f.LambdaName, queueARN))
+		if f.Settings.Cover().IsHub() {
+			checks = append(checks, d.checkRule(ctx, "hub-rule", s.Resources[string(f.Name)+"HubRule"], queueARN))
+		}
 	}
 	return append(checks, d.askFunction(ctx, f.LambdaName)...)
 }

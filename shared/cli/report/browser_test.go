@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/report"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
@@ -147,4 +148,20 @@ func TestAHostileNameStaysTextInABrowser(t *testing.T) {
 	w.Mentions(b.texts("title")[0], "Sexton plan")
 	b.do(chromedp.SendKeys(`input[name="text"]`, "<img abandoned"))
 	b.shows("1 to 1 of 1 (2 in all)")
+}
+
+func TestAHubsPageFiltersByAccountAndRegionInABrowser(t *testing.T) {
+	w := scantest.NewHub(t)
+	for name, scope := range map[string]cleanup.Scope{"a": scene.MemberA, "b": scene.MemberB, "abroad": scene.HomeAbroad} {
+		w.In(scope).RegisterStale(fakechef.Node{Name: name})
+	}
+	b := open(t, w)
+
+	w.Mentions(b.texts("title")[0], "3 accounts")
+	b.shows("1 to 3 of 3")
+	b.do(chromedp.SendKeys(`select[name="region"]`, scene.OtherRegion))
+	b.shows("1 to 2 of 2 (3 in all)", "a", "abroad")
+	b.do(chromedp.SendKeys(`select[name="account"]`, scene.AccountA))
+	b.shows("1 to 1 of 1 (3 in all)", "a")
+	w.Mentions(b.texts("#rows tr")[0], scene.AccountA, scene.OtherRegion)
 }

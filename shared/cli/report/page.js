@@ -7,7 +7,7 @@ const number = (n) => n.toLocaleString("en-US");
 const rows = JSON.parse(byId("data").textContent).groups.flatMap((group, index) =>
   group.rows.map((row) => ({
     ...row, group, index,
-    words: [row.id, row.name, row.instance, row.organization, row.detail, row.action, group.noun, group.reason].join(" ").toLowerCase(),
+    words: [row.id, row.name, row.instance, row.organization, row.account, row.region, row.detail, row.action, group.noun, group.reason].join(" ").toLowerCase(),
   })));
 let matches = rows;
 let first = 0;
@@ -26,7 +26,8 @@ function render(row) {
   const age = element("td", "", row.age || element("small", "", "not known"));
   if (row.since) age.title = "Since " + row.since;
   return element("tr", "",
-    element("td", "", element("b", "", row.id), element("small", "", [group.noun + where, row.name].filter(Boolean).join(" · "))),
+    element("td", "", element("b", "", row.id), element("small", "", [group.noun + where, row.name].filter(Boolean).join(" · ")),
+      row.account && element("small", "", row.account + " · " + row.region)),
     element("td", "", element("span", "status " + group.status, group.title), element("small", "", group.reason)),
     age,
     element("td", "", row.detail, row.action && element("small", "", (row.force ? "With --force: " : "Plan: ") + row.action), row.command && element("pre", "", row.command)));
@@ -43,11 +44,12 @@ function show(from) {
 }
 
 function filter() {
-  const { text, status, group, band } = Object.fromEntries(new FormData(filters));
+  const { text, status, group, band, account, region } = Object.fromEntries(new FormData(filters));
   const words = text.toLowerCase().split(/\s+/);
   const hasStatus = (s) => (status === "backlog" ? s !== "kept" && s !== "failed" : !status || s === status);
   matches = rows.filter((row) =>
     hasStatus(row.group.status) && (!group || row.index === Number(group)) && (!band || row.band === Number(band)) &&
+    (!account || row.account === account) && (!region || row.region === region) &&
     words.every((word) => row.words.includes(word)));
   show(0);
 }

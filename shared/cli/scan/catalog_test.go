@@ -63,7 +63,7 @@ func TestACleanerInTheCatalogGetsItsScanPageAndPlanFile(t *testing.T) {
 	w.Mentions(page.String(), "1 door badge", "Sign it.")
 	w.Must(r.WritePlan(&file, c.Catalog))
 	var read []string
-	w.Must(scan.ReadPlan(strings.NewReader(file.String()), c.Catalog, c.Scope, func(e scan.Entry) {
+	w.Must(scan.ReadPlan(strings.NewReader(file.String()), c.Catalog, scan.Only(c.Scope), func(e scan.Entry) {
 		read = append(read, string(e.Function)+" "+e.ID)
 	}))
 	scantest.Equal(t, strings.Join(read, ", "), "ClearBadges stale, ClearBadges i-0123abcd")

@@ -3,8 +3,10 @@ package scan
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -14,8 +16,44 @@ import (
 // batchSize is how many resources share their calls, and a step of progress.
 const batchSize = 100
 
-// judge previews items as a sweep's work, and files each decision.
-func (s *scanner) judge(
+// judgesAtOnce is low because the scopes of one part share a server, and each holds a batch in memory.
+const judgesAtOnce = 4
+
+// judge takes each item to the engine of its scope. One scope's failure stops no other.
+func (s surveyor) judge(
+	ctx context.Context, part *Part, items []cleanup.Item, size int, progress cleanup.Progress,
+) error {
+	byScope := map[cleanup.Scope][]cleanup.Item{}
+	for _, item := range items {
+		byScope[item.Scope] = append(byScope[item.Scope], item)
+	}
+	var mu sync.Mutex
+	judged := 0
+	scopes := slices.SortedFunc(maps.Keys(byScope), cleanup.Scope.Compare)
+	return fanout.All(judgesAtOnce, scopes, func(scope cleanup.Scope) (err error) {
+		there, last := s, 0
+		if there.engine, err = s.function.Router.In(ctx, scope); err != nil {
+			return err
+		}
+		advance := func(done, _ int) {
+			mu.Lock()
+			defer mu.Unlock()
+			judged, last = judged+done-last, done
+			progress(judged, len(items))
+		}
+		var tally Part
+		if err = there.judgeHere(ctx, &tally, byScope[scope], size, advance); len(scopes) > 1 {
+			advance(len(byScope[scope]), 0)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		part.add(tally)
+		return err
+	})
+}
+
+// judgeHere previews items as a sweep's work, and files each decision.
+func (s surveyor) judgeHere(
 	ctx context.Context, part *Part, items []cleanup.Item, size int, progress cleanup.Progress,
 ) error {
 	return fanout.Batches(ctx, items, size, progress, func(batch []cleanup.Item) []error {
@@ -48,7 +86,7 @@ func workFor(items []cleanup.Item, force bool) []cleanup.Work {
 	return work
 }
 
-func (s *scanner) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
+func (s surveyor) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
 	item.Status, item.Instance, item.Since, item.Detail = s.statusOf(d), d.Instance, d.Since, d.Detail
 	if d.Reason != cleanup.NoEvidence || item.Reason == "" {
 		item.Reason = d.Reason
@@ -68,7 +106,7 @@ func (s *scanner) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
 	return item
 }
 
-func (s *scanner) statusOf(d cleanup.Decision) cleanup.Status {
+func (s surveyor) statusOf(d cleanup.Decision) cleanup.Status {
 	switch read := s.survey.Readings[d.Reason].Status; {
 	case d.Outcome != cleanup.Kept && d.Outcome != cleanup.Nothing:
 		return cleanup.Status(d.Outcome)

@@ -67,7 +67,7 @@ func (r Report) Entries() iter.Seq[Entry] {
 				if !yield(Entry{
 					Kind: g.Kind, ID: f.ID, Name: f.Name, Since: cleanup.Time{Time: f.Since}, Force: f.Force,
 					Action: f.Action, Reason: g.Reason, Detail: f.Detail, Instance: f.Instance,
-					Organization: f.Organization, Function: g.Function, Scope: r.Scope, Version: planVersion,
+					Organization: f.Organization, Function: g.Function, Scope: cmp.Or(f.Scope, r.Scope), Version: planVersion,
 				}) {
 					return
 				}
@@ -96,14 +96,14 @@ func (r Report) WritePlan(w io.Writer, catalog cleanup.Catalog) error {
 	return nil
 }
 
-// ReadPlan hands over the entries of a plan file one at a time, for use in one scope.
+// ReadPlan hands over the entries of a plan file one at a time, for use in the scopes that admit takes.
 // It stops at a bad entry, and the caller must then act on none.
-func ReadPlan(text io.Reader, catalog cleanup.Catalog, scope cleanup.Scope, take func(Entry)) error {
+func ReadPlan(text io.Reader, catalog cleanup.Catalog, admit func(cleanup.Scope) error, take func(Entry)) error {
 	for item, err := range textfile.Stream(&uncommented{text: text}) {
 		if err != nil {
 			return err
 		}
-		e, err := readEntry(item.Value, scope)
+		e, err := readEntry(item.Value, admit)
 		if err == nil {
 			e, err = e.validated(catalog)
 		}
@@ -138,7 +138,7 @@ func (u *uncommented) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func readEntry(value json.RawMessage, scope cleanup.Scope) (e Entry, _ error) {
+func readEntry(value json.RawMessage, admit func(cleanup.Scope) error) (e Entry, _ error) {
 	// An added field, such as "skip", is a wish that ignoring it would defy.
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	decoder.DisallowUnknownFields()
@@ -154,11 +154,19 @@ func readEntry(value json.RawMessage, scope cleanup.Scope) (e Entry, _ error) {
 			e.Version, planVersion)
 	case err != nil:
 		return e, fmt.Errorf("%s; to leave an entry out, delete its line", strings.TrimPrefix(err.Error(), "json: "))
-	case e.Scope != scope:
-		return e, fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s",
-			e.Account, e.Region, scope.Account, scope.Region)
 	}
-	return e, nil
+	return e, admit(e.Scope)
+}
+
+// Only is ReadPlan's admit for a stack that covers one scope.
+func Only(here cleanup.Scope) func(cleanup.Scope) error {
+	return func(scope cleanup.Scope) error {
+		if scope == here {
+			return nil
+		}
+		return fmt.Errorf("the plan is for account %.20q in %.30q, and this is %s in %s",
+			scope.Account, scope.Region, here.Account, here.Region)
+	}
 }
 
 func (e Entry) validated(catalog cleanup.Catalog) (Entry, error) {

@@ -35,7 +35,9 @@ func planOf(t testing.TB, r scan.Report) string {
 }
 
 func readPlan(text string) (entries []scan.Entry, err error) {
-	err = scan.ReadPlan(strings.NewReader(text), catalog.All, scope, func(e scan.Entry) { entries = append(entries, e) })
+	err = scan.ReadPlan(strings.NewReader(text), catalog.All, scan.Only(scope), func(e scan.Entry) {
+		entries = append(entries, e)
+	})
 	return entries, err
 }
 

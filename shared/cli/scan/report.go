@@ -13,8 +13,10 @@ import (
 // Report is all that one scan saw.
 type Report struct {
 	cleanup.Scope
-	Time  time.Time `json:"time"`
-	Parts []Part    `json:"parts"`
+	// Scopes lists those of a scan that went beyond one.
+	Scopes []cleanup.Scope `json:"scopes,omitempty"`
+	Time   time.Time       `json:"time"`
+	Parts  []Part          `json:"parts"`
 	// Groups come in the order of Statuses, the largest of each first.
 	Groups []Group `json:"groups"`
 }
@@ -36,6 +38,8 @@ type Part struct {
 	Name         string   `json:"name"`
 	Organization string   `json:"organization,omitempty"`
 	Coverage     Coverage `json:"coverage"`
+	// Scope is set on a gap in one account, or one region of it.
+	cleanup.Scope
 	// Findings and Healthy add up to the resources that were looked at.
 	Findings int `json:"findings"`
 	Healthy  int `json:"healthy"`
@@ -92,6 +96,8 @@ type Finding struct {
 	Name         string `json:"name,omitempty"`
 	Organization string `json:"organization,omitempty"`
 	Instance     string `json:"instance,omitempty"`
+	// Scope is set in a scan of several.
+	cleanup.Scope
 	// Since is when it was launched, made or last seen in use, if that is known.
 	Since  time.Time `json:"since,omitzero"`
 	Detail string    `json:"detail"`
@@ -119,7 +125,7 @@ func (r Report) Count(statuses ...Status) int {
 // ForPeople leaves out what lives in other accounts, which can dwarf the backlog,
 // and returns a sentence that counts it, if there is any.
 func (r Report) ForPeople() (brief Report, elsewhere string) {
-	brief = Report{Scope: r.Scope, Time: r.Time, Parts: r.Parts}
+	brief = Report{Scope: r.Scope, Scopes: r.Scopes, Time: r.Time, Parts: r.Parts}
 	var counts []string
 	for _, g := range r.Groups {
 		g.Findings = slices.DeleteFunc(slices.Clone(g.Findings), func(f Finding) bool { return f.Elsewhere })
@@ -148,10 +154,10 @@ func (r Report) Healthy() int {
 
 // Gaps returns the parts that should have been scanned in full and were not.
 func (r Report) Gaps() []Part {
-	return slices.DeleteFunc(slices.Clone(r.Parts), func(p Part) bool {
-		return p.Coverage == Scanned || p.Coverage == Skipped
-	})
+	return slices.DeleteFunc(slices.Clone(r.Parts), func(p Part) bool { return !p.isGap() })
 }
+
+func (p Part) isGap() bool { return p.Coverage != Scanned && p.Coverage != Skipped }
 
 func largestFirst(a, b Group) int {
 	return cmp.Or(
@@ -164,5 +170,6 @@ func oldestFirst(a, b Finding) int {
 	if a.Since.IsZero() != b.Since.IsZero() {
 		return b.Since.Compare(a.Since)
 	}
-	return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Organization, b.Organization))
+	return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Organization, b.Organization),
+		a.Compare(b.Scope))
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -45,15 +46,31 @@ type Config struct {
 	Named bool
 	// Force also plans for the unproven findings that may be forced.
 	Force bool
+	// Hub is nil for a scan of Scope alone.
+	Hub *Hub
+
+	// In a hub, scopes is the way into each, and open lists those whose account has let the scan in.
+	scopes cleanup.Scopes
+	open   []cleanup.Scope
 }
 
 // scanner is the scan of one cleaner.
 type scanner struct {
 	Config
-	spec   cleanup.Spec
+	spec     cleanup.Spec
+	function *function.Function
+
+	mu    sync.Mutex
+	found map[Cause][]Finding
+	// advice gathers what the surveys say of each reason.
+	advice map[cleanup.Reason]string
+}
+
+// surveyor is a scanner at work on one scope's survey.
+type surveyor struct {
+	*scanner
 	survey cleanup.Survey
 	engine *engine.Engine
-	found  map[Cause][]Finding
 }
 
 // Run scans every part of every survey. A part that is denied or down says so in the report, and the rest go on.
@@ -62,46 +79,77 @@ func Run(ctx context.Context, c Config) (Report, error) {
 		c.AWS.Retryer = func() aws.Retryer { return awsapi.Retryer(attempts) }
 	}
 	r := Report{Scope: c.Scope, Time: c.Now().UTC().Truncate(time.Second), Parts: []Part{}, Groups: []Group{}}
+	if c.Hub != nil {
+		c.enter(ctx, &r)
+	}
 	for _, spec := range c.Catalog {
 		// Those who have not switched such a cleaner on may well lack the rights to scan for it.
 		if off := cmp.Or(c.Settings[spec.Function].Mode, cleanup.Off) == cleanup.Off; off && spec.NeedsRoster && !c.Named {
 			continue
 		}
-		s, err := newScanner(ctx, c, spec)
+		s, err := newScanner(c, spec)
 		if err != nil {
 			return Report{}, err
 		}
-		parts, err := s.parts(ctx)
-		if err != nil {
+		var parts []Part
+		if c.Hub == nil || s.shares() {
+			parts, err = s.scanIn(ctx, c.Scope, c.Progress)
+		} else {
+			parts, err = s.everywhere(ctx)
+		}
+		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return Report{}, err
 		}
-		for _, part := range parts {
-			if r.Parts = append(r.Parts, s.scan(ctx, part)); ctx.Err() != nil {
-				return Report{}, ctx.Err()
-			}
-		}
-		r.Groups = append(r.Groups, s.groups()...)
+		r.Parts, r.Groups = append(r.Parts, parts...), append(r.Groups, s.groups()...)
 	}
 	slices.SortFunc(r.Groups, largestFirst)
 	return r, nil
 }
 
 // newScanner assembles a function as Lambda does, but able only to preview.
-func newScanner(ctx context.Context, c Config, spec cleanup.Spec) (*scanner, error) {
+func newScanner(c Config, spec cleanup.Spec) (*scanner, error) {
 	set := c.Settings[spec.Function]
 	set.Scope, set.Mode, set.PreviewOnly = c.Scope, cmp.Or(set.Mode, cleanup.DryRun), true
-	f, err := function.New(function.Config{Spec: spec, Settings: set, AWS: c.AWS, Log: io.Discard, Now: c.Now})
+	f, err := function.New(function.Config{
+		Spec: spec, Settings: set, AWS: c.AWS, Scopes: c.scopes, Log: io.Discard, Now: c.Now,
+	})
+	return &scanner{
+		Config: c, spec: spec, function: f, found: map[Cause][]Finding{}, advice: map[cleanup.Reason]string{},
+	}, err
+}
+
+// shares reports whether the home's survey lists for every scope.
+func (s *scanner) shares() bool {
+	_, shared := s.function.Engine.Cleaner.(cleanup.Sharer)
+	return shared
+}
+
+// scanIn scans each part of one scope's survey.
+func (s *scanner) scanIn(ctx context.Context, scope cleanup.Scope, show func(string, int, int)) ([]Part, error) {
+	e, err := s.function.Router.In(ctx, scope)
 	if err != nil {
 		return nil, err
 	}
-	s := &scanner{Config: c, spec: spec, engine: f.Engine, found: map[Cause][]Finding{}}
-	if surveyor, takesPart := f.Engine.Cleaner.(cleanup.Surveyor); takesPart {
-		s.survey = surveyor.Survey(ctx, f.Env)
+	in := surveyor{scanner: s, engine: e}
+	if cleaner, takesPart := e.Cleaner.(cleanup.Surveyor); takesPart {
+		env := s.function.Env
+		env.Scope, env.AWS = scope, env.Scopes.Config(scope)
+		in.survey = cleaner.Survey(ctx, env)
 	}
-	return s, nil
+	s.mu.Lock()
+	for reason, reading := range in.survey.Readings {
+		s.advice[reason] = reading.Advice
+	}
+	s.mu.Unlock()
+	sources, err := in.parts(ctx)
+	var parts []Part
+	for i := 0; i < len(sources) && err == nil; i++ {
+		parts, err = append(parts, in.scan(ctx, sources[i], show)), ctx.Err()
+	}
+	return parts, err
 }
 
-func (s *scanner) parts(ctx context.Context) ([]cleanup.Part, error) {
+func (s surveyor) parts(ctx context.Context) ([]cleanup.Part, error) {
 	parts := s.survey.Parts
 	switch _, divided := s.engine.Cleaner.(cleanup.Divided); {
 	case s.Organization == nil:
@@ -116,17 +164,21 @@ func (s *scanner) parts(ctx context.Context) ([]cleanup.Part, error) {
 }
 
 // scan keeps what a part found even if it then failed.
-func (s *scanner) scan(ctx context.Context, source cleanup.Part) Part {
+func (s surveyor) scan(ctx context.Context, source cleanup.Part, show func(string, int, int)) Part {
 	part := Part{Name: source.Name, Organization: source.Organization, Coverage: Scanned}
 	if source.Skipped != "" {
 		part.Coverage, part.Problem = Skipped, source.Skipped
 		return part
 	}
-	progress := func(done, total int) { s.Progress(part.Label(), done, total) }
+	progress := func(done, total int) { show(part.Label(), done, total) }
 	progress(0, 0)
 	items, err := source.List(ctx, s.engine.PreviewFacts(), progress)
 	var open []cleanup.Item
 	for _, item := range items {
+		// A Sharer leaves the scope out of a finding that lies in none of the scan's.
+		if !s.shares() || s.Hub == nil || item.Status == "" {
+			item.Scope = cmp.Or(item.Scope, s.engine.Address.Scope)
+		}
 		switch {
 		case s.Wants != nil && !s.Wants(s.spec.Function, item.Ref, item.Name):
 		case item.Status == "":
@@ -176,9 +228,18 @@ func (s *scanner) file(part *Part, item cleanup.Item, f Finding) {
 		part.elsewhere++
 	}
 	f.Since, f.Detail, f.Elsewhere = item.Since.UTC().Truncate(time.Second), item.Detail, item.Elsewhere
-	if item.Command != nil {
+	if s.Hub != nil {
+		f.Scope = item.Scope
+	}
+	switch {
+	case item.Command == nil:
+	case s.Hub != nil:
+		f.Command = s.Hub.Command(item.Scope, item.Command...)
+	default:
 		f.Command = s.Command(item.Command...)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	cause := Cause{Status: item.Status, Kind: item.Kind, Reason: item.Reason}
 	s.found[cause] = append(s.found[cause], f)
 }
@@ -190,7 +251,7 @@ func (s *scanner) groups() []Group {
 		kind, _ := s.spec.Kind(cause.Kind)
 		groups = append(groups, Group{
 			Cause: cause, Function: s.spec.Function, Noun: cmp.Or(kind.Noun, noun(cause.Kind)),
-			Advice: s.survey.Readings[cause.Reason].Advice, Count: len(findings), Findings: findings,
+			Advice: s.advice[cause.Reason], Count: len(findings), Findings: findings,
 		})
 	}
 	return groups

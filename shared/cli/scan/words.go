@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -18,12 +19,42 @@ func Title(s Status) string {
 	}[s]
 }
 
-// Label names the part, and the organization that it is of.
+// Label names the part, and the scope or organization that it is of.
 func (p Part) Label() string {
-	if p.Organization == "" {
+	switch {
+	case p.Region != "":
+		return p.Name + " in " + p.Path()
+	case p.Organization == "":
 		return p.Name
 	}
 	return p.Name + " in " + p.Organization[strings.LastIndexByte(p.Organization, '/')+1:]
+}
+
+// Accounts lists the accounts of a scan of several scopes.
+func (r Report) Accounts() []string {
+	return r.distinct(func(s cleanup.Scope) string { return s.Account })
+}
+
+// Regions lists the regions of a scan of several scopes.
+func (r Report) Regions() []string {
+	return r.distinct(func(s cleanup.Scope) string { return s.Region })
+}
+
+func (r Report) distinct(part func(cleanup.Scope) string) []string {
+	var parts []string
+	for _, scope := range r.Scopes {
+		parts = append(parts, part(scope))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(parts)))
+}
+
+// Extent says where a scan of several scopes looked.
+func (r Report) Extent() string {
+	accounts := terminal.Count(len(r.Accounts()), "account")
+	if len(r.Accounts()) == 1 {
+		accounts = "account " + r.Accounts()[0]
+	}
+	return accounts + " in " + strings.Join(r.Regions(), ", ")
 }
 
 // Title is the coverage in words.

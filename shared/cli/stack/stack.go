@@ -41,6 +41,9 @@ func (s *Stack) Function(name cleanup.Function) (Function, bool) {
 	return Function{}, false
 }
 
+// Cover gives the stack's accounts and regions, which all its functions share.
+func (s *Stack) Cover() cleanup.Cover { return s.Functions[0].Settings.Cover() }
+
 // Defaults stands in where nothing is deployed. It has no queues and no
 // ledger, so it serves previews only. The other settings come from getenv, and
 // a function is off unless that gives it those that it requires.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 	renewal = 6 * time.Minute
 	// EC2 allows an account this many reads in a region, and Sexton takes half at most.
 	ec2PerSecond, ec2Burst = 20, 100
+	checksAtOnce           = 32
 )
 
 // Config calls AWS as that account, in that region. It never falls back on the
@@ -96,4 +98,30 @@ func sharingConnections(cfg aws.Config) aws.Config {
 		cfg.HTTPClient = client.Freeze()
 	}
 	return cfg
+}
+
+// Check assumes the role afresh in each other account, and gives each that refuses a result of its own.
+func (d *Directory) Check(ctx context.Context) []cleanup.Health {
+	further, err := d.further(ctx, recheckAfter)
+	if err != nil {
+		return []cleanup.Health{cleanup.Reach("accounts", "Organizations", "list the accounts", err)}
+	}
+	further = homeFirst(d.cover.Home.Account, further)[1:]
+	var checks []cleanup.Health
+	for i, err := range fanout.Each(checksAtOnce, further, func(account string) error {
+		_, err := d.assumer(account)(ctx)
+		return err
+	}) {
+		if err != nil {
+			check := cleanup.Probe("member-role", err, "", "The account may be suspended. If not, its stack of "+
+				"infra/member.yaml must name this hub, and give this function a mode other than off.")
+			check.Account = further[i]
+			checks = append(checks, check)
+		}
+	}
+	if sound := len(further) - len(checks); sound > 0 {
+		checks = append(checks, cleanup.Probe("member-role", nil,
+			fmt.Sprintf("%d of %d other accounts let it assume %s", sound, len(further), d.role), ""))
+	}
+	return checks
 }

@@ -94,13 +94,30 @@ func (c *Census) Locate(id string, recorded cleanup.Scope) (Place, error) {
 	return place, nil
 }
 
+// Assign gives a survey's item its scope, and its status where the guards need not or cannot
+// be asked. It reports false for an item that records a scope outside the census.
+func (c *Census) Assign(item *cleanup.Item, recorded cleanup.Scope) bool {
+	place, err := c.Locate(item.Instance, recorded)
+	switch item.Scope = place.Scope; {
+	case err != nil:
+		item.Status, item.Reason = cleanup.Status(cleanup.Failed), cleanup.Classify(err).Reason
+		item.Detail = "its instance may be in " + place.Path() + ", which did not answer"
+	case place.State.Alive():
+		item.Status = cleanup.NoFinding
+	}
+	return place.Plausible()
+}
+
 // Among is the same census, in which only some scopes must have answered.
 func (c *Census) Among(scopes []cleanup.Scope) *Census {
 	return &Census{scopes: scopes, places: c.places, failed: c.failed}
 }
 
-// Err sums up the scopes that did not answer, or is nil.
+// Err sums up the scopes that did not answer. It is nil if all did, or if there is no census.
 func (c *Census) Err() error {
+	if c == nil {
+		return nil
+	}
 	i := slices.IndexFunc(c.scopes, func(scope cleanup.Scope) bool { return c.failed[scope] != nil })
 	if i < 0 {
 		return nil

@@ -13,11 +13,14 @@ type check = func(context.Context) []cleanup.Health
 // Check runs the health checks that an operator's credentials can run too. None leaves a trace that anything reads.
 func (f *Function) Check(ctx context.Context) []cleanup.Health { return together(ctx, f.checks()) }
 
-// checkInside adds the dead-letter queue, to which only the function's role may send.
+// checkInside adds the dead-letter queue and the members' roles, which only the function's role may use.
 func (f *Function) checkInside(ctx context.Context) []cleanup.Health {
 	checks := f.checks()
 	if !f.Engine.PreviewOnly {
 		checks = slices.Insert(checks, 2, f.checkQueue("sqs-dead-letters", "dead-letter queue", f.Engine.Queue.DeadLetterURL))
+	}
+	if members, ok := f.Router.Scopes.(cleanup.Checker); ok {
+		checks = append(checks, members.Check)
 	}
 	return together(ctx, checks)
 }

@@ -37,8 +37,10 @@ type Config struct {
 	LambdaName string
 	// Role is the role to assume in other accounts. It defaults to the function's own, PREFIX-LogicalId.
 	Role string
-	Log  io.Writer
-	Now  func() time.Time
+	// Scopes, if it is set, replaces Role and the settings' cover, so that functions can share credentials.
+	Scopes cleanup.Scopes
+	Log    io.Writer
+	Now    func() time.Time
 }
 
 // Function handles invocations.
@@ -61,8 +63,10 @@ func New(c Config) (*Function, error) {
 	if s.Table != "" {
 		table = ledger.Dynamo(cfg, s.Table)
 	}
-	cover := s.Cover()
-	scopes := accounts.New(cfg, cover, cmp.Or(c.Role, cover.Role(c.Spec.Function)), c.Now)
+	scopes := c.Scopes
+	if cover := s.Cover(); scopes == nil {
+		scopes = accounts.New(cfg, cover, cmp.Or(c.Role, cover.Role(c.Spec.Function)), c.Now)
+	}
 	envIn := func(scope cleanup.Scope) cleanup.Env {
 		return cleanup.Env{
 			Scope: scope, AWS: scopes.Config(scope), Home: cfg, Scopes: scopes, Settings: s.Values, Now: c.Now,

@@ -36,6 +36,8 @@ type Act struct {
 	Function cleanup.Function `json:"function"`
 	Verb     Verb             `json:"act"`
 	Caller   string           `json:"caller"`
+	// Scope is set for an act in one of a hub's scopes, and zero for one on the whole stack.
+	cleanup.Scope
 	// Target is zero for an act on a whole function.
 	Target cleanup.Ref `json:"target,omitzero"`
 	// Related holds the IDs of other resources whose history should show the act, such as the target's instance.

@@ -12,8 +12,8 @@ import (
 const (
 	accountPattern = `[0-9]{12}`
 	regionPattern  = `[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}`
-	// The words that stand in place of a list of accounts.
-	wholeOrganization = "organization"
+	// WholeOrganization and everyAccount stand in place of a list of accounts.
+	WholeOrganization = "organization"
 	everyAccount      = "all"
 )
 
@@ -21,7 +21,7 @@ const (
 var (
 	Accounts = cleanup.Setting{
 		Variable: "SEXTON_ACCOUNTS", Parameter: "Accounts",
-		Format: listOf(accountPattern, "12-digit account IDs", wholeOrganization),
+		Format: listOf(accountPattern, "12-digit account IDs", WholeOrganization),
 		Help:   "Further accounts to cover, separated by commas, or organization for every active one.",
 	}
 	Regions = cleanup.Setting{
@@ -64,9 +64,9 @@ func ReadCover(home cleanup.Scope, values cleanup.Values) cleanup.Cover {
 	}
 	return cleanup.Cover{
 		Home:              home,
-		Accounts:          besides(Accounts, home.Account, wholeOrganization),
+		Accounts:          besides(Accounts, home.Account, WholeOrganization),
 		Regions:           besides(Regions, home.Region),
-		Organization:      values.Text(Accounts) == wholeOrganization,
+		Organization:      values.Text(Accounts) == WholeOrganization,
 		EnforceIn:         besides(EnforceIn, everyAccount),
 		EnforceEverywhere: values.Text(EnforceIn) == everyAccount,
 		RolePrefix:        values.Text(MemberRole),

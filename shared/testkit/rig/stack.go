@@ -17,6 +17,13 @@ func (r *Rig) AsStack(stacks *sandbox.Stacks, name string) *sandbox.Wiring {
 			stacks.AddResource(name, rule, name+"-"+rule)
 			wiring.PutRule(name+"-"+rule, sandbox.Rule{Targets: []string{queue}})
 		}
+		if bus, rule := name+"-hub", string(id)+"HubRule"; r.Cover().IsHub() {
+			stacks.AddResource(name, rule, bus+"|"+name+"-"+rule)
+			wiring.PutRule(bus+"/"+name+"-"+rule, sandbox.Rule{Targets: []string{queue}})
+		}
+	}
+	if r.Cover().IsHub() {
+		stacks.AddResource(name, "HubBus", name+"-hub")
 	}
 	return wiring
 }

@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -32,7 +34,7 @@ type Wiring struct {
 	mappings map[string]Mapping
 }
 
-// Rule is a rule on the default bus.
+// Rule is a rule. One that is not on the default bus is named BUS/NAME.
 type Rule struct {
 	Disabled bool
 	// Targets holds ARNs.
@@ -53,16 +55,16 @@ func newWiring(scope gate.Scope) *Wiring {
 
 // handler serves EventBridge: the model's own calls, and those that read rules.
 func (w *Wiring) handler(model *fakeevents.Model, g *gate.Gate) http.Handler {
-	rule := func(name *string) gate.Call {
-		return gate.Call{Resource: w.scope.ARN("events", "rule/"+aws.ToString(name))}
+	rule := func(bus, name *string) gate.Call {
+		return gate.Call{Resource: w.scope.ARN("events", "rule/"+rulePath(bus, name))}
 	}
 	events := model.Operations()
 	maps.Copy(events, map[string]wire.Operation{
 		"DescribeRule": wire.Op(w.describeRule, func(in *eventbridge.DescribeRuleInput) gate.Call {
-			return rule(in.Name)
+			return rule(in.EventBusName, in.Name)
 		}),
 		"ListTargetsByRule": wire.Op(w.listTargets, func(in *eventbridge.ListTargetsByRuleInput) gate.Call {
-			return rule(in.Rule)
+			return rule(in.EventBusName, in.Rule)
 		}),
 	})
 	return wire.Service{Name: gate.EventBridge, Protocol: wire.JSON, Gate: g, Operations: events}
@@ -101,13 +103,15 @@ func (w *Wiring) PutMapping(function string, mapping Mapping) {
 	w.mappings[function] = mapping
 }
 
-func (w *Wiring) rule(name *string) (Rule, error) {
+func rulePath(bus, name *string) string { return path.Join(aws.ToString(bus), aws.ToString(name)) }
+
+func (w *Wiring) rule(bus, name *string) (Rule, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	rule, found := w.rules[aws.ToString(name)]
+	rule, found := w.rules[rulePath(bus, name)]
 	if !found {
 		return rule, wire.Errorf("ResourceNotFoundException",
-			"Rule %s does not exist on EventBus default.", aws.ToString(name))
+			"Rule %s does not exist on EventBus %s.", aws.ToString(name), cmp.Or(aws.ToString(bus), "default"))
 	}
 	rule.Targets = slices.Clone(rule.Targets)
 	return rule, nil
@@ -116,10 +120,10 @@ func (w *Wiring) rule(name *string) (Rule, error) {
 func (w *Wiring) describeRule(
 	_ context.Context, in *eventbridge.DescribeRuleInput, _ ...func(*eventbridge.Options),
 ) (*eventbridge.DescribeRuleOutput, error) {
-	if err := wire.Only(in, "Name"); err != nil {
+	if err := wire.Only(in, "Name", "EventBusName"); err != nil {
 		return nil, err
 	}
-	rule, err := w.rule(in.Name)
+	rule, err := w.rule(in.EventBusName, in.Name)
 	out := &eventbridge.DescribeRuleOutput{Name: in.Name, State: eventtypes.RuleStateEnabled}
 	if rule.Disabled {
 		out.State = eventtypes.RuleStateDisabled
@@ -130,10 +134,10 @@ func (w *Wiring) describeRule(
 func (w *Wiring) listTargets(
 	_ context.Context, in *eventbridge.ListTargetsByRuleInput, _ ...func(*eventbridge.Options),
 ) (*eventbridge.ListTargetsByRuleOutput, error) {
-	if err := wire.Only(in, "Rule"); err != nil {
+	if err := wire.Only(in, "Rule", "EventBusName"); err != nil {
 		return nil, err
 	}
-	rule, err := w.rule(in.Rule)
+	rule, err := w.rule(in.EventBusName, in.Rule)
 	out := &eventbridge.ListTargetsByRuleOutput{}
 	for _, arn := range rule.Targets {
 		out.Targets = append(out.Targets, eventtypes.Target{Id: new("work"), Arn: &arn})

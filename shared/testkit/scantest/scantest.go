@@ -37,6 +37,12 @@ func New(t *testing.T) *World {
 	return &World{World: scene.New(t, nil)}
 }
 
+// NewHub is New for the scopes of scene.NewHub.
+func NewHub(t *testing.T) *World {
+	t.Helper()
+	return &World{World: scene.NewHub(t, nil)}
+}
+
 func (w *World) Ago(d time.Duration) time.Time { return w.Clock.Now().Add(-d) }
 
 // AbsentID is a new instance ID that EC2 has never heard of.
@@ -100,6 +106,14 @@ func (w *World) Config() scan.Config {
 		},
 	}
 	c.AWS.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
+	if cover := w.Cover(); cover.IsHub() {
+		scopes, err := w.Functions[chefnode.Function].Router.Scopes.All(w.T.Context())
+		w.Must(err)
+		c.Hub = &scan.Hub{
+			Cover: cover, Role: cover.Role(cleanup.OperatorRole), Scopes: scopes,
+			Command: func(_ cleanup.Scope, words ...string) string { return terminal.Command(words...) },
+		}
+	}
 	return c
 }
 

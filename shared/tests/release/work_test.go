@@ -106,7 +106,9 @@ func TestTheReleasesPlanFileIsReadWholeAndCarriedOut(t *testing.T) {
 	text := w.file("plan.jsonl")
 	var entries []scan.Entry
 	scope := cleanup.Scope{Account: sandbox.Account, Region: sandbox.Region}
-	w.Must(scan.ReadPlan(strings.NewReader(text), w.Catalog, scope, func(e scan.Entry) { entries = append(entries, e) }))
+	w.Must(scan.ReadPlan(strings.NewReader(text), w.Catalog, scan.Only(scope), func(e scan.Entry) {
+		entries = append(entries, e)
+	}))
 	whole(w, "["+strings.Join(slices.Collect(strings.Lines(text)), ",")+"]", entries)
 
 	for _, e := range entries {
