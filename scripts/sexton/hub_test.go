@@ -54,6 +54,7 @@ func TestRunFindsEachTargetInWhicheverScopeHasIt(t *testing.T) {
 	h.a.RegisterStale(fakechef.Node{Name: "stale"})
 	builder, owner := oldBuilder(h.b), h.a.Launch(nil)
 	fs := h.a.AddFileSystem(scene.Tags{"sexton:owned-by": owner})
+	h.home.SweepFully("ClearEfs")
 	h.a.EC2.Terminate(owner)
 
 	h.run("run", "stale", fs).want(t, exitUsage,
@@ -81,6 +82,7 @@ func TestForceCannotTakeAMembersLiveInstanceForGone(t *testing.T) {
 		want(t, exitUsage, "is in "+scene.MemberA.Path())
 	h.run("run", "arn:aws:ec2:us-east-1:999999999999:instance/"+id, "--force", "--yes").
 		want(t, exitUsage, "does not cover the account")
+	h.run("run", fs, "--force", "--yes").want(t, exitFailure, "cannot be forced", scene.MemberA.Path())
 	h.home.Registered("quiet")
 	h.b.Untouched(fs)
 }

@@ -55,7 +55,11 @@ func (p *placer) place(ctx context.Context, home job) ([]job, error) {
 			work[scope] = append(work[scope], w)
 		}
 	}
-	return home.split(ctx, work)
+	jobs, err := home.split(ctx, work)
+	if err != nil {
+		return nil, err
+	}
+	return jobs, p.refuseMisplaced(ctx, jobs)
 }
 
 // candidates are the scopes in which the command allows a target to be.
@@ -212,32 +216,44 @@ func showsSomething(d cleanup.Decision) bool {
 		(d.Outcome != cleanup.Nothing || d.Target.Kind != cleanup.Instance)
 }
 
-// refuseMisplaced checks a plan's forced lines, which would take their own scope's "absent" for death.
+// refuseMisplaced checks forced work, which would take its own scope's "absent" for the death of an
+// instance: the one that a plan's line names, or any that a resource's tag gives as its owner.
 func (p *placer) refuseMisplaced(ctx context.Context, jobs []job) error {
+	type tie struct {
+		scoped
+		instance string
+	}
+	var ties []tie
 	var ids []string
+	note := func(scope cleanup.Scope, target cleanup.Ref, instances ...string) {
+		for _, id := range instances {
+			if cleanup.ValidInstanceID(id) {
+				ties, ids = append(ties, tie{scoped{scope, target}, id}), append(ids, id)
+			}
+		}
+	}
 	for _, j := range jobs {
+		j.work = slices.DeleteFunc(slices.Clone(j.work), func(w cleanup.Work) bool { return !w.Force })
 		for _, w := range j.work {
-			if w.Force {
-				ids = append(ids, w.Instance)
+			note(j.engine.Address.Scope, w.Ref, w.Instance)
+		}
+		if _, shared := j.engine.Cleaner.(cleanup.Sharer); !shared {
+			for d := range preview(ctx, []job{j}) {
+				note(d.Scope, d.Target, append(d.Owners, d.Instance)...)
 			}
 		}
 	}
 	if err := p.ask(ctx, ids); err != nil {
 		return err
 	}
-	for _, j := range jobs {
-		for _, w := range j.work {
-			if !w.Force || w.Instance == "" {
-				continue
-			}
-			place, err := p.census.Among(p.chosen).Locate(w.Instance, cleanup.Scope{})
-			if err != nil {
-				return fmt.Errorf("%s is forced, but %s may be alive: %w\n%s", targetName(w.Ref), w.Instance, err, narrowAdvice)
-			}
-			if place.State != instance.Absent && place.Scope != j.engine.Address.Scope {
-				return fmt.Errorf("%s is forced in %s, but %s is in %s: make the plan again",
-					targetName(w.Ref), j.engine.Address.Path(), w.Instance, place.Path())
-			}
+	for _, t := range ties {
+		place, err := p.census.Among(p.chosen).Locate(t.instance, cleanup.Scope{})
+		if err != nil {
+			return fmt.Errorf("%s is forced, but %s may be alive: %w\n%s", targetName(t.target), t.instance, err, narrowAdvice)
+		}
+		if place.State.Alive() && place.Scope != t.scope {
+			return fmt.Errorf("%s cannot be forced: %s is in %s, and %s", targetName(t.target), t.instance,
+				place.Path(), place.State)
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
-	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
@@ -89,17 +88,16 @@ func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error)
 	if err != nil {
 		return plan, err
 	}
-	admit := scan.Only(cleanup.Scope{Account: c.account, Region: c.aws.Region})
-	// A stack that cannot be loaded is reported once the file is known to be good.
-	if _, err := a.loadStack(ctx); err == nil {
-		if err := a.checkScopeFlags(ctx); err != nil {
-			return plan, err
+	home := scan.Only(cleanup.Scope{Account: c.account, Region: c.aws.Region})
+	admit := func(scope cleanup.Scope) error {
+		refusal := home(scope)
+		if refusal == nil {
+			return nil
 		}
-	} else if errors.Is(err, stack.ErrNotFound) {
-		admit = func(cleanup.Scope) error { return nil }
-	}
-	if a.isHub() {
-		admit = func(scope cleanup.Scope) error { return a.directory().Admit(ctx, scope) }
+		if _, err := a.loadStack(ctx); err != nil || !a.isHub() {
+			return errors.Join(refusal, err)
+		}
+		return a.directory().Admit(ctx, scope)
 	}
 	seen := map[planTarget]bool{}
 	err = scan.ReadPlan(text, a.catalog, admit, func(e scan.Entry) {
@@ -142,6 +140,9 @@ func (a *app) assignPlanned(ctx context.Context, plan planned) ([]job, error) {
 	if err != nil {
 		return nil, fmt.Errorf(
 			"%w\nA run needs a deployed stack, even one in dry-run: its ledger keeps the snapshots and the history", err)
+	}
+	if err := a.checkScopeFlags(ctx); err != nil {
+		return nil, err
 	}
 	var jobs []job
 	for _, name := range a.catalog.Functions() {
