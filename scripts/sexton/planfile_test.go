@@ -179,6 +179,7 @@ func TestARefusedPlanChangesNothing(t *testing.T) {
 	c.runPlanOf([]string{lines[0], lines[1][:50]}).want(t, 1, "plan.jsonl: not valid JSON", "line 2")
 	c.runPlanOf([]string{lines[0], strings.ReplaceAll(lines[1], sandbox.Account, "999999999999")}).want(t, 1,
 		"line 2:", "999999999999")
+	c.In(cleanup.Scope{Account: sandbox.Account, Region: "ap-south-2"}).ServeStacks()
 	c.bare("run", "--yes", "--plan", path, "--region",
 		"ap-south-2").want(t, 1, fmt.Sprintf("in %q, and this is", sandbox.Region))
 	c.runPlanOf(lines, "--force").want(t, exitUsage, "no --force")

@@ -98,6 +98,7 @@ func TestEveryShapeGivesItsCauseItsResourceAndTheEventToReplay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.want.Function, c.want.Resource, c.want.Body = chef.Function, instanceID, c.body
+			c.want.Scope = chef.Scope
 			got := parse(chef, c.body, c.attributes)
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
