@@ -51,7 +51,8 @@ func TestAForwardThatClaimsAnotherScopeStaysWhereItIs(t *testing.T) {
 	h := newHub(t, nil)
 	failForward(h.a, h.b, h.b.Server("web"))
 	h.run("dlq", "replay", "--all", "--yes").want(t, exitFailure, "can only be dropped")
-	if sent, left := h.SQS.Len(h.Functions[chefnode.Function].Work), h.a.ScopeSQS.Len(forwardQueue); sent != 0 || left != 1 {
+	if sent, left := h.SQS.Len(h.Functions[chefnode.Function].Work),
+		h.a.ScopeSQS.Len(forwardQueue); sent != 0 || left != 1 {
 		t.Errorf("%d sent, %d left", sent, left)
 	}
 }

@@ -93,11 +93,14 @@ func TestAForcedLineThatANarrowScanWroteSparesAnotherScopesLiveInstance(t *testi
 
 func TestAPrintedCommandNamesTheMemberThatItIsFor(t *testing.T) {
 	h := newHub(t, nil)
-	h.a.Register(fakechef.Node{Name: "never-ran", InstanceID: "i-0123456789abcdef0"})
+	h.a.Register(fakechef.Node{
+		Name: "untied", CheckedIn: h.Clock.Now().Add(-9 * scene.Day),
+		Automatic: map[string]any{"ec2": map[string]any{"account_id": scene.AccountA, "region": scene.OtherRegion}},
+	})
 	h.a.EC2.AddKeyPair(fakeec2.KeyPair{
 		Name: "packer_5f3c2a10-1b2c-3d4e-5f60-718293a4b5c6", Created: h.Clock.Now().Add(-9 * scene.Day),
 	})
 	where := "--accounts " + scene.AccountA + " --regions " + scene.OtherRegion
 	h.run("plan").want(t, 0, where, "--region "+scene.OtherRegion, `--profile "${PROFILE_`+scene.AccountA+`:?}"`)
-	h.run("plan", "never-ran").want(t, 0, "If you know that it is dead", where)
+	h.run("plan", "untied").want(t, 0, "If you know that it is dead", where)
 }

@@ -51,7 +51,8 @@ func (a *app) printScan(r scan.Report, plan planOptions) {
 	if elsewhere != "" {
 		a.out.Line("%s", elsewhere)
 	}
-	a.out.Line("%s Nothing was changed.", terminal.Bold.Of(scanSummary(r, plan.narrowing != narrowing{} || a.flags.scopes.narrowed())))
+	a.out.Line("%s Nothing was changed.",
+		terminal.Bold.Of(scanSummary(r, plan.narrowing != narrowing{} || a.flags.scopes.narrowed())))
 	a.printNextSteps(r, options)
 }
 

@@ -21,7 +21,8 @@ const (
 		"and its drift."
 )
 
-// ExamineMembers checks each of the scopes but the home. Of hundreds, only those with a fault get findings of their own.
+// ExamineMembers checks each of the scopes but the home. Of hundreds, only those with a fault get findings of
+// their own.
 func ExamineMembers(ctx context.Context, s *stack.Stack, hub cleanup.Scopes, scopes []cleanup.Scope) []Finding {
 	scopes = slices.DeleteFunc(slices.Clone(scopes), func(scope cleanup.Scope) bool { return scope == hub.Cover().Home })
 	faults := make([][]cleanup.Health, len(scopes))
