@@ -207,6 +207,38 @@ Parameters:
     ConstraintDescription: must be security group IDs separated by commas
     Description: Comma-separated security groups for the Consul function. Required with ConsulSubnets.
 
+  DrainMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce runs the documents. Hooks are answered in every mode.
+  DrainDocuments:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[A-Za-z0-9_.-]{3,128}(,[A-Za-z0-9_.-]{3,128})*$'
+    ConstraintDescription: must be names of Systems Manager documents, separated by commas with no spaces
+    Description: >-
+      The account's own Systems Manager documents that sexton:drain may name, separated by commas. With none, nothing is
+      drained.
+  DrainHook:
+    Type: String
+    Default: sexton
+    AllowedPattern: '^[A-Za-z0-9_/-]{1,255}$'
+    ConstraintDescription: must be the name of a lifecycle hook
+    Description: The name of the lifecycle hooks that Sexton answers. It leaves all others alone.
+  DrainTimeout:
+    Type: String
+    Default: 15m
+    AllowedPattern: '^([1-9][0-9]{0,3}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|[1-9][0-9]*(\.[0-9]+)?(ms|s|m|h)([0-9]+(\.[0-9]+)?(ms|s|m|h))*)$'
+    ConstraintDescription: must be a duration above zero, such as 90m or 1d12h
+    Description: How long all of an instance's steps may take.
+  DrainRetainPerHour:
+    Type: String
+    Default: "10"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most instances to have retained in an hour after a failed step. Any more are terminated.
+
   LedgerRetentionDays:
     Type: String
     Default: "90"
@@ -336,6 +368,10 @@ Conditions:
   HasConsulSubnets: !Not [!Equals [!Ref ConsulSubnets, ""]]
   HasConsulSecurityGroups: !Not [!Equals [!Ref ConsulSecurityGroups, ""]]
   DeregisterConsulInVpc: !And [!Condition HasConsulSubnets, !Condition HasConsulSecurityGroups]
+  HasDrainDocuments: !Not [!Equals [!Ref DrainDocuments, ""]]
+  DrainModeIsEnforce: !Equals [!Ref DrainMode, enforce]
+  DrainInstanceEnforces: !And [!Condition HasDrainDocuments, !Condition DrainModeIsEnforce]
+  DrainInstanceInHub: !And [!Condition IsHub, !Condition HasDrainDocuments]
   SweepsHourly: !Equals [!Ref SweepSchedule, rate(1 hour)]
   HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
@@ -2325,6 +2361,377 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # ---- Drain ----
+
+  DrainInstance:
+    Type: AWS::Serverless::Function
+    Condition: HasDrainDocuments
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Runs Systems Manager documents on an instance that AWS is about to terminate.
+      CodeUri: .
+      Role: !GetAtt DrainInstanceRole.Arn
+      MemorySize: 256
+      Timeout: 60
+      LoggingConfig: {LogGroup: !Ref DrainInstanceLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DrainInstanceDeadLetters.Arn}
+      Environment:
+        Variables:
+          SEXTON_QUEUE_URL: !Ref DrainInstanceQueue
+          SEXTON_DLQ_URL: !Ref DrainInstanceDeadLetters
+          SEXTON_MODE: !Ref DrainMode
+          SEXTON_DRAIN_DOCUMENTS: !Ref DrainDocuments
+          SEXTON_DRAIN_HOOK: !Ref DrainHook
+          SEXTON_DRAIN_TIMEOUT: !Ref DrainTimeout
+          SEXTON_DRAIN_RETAIN_PER_HOUR: !Ref DrainRetainPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: true
+            Queue: !GetAtt DrainInstanceQueue.Arn
+            BatchSize: 10
+            MaximumBatchingWindowInSeconds: 0
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  DrainInstanceRole:
+    Type: AWS::IAM::Role
+    Condition: HasDrainDocuments
+    Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt DrainInstanceQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DrainInstanceDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt DrainInstanceLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-DrainInstance
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - ec2:DescribeInstances
+                  - ec2:DescribeSpotInstanceRequests
+                  - ssm:ListCommandInvocations
+                Resource: "*"
+              - Effect: Allow
+                Action:
+                  - autoscaling:DescribeAutoScalingGroups
+                  - autoscaling:DescribeAutoScalingInstances
+                  - autoscaling:DescribeLifecycleHooks
+                Resource: "*"
+              # A hook that is not answered holds its instance, so every mode may answer.
+              - Effect: Allow
+                Action: ["autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"]
+                Resource: !If
+                  - HasRegions
+                  - !Sub arn:${AWS::Partition}:autoscaling:*:${AWS::AccountId}:autoScalingGroup:*
+                  - !Sub arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*
+        - !If
+          - DrainInstanceEnforces
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A command needs both its document and its instance to be allowed.
+                - !If
+                  - HasDrainDocuments
+                  - Effect: Allow
+                    Action: ssm:SendCommand
+                    Resource: !Split
+                      - ","
+                      - !Sub
+                        - arn:*:ssm:*:*:document/${Names}
+                        - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
+                    Condition:
+                      StringEquals:
+                        aws:ResourceAccount: !Ref AWS::AccountId
+                  - !Ref AWS::NoValue
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !If
+                    - HasRegions
+                    - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                    - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:drain: "false"
+                - Effect: Deny
+                  Action: ssm:SendCommand
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
+  DrainInstanceLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasDrainDocuments
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DrainInstanceQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasDrainDocuments
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 360
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DrainInstanceDeadLetters.Arn, maxReceiveCount: 16}
+
+  DrainInstanceDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasDrainDocuments
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  DrainInstanceQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasDrainDocuments
+    Properties:
+      Queues: [!Ref DrainInstanceQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DrainInstanceQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt DrainInstanceRule.Arn
+                  - !If [DrainInstanceInHub, !GetAtt DrainInstanceHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DrainInstanceRule2.Arn
+                  - !If [DrainInstanceInHub, !GetAtt DrainInstanceHubRule2.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DrainInstanceSweep.Arn
+
+  DrainInstanceDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasDrainDocuments
+    DependsOn: DrainInstanceQueuePolicy
+    Properties:
+      Queues: [!Ref DrainInstanceDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DrainInstanceDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt DrainInstanceRule.Arn
+                  - !If [DrainInstanceInHub, !GetAtt DrainInstanceHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DrainInstanceRule2.Arn
+                  - !If [DrainInstanceInHub, !GetAtt DrainInstanceHubRule2.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DrainInstanceSweep.Arn
+
+  DrainInstanceRule:
+    Type: AWS::Events::Rule
+    Condition: HasDrainDocuments
+    Properties:
+      State: ENABLED
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type: [EC2 Instance-terminate Lifecycle Action]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DrainInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DrainInstanceDeadLetters.Arn}
+
+  DrainInstanceHubRule:
+    Type: AWS::Events::Rule
+    Condition: DrainInstanceInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: ENABLED
+      EventPattern:
+        source: [aws.autoscaling]
+        detail-type: [EC2 Instance-terminate Lifecycle Action]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DrainInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DrainInstanceDeadLetters.Arn}
+
+  DrainInstanceRule2:
+    Type: AWS::Events::Rule
+    Condition: HasDrainDocuments
+    Properties:
+      State: ENABLED
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Spot Instance Interruption Warning]
+        detail:
+          instance-action: [terminate]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DrainInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DrainInstanceDeadLetters.Arn}
+
+  DrainInstanceHubRule2:
+    Type: AWS::Events::Rule
+    Condition: DrainInstanceInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: ENABLED
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Spot Instance Interruption Warning]
+        detail:
+          instance-action: [terminate]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DrainInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DrainInstanceDeadLetters.Arn}
+
+  DrainInstanceSweep:
+    Type: AWS::Events::Rule
+    Condition: HasDrainDocuments
+    Properties:
+      State: ENABLED
+      ScheduleExpression: rate(5 minutes)
+      Targets:
+        - Id: work
+          Arn: !GetAtt DrainInstanceQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DrainInstanceDeadLetters.Arn}
+
+  DrainInstanceDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasDrainDocuments
+    Properties:
+      AlarmDescription: DrainInstance gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DrainInstanceDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DrainInstanceFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasDrainDocuments
+    Properties:
+      AlarmDescription: DrainInstance crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref DrainInstance}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref DrainInstance}]
+            Stat: Sum
+            Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
+  DrainInstanceStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasDrainDocuments
+    Properties:
+      AlarmDescription: DrainInstance is not reading its queue. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt DrainInstanceQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DrainInstanceCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: DrainInstanceEnforces
+    Properties:
+      AlarmDescription: DrainInstance reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref DrainInstance}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
 Outputs:
   Ledger:
     Description: The table of decisions and Chef snapshots. It outlives the stack.
@@ -2377,3 +2784,11 @@ Outputs:
     Condition: HasConsulSecret
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref DeregisterConsulDeadLetters
+  DrainInstance:
+    Condition: HasDrainDocuments
+    Description: The function's name.
+    Value: !Ref DrainInstance
+  DrainInstanceDeadLetters:
+    Condition: HasDrainDocuments
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref DrainInstanceDeadLetters

@@ -95,6 +95,21 @@ Parameters:
     Description: >-
       What DeregisterConsul may do in this account. With off it has no role here. Otherwise it may read, which is all
       that it does in AWS.
+  DrainMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What DrainInstance may do in this account. With off it has no role here. With dry-run it may read, and with
+      enforce also delete.
+  DrainDocuments:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[A-Za-z0-9_.-]{3,128}(,[A-Za-z0-9_.-]{3,128})*$'
+    ConstraintDescription: must be names of Systems Manager documents, separated by commas with no spaces
+    Description: >-
+      The account's own Systems Manager documents that sexton:drain may name, separated by commas. With none, nothing is
+      drained.
 
 Conditions:
   InOtherAccount: !Not [!Equals [!Ref AWS::AccountId, !Ref HubAccount]]
@@ -123,6 +138,10 @@ Conditions:
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
   ConsulModeIsNotOff: !Not [!Equals [!Ref ConsulMode, "off"]]
   HasDeregisterConsul: !And [!Condition HasRoles, !Condition ConsulModeIsNotOff]
+  DrainModeIsNotOff: !Not [!Equals [!Ref DrainMode, "off"]]
+  HasDrainInstance: !And [!Condition HasRoles, !Condition DrainModeIsNotOff]
+  HasDrainDocuments: !Not [!Equals [!Ref DrainDocuments, ""]]
+  DrainModeIsEnforce: !Equals [!Ref DrainMode, enforce]
 
 Resources:
   # One rule sends each event once, however many functions take it. The hub drops those that none wants.
@@ -144,6 +163,12 @@ Resources:
             detail-type: [EC2 Instance State-change Notification]
             detail:
               state: [running, shutting-down, terminated]
+          - source: [aws.autoscaling]
+            detail-type: [EC2 Instance-terminate Lifecycle Action]
+          - source: [aws.ec2]
+            detail-type: [EC2 Spot Instance Interruption Warning]
+            detail:
+              instance-action: [terminate]
       Targets:
         - Id: hub
           Arn: !Sub arn:${AWS::Partition}:events:${HubRegion}:${HubAccount}:event-bus/${HubStack}-hub
@@ -457,6 +482,75 @@ Resources:
                 Action: ec2:DescribeInstances
                 Resource: "*"
 
+  DrainInstanceRole:
+    Type: AWS::IAM::Role
+    Condition: HasDrainInstance
+    Properties:
+      RoleName: !Sub ${MemberRole}-DrainInstance
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-DrainInstanceRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - ec2:DescribeInstances
+                  - ec2:DescribeSpotInstanceRequests
+                  - ssm:ListCommandInvocations
+                Resource: "*"
+              - Effect: Allow
+                Action:
+                  - autoscaling:DescribeAutoScalingGroups
+                  - autoscaling:DescribeAutoScalingInstances
+                  - autoscaling:DescribeLifecycleHooks
+                Resource: "*"
+              # A hook that is not answered holds its instance, so every mode may answer.
+              - Effect: Allow
+                Action: ["autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"]
+                Resource: !Sub arn:${AWS::Partition}:autoscaling:*:${AWS::AccountId}:autoScalingGroup:*
+        - !If
+          - DrainModeIsEnforce
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A command needs both its document and its instance to be allowed.
+                - !If
+                  - HasDrainDocuments
+                  - Effect: Allow
+                    Action: ssm:SendCommand
+                    Resource: !Split
+                      - ","
+                      - !Sub
+                        - arn:*:ssm:*:*:document/${Names}
+                        - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
+                    Condition:
+                      StringEquals:
+                        aws:ResourceAccount: !Ref AWS::AccountId
+                  - !Ref AWS::NoValue
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:drain: "false"
+                - Effect: Deny
+                  Action: ssm:SendCommand
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
+          - !Ref AWS::NoValue
+
   # The CLI may do what each function may, and look after the forwarding.
   OperatorRole:
     Type: AWS::IAM::Role
@@ -684,4 +778,56 @@ Resources:
                 - Effect: Allow
                   Action: ec2:DescribeInstances
                   Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - HasDrainInstance
+          - PolicyName: observe-drain-instance
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:DescribeInstances
+                    - ec2:DescribeSpotInstanceRequests
+                    - ssm:ListCommandInvocations
+                  Resource: "*"
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:document/sexton-*
+                - Effect: Allow
+                  Action: ssm:GetCommandInvocation
+                  Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - DrainModeIsEnforce
+          - PolicyName: enforce-drain-instance
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                # A command needs both its document and its instance to be allowed.
+                - !If
+                  - HasDrainDocuments
+                  - Effect: Allow
+                    Action: ssm:SendCommand
+                    Resource: !Split
+                      - ","
+                      - !Sub
+                        - arn:*:ssm:*:*:document/${Names}
+                        - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
+                    Condition:
+                      StringEquals:
+                        aws:ResourceAccount: !Ref AWS::AccountId
+                  - !Ref AWS::NoValue
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:drain: "false"
+                - Effect: Deny
+                  Action: ssm:SendCommand
+                  Resource: "*"
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/sexton:keep: "false"
           - !Ref AWS::NoValue

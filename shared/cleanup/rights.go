@@ -5,7 +5,7 @@ package cleanup
 type Rights struct {
 	// Read is granted in every mode.
 	Read []Statement
-	// Answer is granted in every mode too, but not to an operator. It is for the steps of an Answer.
+	// Answer is granted in every mode too, but not to an operator. It is what giving an Answer takes.
 	Answer []Statement
 	// Enforce is granted only in that mode. Deletes depend on the opt-in tags here too,
 	// so that IAM holds even if the code is wrong.

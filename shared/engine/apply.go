@@ -16,7 +16,12 @@ const shortWait = 15 * time.Second
 
 // settle takes a plan to its outcome.
 func (r *run) settle(ctx context.Context, t *task) {
-	if err := fanout.Safely(func() error { return r.carryOut(ctx, t) }); err != nil {
+	switch err := fanout.Safely(func() error { return r.carryOut(ctx, t) }); {
+	case err == nil:
+	case t.ended && t.plan.Outcome == cleanup.Failed && t.plan.Answer != nil:
+		// Once the answer is given, a retry might find nothing wrong, and the failure would be lost.
+		r.Log.WarnContext(ctx, "what a failure showed is missing from the ledger", "error", err.Error())
+	default:
 		t.plan.Fail(err)
 		t.lookAgain = false
 	}

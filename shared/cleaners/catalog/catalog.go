@@ -6,6 +6,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/consul"
+	"github.com/sexton/sexton/shared/cleaners/drain"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleaners/recorder"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -19,4 +20,5 @@ var All = cleanup.Catalog{
 	recorder.Spec,
 	alarms.Spec,
 	consul.Spec,
+	drain.Spec,
 }

@@ -20,6 +20,8 @@ type memberRole struct {
 	cleanup.Spec
 	Exists, Enforces         string
 	Observe, Enforce, Survey []string
+	// Read is Observe without the rights that only the function has.
+	Read []string
 }
 
 // forward is a type of event, with the states that any function wants. Each is sent once, however many take it.
@@ -54,6 +56,7 @@ func (m *member) addRole(spec cleanup.Spec) {
 		Spec:    spec,
 		Exists:  c.declare("Has"+string(spec.Function), "!And [!Condition HasRoles, !Condition "+on+"]"),
 		Observe: c.statements(slices.Concat(spec.Rights.Read, spec.Rights.Answer), inAccount),
+		Read:    c.statements(spec.Rights.Read, inAccount),
 		Enforce: c.statements(spec.Rights.Enforce, inAccount),
 		Survey:  c.statements(survey, inAccount),
 	}

@@ -34,7 +34,13 @@ func (r *resolver) resolve(n *yaml.Node) *yaml.Node {
 		}
 		return text(r.lookup(n.Value))
 	case "!Sub":
-		return text(substitution.ReplaceAllStringFunc(n.Value, func(s string) string { return r.lookup(s[2 : len(s)-1]) }))
+		return r.substitute(n)
+	case "!Join":
+		var parts []string
+		for _, part := range r.resolve(n.Content[1]).Content {
+			parts = append(parts, part.Value)
+		}
+		return text(strings.Join(parts, n.Content[0].Value))
 	case "!If":
 		if r.condition(n.Content[0].Value) {
 			return r.resolve(n.Content[1])
@@ -57,6 +63,23 @@ func (r *resolver) resolve(n *yaml.Node) *yaml.Node {
 		r.fail("line %d: %s is not supported", n.Line, n.Tag)
 	}
 	return r.resolveChildren(n)
+}
+
+// substitute evaluates a Sub, with or without variables of its own.
+func (r *resolver) substitute(n *yaml.Node) *yaml.Node {
+	pattern, own := n.Value, map[string]string{}
+	if n.Kind == yaml.SequenceNode {
+		pattern = n.Content[0].Value
+		if err := r.resolve(n.Content[1]).Decode(own); err != nil {
+			r.fail("line %d: %w", n.Line, err)
+		}
+	}
+	return text(substitution.ReplaceAllStringFunc(pattern, func(s string) string {
+		if value, found := own[s[2:len(s)-1]]; found {
+			return value
+		}
+		return r.lookup(s[2 : len(s)-1])
+	}))
 }
 
 func (r *resolver) resolveChildren(n *yaml.Node) *yaml.Node {

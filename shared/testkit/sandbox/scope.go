@@ -9,6 +9,7 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakessm"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 )
@@ -26,6 +27,7 @@ type Models struct {
 	Rules      *Wiring
 
 	AutoScaling *fakeautoscaling.Model
+	SSM         *fakessm.Model
 	// ScopeSQS holds the scope's own queues. Cloud.SQS is always the home's.
 	ScopeSQS *fakesqs.Model
 
@@ -46,9 +48,14 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 		Rules:      newWiring(scope),
 		ScopeSQS:   fakesqs.NewIn(scope, now, c.URL),
 	}
-	m.AutoScaling = fakeautoscaling.New()
+	m.AutoScaling = fakeautoscaling.New(now, m.EC2.Terminate)
+	m.SSM = fakessm.New(now, func(id string) (bool, map[string]string) {
+		in, _ := m.EC2.Instance(id)
+		return in.State == fakeec2.Running, in.Tags
+	})
 	m.services = map[string]http.Handler{
-		gate.AutoScaling:   m.AutoScaling.Handler(c.Gate),
+		gate.AutoScaling:   m.AutoScaling.Handler(scope, c.Gate),
+		gate.SSM:           m.SSM.Handler(scope, c.Gate),
 		gate.EC2:           m.EC2.Handler(c.Gate),
 		gate.EFS:           m.EFS.Handler(c.Gate),
 		"monitoring":       m.CloudWatch.Handler(c.Gate),

@@ -14,6 +14,19 @@ import (
 // its round have arrived, so one that waits for another never ends its round.
 func (w World) InRounds(do func(), rounds ...string) {
 	w.T.Helper()
+	if later := w.inRounds(do, rounds); len(later) > 0 {
+		w.T.Errorf("after the last round came %s", later)
+	}
+}
+
+// BeginsInRounds is InRounds for the first calls that do makes. Any may follow them.
+func (w World) BeginsInRounds(do func(), rounds ...string) {
+	w.T.Helper()
+	w.inRounds(do, rounds)
+}
+
+func (w World) inRounds(do func(), rounds []string) (later []string) {
+	w.T.Helper()
 	const stuck = 5 * time.Second // reached only by a test that fails
 	var mu sync.Mutex
 	var arrived []string
@@ -38,9 +51,11 @@ func (w World) InRounds(do func(), rounds ...string) {
 	w.Gate.SetBefore(nil)
 	mu.Lock()
 	defer mu.Unlock()
-	if done < len(rounds) || len(arrived) > 0 {
+	if done < len(rounds) {
 		w.T.Errorf("after %d of %d rounds came %s", done, len(rounds), arrived)
+		return nil
 	}
+	return arrived
 }
 
 func sameCalls(arrived []string, round string) bool {

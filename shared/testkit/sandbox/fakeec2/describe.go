@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"time"
@@ -210,6 +211,7 @@ func (m *Model) DescribeSpotInstanceRequests(
 			InstanceId:            new(instance.ID),
 			Type:                  instance.Spot,
 			State:                 spotState(instance),
+			Status:                &types.SpotInstanceStatus{Code: new(cmp.Or(instance.SpotStatus, "fulfilled"))},
 		})
 	}
 	return out, nil

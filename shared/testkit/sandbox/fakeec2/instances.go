@@ -60,6 +60,8 @@ type Instance struct {
 	TerminationProtected, StopProtected bool
 	// Spot is empty for an on-demand instance.
 	Spot types.SpotInstanceType
+	// SpotStatus is the status code of its request, if that is not "fulfilled".
+	SpotStatus string
 	// Hidden keeps the instance from API calls, as just after a real launch.
 	Hidden bool
 

@@ -14,6 +14,7 @@ const (
 	Organizations  = "organizations"
 	SecretsManager = "secretsmanager"
 	SQS            = "sqs"
+	SSM            = "ssm"
 	STS            = "sts"
 )
 

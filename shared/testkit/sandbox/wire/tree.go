@@ -6,6 +6,7 @@ import (
 	"iter"
 	"reflect"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -99,7 +100,8 @@ func assignObject(v reflect.Value, object map[string]any) error {
 		return fmt.Errorf("an object is no %s", v.Type())
 	}
 	for name, item := range object {
-		field := v.FieldByName(name)
+		// A few of Systems Manager's members are in lower case.
+		field := v.FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) })
 		if !field.CanSet() {
 			return Unsupportedf("%s.%s", v.Type().Name(), name)
 		}

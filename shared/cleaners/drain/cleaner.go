@@ -1,0 +1,69 @@
+// Package drain runs Systems Manager documents on an instance that AWS is about
+// to terminate, and answers its lifecycle hook. It never terminates anything.
+package drain
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// planAge must leave a claimed step time to be sent well within doubtTime.
+const planAge = 10 * time.Second
+
+// EC2 is the part of EC2 that the cleaner uses.
+type EC2 interface {
+	instance.API
+	ec2.DescribeSpotInstanceRequestsAPIClient
+}
+
+// Cleaner is the cleanup.Cleaner that drains instances.
+type Cleaner struct {
+	EC2       EC2
+	Scaling   Scaling
+	Commands  Commands
+	Documents []string
+	Hook      string
+	Timeout   time.Duration
+	// PerHour caps the instances that are retained.
+	PerHour  int
+	Now      func() time.Time
+	Parallel int
+}
+
+// New returns the cleaner of a scope.
+func New(env cleanup.Env) (cleanup.Cleaner, error) {
+	return &Cleaner{
+		EC2: ec2.NewFromConfig(env.AWS), Scaling: autoscaling.NewFromConfig(env.AWS), Commands: ssm.NewFromConfig(env.AWS),
+		Documents: env.Settings.List(documentsSetting), Hook: env.Settings.Text(hookSetting),
+		Timeout: env.Settings.Duration(timeoutSetting), PerHour: env.Settings.Count(perHourSetting),
+		Now: env.Now, Parallel: 10,
+	}, nil
+}
+
+// Limits implements cleanup.Cleaner.
+func (c *Cleaner) Limits() cleanup.Limits {
+	return cleanup.Limits{PerHour: c.PerHour, PlanAge: planAge, Parallel: c.Parallel}
+}
+
+// Apply implements cleanup.Cleaner, for the steps of a hook. Documents go through Start.
+func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
+	var a action
+	if err := json.Unmarshal(step.Seen, &a); err != nil || step.Resource.Kind != hookKind {
+		return fmt.Errorf("cannot %s", step)
+	}
+	return c.tell(ctx, a, step.Action)
+}
+
+// note encodes what a step needs in order to be taken.
+func note[T action | run](value T) []byte {
+	return cleanup.NewFact(cleanup.FactKey{}, 0, value).Value
+}

@@ -1,0 +1,164 @@
+package drain
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// look is what was read for one item of work.
+type look struct {
+	*Cleaner
+	work cleanup.Work
+	// action is the lifecycle action that waits for an answer, if one does or may.
+	action   action
+	instance instance.Instance
+	member   member
+	// spot is the status of its Spot request.
+	spot string
+	run  run
+	// awsErr and ledgerErr are apart, since an instance with no steps is answered without the ledger.
+	awsErr, ledgerErr error
+}
+
+func (l *look) byHand() bool { return l.work.Origin == cleanup.FromOperator && l.work.State == ByHand }
+func (l *look) warned() bool { return l.work.State == spotWarning }
+
+// Observe implements cleanup.Cleaner.
+func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+	observations := make([]cleanup.Observation, len(work))
+	var looks []*look
+	plans := map[*look]*cleanup.Observation{}
+	for i, w := range work {
+		l := &look{Cleaner: c, work: w, run: run{Instance: w.ID}}
+		if l.byHand() {
+			l.run.Asked = w.Received
+		}
+		if plan, settled := l.dismiss(); settled {
+			observations[i] = cleanup.Settled(plan)
+		} else {
+			looks, plans[l] = append(looks, l), &observations[i]
+		}
+	}
+	if len(looks) > 0 {
+		c.read(ctx, facts, looks)
+	}
+	for i, err := range fanout.Each(c.Parallel, looks, func(l *look) error {
+		*plans[l] = cleanup.Settled(l.plan(ctx))
+		return nil
+	}) {
+		if l := looks[i]; err != nil {
+			*plans[l] = cleanup.Settled(l.frame(cleanup.Fail(l.work.Ref, err)))
+		}
+	}
+	return observations
+}
+
+// dismiss settles work that needs no read.
+func (l *look) dismiss() (cleanup.Plan, bool) {
+	skip := func(format string, args ...any) (cleanup.Plan, bool) {
+		return cleanup.Conclude(l.work.Ref, "source", cleanup.Skip(cleanup.NotOurs, format, args...)), true
+	}
+	if l.work.Origin == cleanup.FromOperator && !l.byHand() {
+		return skip("only `sexton drain` drains an instance by hand")
+	}
+	if l.work.Detail == "" {
+		return cleanup.Plan{}, false
+	}
+	if err := json.Unmarshal([]byte(l.work.Detail), &l.action); err != nil || l.action.Instance != l.work.ID {
+		return cleanup.Fail(l.work.Ref,
+			cleanup.Permanent(cleanup.UnreadableEvent, "the message holds no lifecycle action of its instance")), true
+	}
+	if l.action.Hook != l.Hook {
+		return skip("the hook %.80q is not Sexton's", l.action.Hook)
+	}
+	return cleanup.Plan{}, false
+}
+
+// read makes, in one round trip, every read that a first command needs.
+func (c *Cleaner) read(ctx context.Context, facts cleanup.Facts, looks []*look) {
+	var ids, warned, hooked []string
+	var keys []cleanup.FactKey
+	var targets []cleanup.Ref
+	for _, l := range looks {
+		ids, keys, targets = append(ids, l.work.ID), append(keys, l.run.key()), append(targets, l.work.Ref)
+		if l.warned() {
+			warned = append(warned, l.work.ID)
+		} else if !l.byHand() {
+			hooked = append(hooked, l.work.ID)
+		}
+	}
+	var instances map[string]instance.Instance
+	var known map[cleanup.FactKey]cleanup.Fact
+	members, requests := map[string]member{}, map[string]string{}
+	errs := fanout.Each(c.Parallel, []func() error{
+		func() (err error) { instances, err = instance.ByID(ctx, c.EC2, ids); return err },
+		func() (err error) { known, err = facts.Get(ctx, keys, targets...); return err },
+		func() error { return c.spotRequests(ctx, warned, requests) },
+		func() error {
+			for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(hooked))), maxMembers) {
+				if err := c.members(ctx, chunk, members); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}, func(read func() error) error { return read() })
+	instancesErr, ledgerErr, spotErr, scalingErr := errs[0], errs[1], errs[2], errs[3]
+
+	for _, l := range looks {
+		l.instance, l.ledgerErr = instances[l.work.ID], ledgerErr
+		if l.warned() {
+			l.spot, l.awsErr = requests[l.work.ID], cmp.Or(instancesErr, spotErr)
+		} else {
+			l.member, l.awsErr = members[l.work.ID], cmp.Or(instancesErr, scalingErr)
+		}
+		if fact, found := known[l.run.key()]; found {
+			l.run, l.ledgerErr = cleanup.ReadFact[run](fact)
+		}
+	}
+}
+
+// spotRequests adds the status of each instance's Spot request to found.
+func (c *Cleaner) spotRequests(ctx context.Context, ids []string, found map[string]string) error {
+	for chunk := range instance.FilterChunks(ids) {
+		pages := ec2.NewDescribeSpotInstanceRequestsPaginator(c.EC2, &ec2.DescribeSpotInstanceRequestsInput{
+			Filters: []ec2types.Filter{instance.Filter("instance-id", chunk...)},
+		})
+		for pages.HasMorePages() {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return awsapi.Wrap(err, "describe Spot requests")
+			}
+			for _, request := range page.SpotInstanceRequests {
+				if request.Status != nil {
+					found[aws.ToString(request.InstanceId)] = aws.ToString(request.Status.Code)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// findAction stands in for the event that a sweep's work lacks.
+func (l *look) findAction(ctx context.Context) error {
+	if l.action.Hook != "" || !l.member.held() && l.member.state != types.LifecycleStateTerminatingRetained {
+		return nil
+	}
+	hook, err := l.ownHook(ctx, l.member.group)
+	if hook != nil {
+		l.action = action{Instance: l.work.ID, Group: l.member.group, Hook: l.Hook}
+	}
+	return err
+}

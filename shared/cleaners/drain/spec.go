@@ -1,0 +1,130 @@
+package drain
+
+import (
+	"time"
+
+	"github.com/sexton/sexton/shared/cleanup"
+)
+
+// Function is the logical ID of the cleaner's function.
+const Function cleanup.Function = "DrainInstance"
+
+// The tags that an instance may have.
+const (
+	// Tag lists the documents to run, in order.
+	Tag = "sexton:drain"
+	// OnFailureTag is "continue" where a failed step should not stop the rest.
+	OnFailureTag = "sexton:drain-on-failure"
+)
+
+// The cleaner's own reasons.
+const (
+	Drained        cleanup.Reason = "drained"
+	PartlyDrained  cleanup.Reason = "partly-drained"
+	Draining       cleanup.Reason = "draining"
+	DrainFailed    cleanup.Reason = "drain-failed"
+	NotTerminating cleanup.Reason = "not-terminating"
+	WarmPool       cleanup.Reason = "warm-pool"
+	SharedRun      cleanup.Reason = "shared-run"
+)
+
+var (
+	documentsSetting = cleanup.Setting{
+		Variable: "SEXTON_DRAIN_DOCUMENTS", Parameter: "DrainDocuments", Required: true,
+		Format: cleanup.Matching(`^$|^[A-Za-z0-9_.-]{3,128}(,[A-Za-z0-9_.-]{3,128})*$`,
+			"names of Systems Manager documents, separated by commas with no spaces"),
+		Help: "The account's own Systems Manager documents that sexton:drain may name, separated by commas. " +
+			"With none, nothing is drained.",
+	}
+	hookSetting = cleanup.Setting{
+		Variable: "SEXTON_DRAIN_HOOK", Parameter: "DrainHook", Default: "sexton",
+		Format: cleanup.Matching(`^[A-Za-z0-9_/-]{1,255}$`, "the name of a lifecycle hook"),
+		Help:   "The name of the lifecycle hooks that Sexton answers. It leaves all others alone.",
+	}
+	timeoutSetting = cleanup.Setting{
+		Variable: "SEXTON_DRAIN_TIMEOUT", Parameter: "DrainTimeout", Default: "15m", Format: cleanup.PositiveDuration(),
+		Help: "How long all of an instance's steps may take.",
+	}
+	perHourSetting = cleanup.Setting{
+		Variable: "SEXTON_DRAIN_RETAIN_PER_HOUR", Parameter: "DrainRetainPerHour", Default: "10", Format: cleanup.Count(),
+		Help: "Most instances to have retained in an hour after a failed step. Any more are terminated.",
+	}
+)
+
+// Spec describes the cleaner.
+var Spec = cleanup.Spec{
+	Function: Function,
+	Title:    "Drain",
+	Summary:  "Runs Systems Manager documents on an instance that AWS is about to terminate.",
+	Folder:   "drain-instance",
+	Aliases:  []string{"drain"},
+	Triggers: []cleanup.Trigger{hookTrigger, spotTrigger},
+	Kinds:    []cleanup.ResourceType{cleanup.Instances()},
+	Mode:     cleanup.ModeSetting("DrainMode", "runs the documents. Hooks are answered in every mode"),
+	Settings: []cleanup.Setting{documentsSetting, hookSetting, timeoutSetting, perHourSetting},
+	Answers:  true,
+	Schedule: "rate(5 minutes)",
+	Guards: []cleanup.Guard{
+		{Name: "drain-running", Rule: "EC2 shows the instance running."},
+		{Name: "drain-tag", Rule: "Its `sexton:drain` tag names a document."},
+		{Name: "drain-keep", Rule: "It has no `sexton:keep`."},
+		{
+			Name: "drain-marked",
+			Rule: "Auto Scaling shows it in `Terminating:Wait` (or on a replay `Terminating:Retained`) and not bound " +
+				"for a warm pool, or EC2 shows its Spot request marked for termination, or `sexton drain` names it.",
+		},
+		{Name: "drain-once", Rule: "No earlier try of the step is known, or can be found 90 seconds after it was claimed."},
+	},
+	Reasons: []cleanup.ReasonHelp{
+		{Code: Drained, Outcome: cleanup.Cleaned, Meaning: "Every step succeeded."},
+		{Code: PartlyDrained, Outcome: cleanup.Cleaned, Meaning: "A step failed, and the instance's tag says to continue."},
+		{Code: Draining, Outcome: cleanup.Waiting, Meaning: "A step is being sent, or is running."},
+		{Code: NotTerminating, Outcome: cleanup.Kept, Meaning: "AWS has not marked the instance for termination."},
+		{Code: WarmPool, Outcome: cleanup.Nothing, Meaning: "The instance is in a warm pool, or on its way there."},
+		{Code: SharedRun, Outcome: cleanup.Nothing, Meaning: "Another message follows the instance's steps, or did."},
+		{
+			Code: DrainFailed, Outcome: cleanup.Failed,
+			Meaning: "A step failed, or could not be run in time.",
+			Advice: "Read the steps' output with `sexton drain ID --output`. A replay runs them again only " +
+				"while the instance still waits or is retained.",
+		},
+	},
+	Lambda: cleanup.Sizing{MemoryMB: 256, Timeout: time.Minute, Batch: 10},
+	Rights: rights,
+	New:    New,
+}
+
+var (
+	send        = []string{"ssm:SendCommand"}
+	anyInstance = cleanup.ARN{Service: "ec2", Resource: "instance/*"}
+)
+
+var rights = cleanup.Rights{
+	Read: []cleanup.Statement{cleanup.Allow(
+		"ec2:DescribeInstances",
+		"ec2:DescribeSpotInstanceRequests",
+		"ssm:ListCommandInvocations",
+	)},
+	Answer: []cleanup.Statement{cleanup.Allow(
+		"autoscaling:DescribeAutoScalingGroups",
+		"autoscaling:DescribeAutoScalingInstances",
+		"autoscaling:DescribeLifecycleHooks",
+	), {
+		Note:    "A hook that is not answered holds its instance, so every mode may answer.",
+		Actions: []string{"autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"},
+		On:      cleanup.ARN{Service: "autoscaling", Resource: "autoScalingGroup:*"},
+	}},
+	Enforce: []cleanup.Statement{
+		{
+			Note: "A command needs both its document and its instance to be allowed.",
+			When: cleanup.IsSet(documentsSetting), Actions: send,
+			On: cleanup.ARN{Service: "ssm", Resource: "document/"}, Each: documentsSetting,
+		},
+		{Sid: "DrainTaggedInstances", Actions: send, On: anyInstance, If: []cleanup.Condition{cleanup.HasTag(Tag)}},
+		cleanup.DenyKept("KeptInstancesAreNotDrained", send...),
+	},
+	Operator: []cleanup.Statement{
+		{Sid: "DrainWithSextonsDocuments", Actions: send, On: cleanup.ARN{Service: "ssm", Resource: "document/sexton-*"}},
+		cleanup.Allow("ssm:GetCommandInvocation"),
+	},
+}

@@ -1,0 +1,109 @@
+// Package fakessm models Systems Manager's Run Command. It runs nothing: a document
+// is only how long it takes, what it prints and whether it fails.
+package fakessm
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
+)
+
+// executionTimeout is a document's by default. A silent agent is reported only after it and the delivery timeout.
+const executionTimeout = 2 * time.Hour
+
+// Document is what a document does on any instance.
+type Document struct {
+	Takes          time.Duration
+	Fails          bool
+	Stdout, Stderr string
+}
+
+// Agent is the state of an instance's agent.
+type Agent int
+
+// The states of an agent. Commands for one that is Offline are taken, and never delivered.
+const (
+	Online Agent = iota
+	Offline
+	Unregistered
+)
+
+// Command is one document sent to one instance.
+type Command struct {
+	ID, Instance, Document, Comment string
+	Sent                            time.Time
+
+	does     Document
+	agent    Agent
+	delivery time.Duration
+}
+
+// Machines tells the model whether an instance is running, and its tags.
+type Machines func(instanceID string) (running bool, tags map[string]string)
+
+// Model is one region of Run Command. It is safe for concurrent use.
+type Model struct {
+	now      func() time.Time
+	machines Machines
+
+	mu        sync.Mutex
+	lag       time.Duration
+	documents map[string]Document
+	agents    map[string]Agent
+	commands  []Command
+}
+
+// New returns a region with no documents, in which every running instance's agent is online.
+func New(now func() time.Time, machines Machines) *Model {
+	return &Model{now: now, machines: machines, documents: map[string]Document{}, agents: map[string]Agent{}}
+}
+
+func (m *Model) lock() (unlock func()) {
+	m.mu.Lock()
+	return m.mu.Unlock
+}
+
+// SetLag keeps each command from reads until d after it was sent.
+func (m *Model) SetLag(d time.Duration) {
+	defer m.lock()()
+	m.lag = d
+}
+
+// PutDocument creates a document, or replaces it for later commands.
+func (m *Model) PutDocument(name string, does Document) {
+	defer m.lock()()
+	m.documents[name] = does
+}
+
+// SetAgent sets the state of an instance's agent, for later commands.
+func (m *Model) SetAgent(instanceID string, agent Agent) {
+	defer m.lock()()
+	m.agents[instanceID] = agent
+}
+
+// Commands returns every command sent to an instance, oldest first.
+func (m *Model) Commands(instanceID string) []Command {
+	defer m.lock()()
+	return slices.DeleteFunc(slices.Clone(m.commands), func(c Command) bool { return c.Instance != instanceID })
+}
+
+// Ends is when the command finishes on an agent that is online.
+func (c Command) Ends() time.Time { return c.Sent.Add(c.does.Takes) }
+
+func (c Command) status(now time.Time) (status types.CommandInvocationStatus, details string) {
+	switch {
+	case c.agent == Offline && now.Sub(c.Sent) < c.delivery+executionTimeout:
+		status = types.CommandInvocationStatusDelayed
+	case c.agent == Offline:
+		return types.CommandInvocationStatusTimedOut, "DeliveryTimedOut"
+	case now.Before(c.Ends()):
+		status = types.CommandInvocationStatusInProgress
+	case c.does.Fails:
+		status = types.CommandInvocationStatusFailed
+	default:
+		status = types.CommandInvocationStatusSuccess
+	}
+	return status, string(status)
+}
