@@ -22,7 +22,7 @@ var guardSeeds = flag.String("guard-seeds", "20000", "how far to search for a se
 
 // guardCount is how many guards the source names. A search of the source that
 // missed a folder would otherwise pass with fewer.
-const guardCount = 50
+const guardCount = 57
 
 // unsimulated are the packages whose guards no history reaches. Their own tests must cover those.
 var unsimulated = []string{"registry"}
@@ -43,6 +43,9 @@ var scenes = map[guard]string{
 func (g guard) search() []string {
 	if scene, scripted := scenes[g]; scripted {
 		return []string{"-test.run=" + scene}
+	}
+	if g.pkg == "drain" {
+		return []string{"-test.run=DrainingHolds", "-drain-seeds=200"}
 	}
 	flags := []string{"-test.run=BothPromises", "-seeds=" + *guardSeeds}
 	if g.pkg != "engine" {
