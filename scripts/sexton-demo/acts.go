@@ -44,6 +44,7 @@ func acts(f fleet) []act {
 		{"An admin fixes the ACL, and the dead letter is replayed.", s.fixAndReplay},
 		{"An event is dropped and a build is killed. The hourly sweep finds both.", s.sweep},
 		{"A day later, nobody has claimed the stopped builder.", s.nextDay},
+		{"A group scales in. Each instance runs its steps first, and one step fails.", s.scaleIn},
 	}
 }
 

@@ -61,6 +61,8 @@ func TestTheDemoShowsEachKindOfCleanupAndEachRefusal(t *testing.T) {
 		`batch-1 +cleaned +instance-gone +node, client +gone`,
 		`cleaned +abandoned +running +stopped`,
 		`cleaned +abandoned +stopped +terminated`,
+		`cleaned +drained +running +terminated`,
+		`failed +drain-failed +running +running`,
 	} {
 		if !regexp.MustCompile(row).MatchString(out.String()) {
 			t.Errorf("no row matches %q in:\n%s", row, &out)
@@ -69,12 +71,13 @@ func TestTheDemoShowsEachKindOfCleanupAndEachRefusal(t *testing.T) {
 }
 
 func TestTheDemoFailsWhenNothingIsCleaned(t *testing.T) {
-	r := rig.New(t, rig.Env{"SEXTON_MODE": "dry-run"})
+	r := rig.New(t, tourSettings())
+	check(t, r.Configure(rig.Env{"SEXTON_MODE": "dry-run"}))
 	wantError(t, tour(t.Context(), io.Discard, fleet{r}), `web-1: "node, client", not "gone"`)
 }
 
 func TestTheDemoFailsWhenABystanderIsDeleted(t *testing.T) {
-	f := fleet{rig.New(t, nil)}
+	f := fleet{rig.New(t, tourSettings())}
 	f.server("bystander")
 	f.Gate.SetBefore(func(call gate.Call) {
 		if call.Action == "DeleteNode" {

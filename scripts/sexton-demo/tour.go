@@ -23,7 +23,7 @@ func demonstrate(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, cloud.Close()) }()
-	r, err := rig.Deploy(ctx, cloud, catalog.All, nil)
+	r, err := rig.Deploy(ctx, cloud, catalog.All, tourSettings())
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func demonstrate(ctx context.Context, out io.Writer) (err error) {
 
 // tour plays every act, and fails if the world that one leaves is not as claimed.
 func tour(ctx context.Context, out io.Writer, f fleet) error {
-	fmt.Fprint(out, "Sexton's three functions, in enforce mode, against a local AWS and Chef server.\n"+
+	fmt.Fprint(out, "Sexton's functions, in enforce mode, against a local AWS and Chef server.\n"+
 		"The clock skips each wait. BEFORE and AFTER are read from the sandbox.\n\n")
 	fmt.Fprintf(out, rowFormat, "WHAT", "TARGET", "OUTCOME", "REASON", "BEFORE", "AFTER")
 	var wrong []error
