@@ -2486,19 +2486,16 @@ Resources:
               Version: "2012-10-17"
               Statement:
                 # A command needs both its document and its instance to be allowed.
-                - !If
-                  - HasDrainDocuments
-                  - Effect: Allow
-                    Action: ssm:SendCommand
-                    Resource: !Split
-                      - ","
-                      - !Sub
-                        - arn:*:ssm:*:*:document/${Names}
-                        - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
-                    Condition:
-                      StringEquals:
-                        aws:ResourceAccount: !Ref AWS::AccountId
-                  - !Ref AWS::NoValue
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - arn:*:ssm:*:*:document/${Names}
+                      - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
+                  Condition:
+                    StringEquals:
+                      aws:ResourceAccount: !Ref AWS::AccountId
                 - Effect: Allow
                   Action: ssm:SendCommand
                   Resource: !If

@@ -140,7 +140,6 @@ Conditions:
   HasDeregisterConsul: !And [!Condition HasRoles, !Condition ConsulModeIsNotOff]
   DrainModeIsNotOff: !Not [!Equals [!Ref DrainMode, "off"]]
   HasDrainInstance: !And [!Condition HasRoles, !Condition DrainModeIsNotOff]
-  HasDrainDocuments: !Not [!Equals [!Ref DrainDocuments, ""]]
   DrainModeIsEnforce: !Equals [!Ref DrainMode, enforce]
 
 Resources:
@@ -524,19 +523,16 @@ Resources:
               Version: "2012-10-17"
               Statement:
                 # A command needs both its document and its instance to be allowed.
-                - !If
-                  - HasDrainDocuments
-                  - Effect: Allow
-                    Action: ssm:SendCommand
-                    Resource: !Split
-                      - ","
-                      - !Sub
-                        - arn:*:ssm:*:*:document/${Names}
-                        - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
-                    Condition:
-                      StringEquals:
-                        aws:ResourceAccount: !Ref AWS::AccountId
-                  - !Ref AWS::NoValue
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - arn:*:ssm:*:*:document/${Names}
+                      - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
+                  Condition:
+                    StringEquals:
+                      aws:ResourceAccount: !Ref AWS::AccountId
                 - Effect: Allow
                   Action: ssm:SendCommand
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
@@ -805,19 +801,16 @@ Resources:
               Version: "2012-10-17"
               Statement:
                 # A command needs both its document and its instance to be allowed.
-                - !If
-                  - HasDrainDocuments
-                  - Effect: Allow
-                    Action: ssm:SendCommand
-                    Resource: !Split
-                      - ","
-                      - !Sub
-                        - arn:*:ssm:*:*:document/${Names}
-                        - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
-                    Condition:
-                      StringEquals:
-                        aws:ResourceAccount: !Ref AWS::AccountId
-                  - !Ref AWS::NoValue
+                - Effect: Allow
+                  Action: ssm:SendCommand
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - arn:*:ssm:*:*:document/${Names}
+                      - Names: !Join [",arn:*:ssm:*:*:document/", !Split [",", !Ref DrainDocuments]]
+                  Condition:
+                    StringEquals:
+                      aws:ResourceAccount: !Ref AWS::AccountId
                 - Effect: Allow
                   Action: ssm:SendCommand
                   Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*

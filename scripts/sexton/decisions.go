@@ -53,6 +53,9 @@ func explainProof(p terminal.Printer, d cleanup.Decision) {
 	for i, step := range d.Steps {
 		p.Line("  %d. %s", i+1, step)
 	}
+	for _, job := range d.Jobs {
+		p.Line("  - %s", job)
+	}
 	if !d.Again.IsZero() {
 		p.Line("  Next look at %s.", cleanup.Stamp(d.Again))
 	}

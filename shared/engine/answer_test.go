@@ -97,7 +97,9 @@ func failGravely(p *cleanup.Plan, _ cleanup.Work) {
 }
 
 func TestTheLastStepRunsInEveryMode(t *testing.T) {
-	for mode, want := range map[string][]cleanup.Action{"enforce": {"work", "last"}, "dry-run": {"last"}, "off": {"last"}} {
+	for mode, want := range map[string][]cleanup.Action{
+		"enforce": {"work", "last"}, "dry-run": {"last"}, "off": {"last"},
+	} {
 		t.Run(mode, func(t *testing.T) {
 			p := newPorter(t, mode, proposeWork)
 			p.call(caller)

@@ -1,6 +1,7 @@
 package drain_test
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -84,7 +85,7 @@ func TestAnExpiredTokenCannotAnswerALaterAction(t *testing.T) {
 func TestAReadThatLagsItsEventIsAWait(t *testing.T) {
 	w := newWorld(t, nil)
 	id := w.member(plain, "stop")
-	w.AutoScaling.SetLag(2 * time.Minute)
+	w.AutoScaling.SetLag(70 * time.Second)
 	w.ScaleIn(id)
 	w.RunFor(time.Minute)
 	w.ran(id)
@@ -173,6 +174,12 @@ func TestTheFunctionHearsHooksAtOnceEvenWhileItIsOff(t *testing.T) {
 	}
 	if m := stack.Functions[string(drain.Function)].Mapping(); !m.Enabled || m.WindowSeconds != 0 {
 		t.Errorf("the queue's mapping is %+v", m)
+	}
+	for id, file := range map[string]string{"Rule": "drain-instance", "Rule2": "drain-instance-spot"} {
+		sample, err := os.ReadFile("../../../events/" + file + ".json")
+		if err != nil || !stack.Rules[string(drain.Function)+id].Pattern.Matches(sample) {
+			t.Errorf("%s does not take %s.json (%v)", id, file, err)
+		}
 	}
 	for _, id := range []string{"Rule", "Rule2", "Sweep"} {
 		if rule := stack.Rules[string(drain.Function)+id]; rule.State != "ENABLED" {

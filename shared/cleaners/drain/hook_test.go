@@ -102,7 +102,7 @@ func TestAFailureStopsTheStepsAnswersTheHookAndLeavesALetter(t *testing.T) {
 		"offline agent": {"stop push", fakessm.Offline, []string{"stop"}, "agent is offline"},
 		"no agent":      {"stop push", fakessm.Unregistered, nil, "not registered"},
 	} {
-		for answer, group := range map[string]fakeautoscaling.Group{fakeautoscaling.Continue: plain, fakeautoscaling.Abandon: retaining} {
+		for answer, group := range map[string]fakeautoscaling.Group{"CONTINUE": plain, "ABANDON": retaining} {
 			t.Run(name+" in "+group.Name, func(t *testing.T) {
 				w := newWorld(t, nil)
 				id := w.member(group, c.steps)
@@ -266,12 +266,12 @@ func TestAServiceThatStaysDownCannotKeepTheHookFromItsAnswer(t *testing.T) {
 		"ListCommandInvocations", "DescribeAutoScalingGroups",
 	} {
 		t.Run(action, func(t *testing.T) {
-			w := newWorld(t, rig.Env{"SEXTON_DRAIN_TIMEOUT": "2m"})
+			w := newWorld(t, rig.Env{"SEXTON_DRAIN_TIMEOUT": "20s"})
 			id := w.member(plain, "broken")
 			w.Breaking(action, gate.Deny)
 			w.ScaleIn(id)
 			w.Settle()
-			w.answered(id, fakeautoscaling.Continue, 3*time.Minute)
+			w.answered(id, fakeautoscaling.Continue, 80*time.Second)
 			w.letter("")
 		})
 	}

@@ -20,13 +20,13 @@ func TestMain(m *testing.M) { os.Exit(scene.RunNeedingGrants(m, drain.Function, 
 
 const (
 	secret  = "password=hunter2"
-	timeout = 4 * time.Minute
+	timeout = 150 * time.Second
 )
 
 type world struct{ scene.World }
 
 func settings(more rig.Env) rig.Env {
-	env := rig.Env{"SEXTON_DRAIN_DOCUMENTS": "stop,push,broken,slow,missing", "SEXTON_DRAIN_TIMEOUT": "4m"}
+	env := rig.Env{"SEXTON_DRAIN_DOCUMENTS": "stop,push,broken,slow,missing", "SEXTON_DRAIN_TIMEOUT": "150s"}
 	maps.Copy(env, more)
 	return env
 }
@@ -45,11 +45,13 @@ func furnish(w scene.World) world {
 	return world{w}
 }
 
-// Both groups' hooks time out well before the steps may, so that only heartbeats keep them.
+// The first two groups' hooks time out well before the steps may, so that only heartbeats keep them.
 var (
-	plain     = fakeautoscaling.Group{Name: "web", Hooks: map[string]time.Duration{"sexton": 100 * time.Second}}
+	plain     = fakeautoscaling.Group{Name: "web", Hooks: map[string]time.Duration{"sexton": 60 * time.Second}}
 	retaining = fakeautoscaling.Group{Name: "db", Hooks: plain.Hooks, Retains: true}
-	patient   = fakeautoscaling.Group{Name: "app", Hooks: map[string]time.Duration{"sexton": 15 * time.Minute}, Retains: true}
+	patient   = fakeautoscaling.Group{
+		Name: "app", Hooks: map[string]time.Duration{"sexton": 15 * time.Minute}, Retains: true,
+	}
 )
 
 func (w world) member(group fakeautoscaling.Group, steps string, tags ...string) string {

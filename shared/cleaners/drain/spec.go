@@ -116,9 +116,9 @@ var rights = cleanup.Rights{
 	}},
 	Enforce: []cleanup.Statement{
 		{
-			Note: "A command needs both its document and its instance to be allowed.",
-			When: cleanup.IsSet(documentsSetting), Actions: send,
-			On: cleanup.ARN{Service: "ssm", Resource: "document/"}, Each: documentsSetting,
+			Note:    "A command needs both its document and its instance to be allowed.",
+			Actions: send,
+			On:      cleanup.ARN{Service: "ssm", Resource: "document/"}, Each: documentsSetting,
 		},
 		{Sid: "DrainTaggedInstances", Actions: send, On: anyInstance, If: []cleanup.Condition{cleanup.HasTag(Tag)}},
 		cleanup.DenyKept("KeptInstancesAreNotDrained", send...),

@@ -70,7 +70,7 @@ func OperatorPolicy(catalog cleanup.Catalog) ([]byte, error) {
 	all := slices.Clone(stackRights)
 	for _, spec := range catalog {
 		deletes := slices.DeleteFunc(slices.Clone(spec.Rights.Enforce), func(s cleanup.Statement) bool {
-			return !s.When.ByDefault()
+			return !s.When.ByDefault() || s.Each.Parameter != ""
 		})
 		all = slices.Concat(all, spec.Rights.Read, spec.Rights.Operator, deletes)
 	}
