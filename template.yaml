@@ -34,7 +34,14 @@ Parameters:
     Default: "100"
     AllowedPattern: '^[1-9][0-9]{0,8}$'
     ConstraintDescription: must be a whole number from 1
-    Description: Most builders to stop or terminate in an hour.
+    Description: Most builders to stop or terminate, and Packer leftovers to delete, in an hour.
+  BuilderLeftovers:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", "on"]
+    Description: >-
+      on lets the builders' sweep delete the key pairs, security groups and launch templates that a killed Packer build
+      left, if they have sexton:builder=true.
 
   ChefMode:
     Type: String
@@ -333,6 +340,7 @@ Conditions:
   IsHub: !Or [!Condition HasAccounts, !Condition HasRegions]
   CoversOrganization: !Equals [!Ref Accounts, organization]
   BuilderModeIsNotOff: !Not [!Equals [!Ref BuilderMode, "off"]]
+  BuilderLeftoversIsOn: !Equals [!Ref BuilderLeftovers, "on"]
   HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
   BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
   HasChefSecret: !Not [!Equals [!Ref ChefSecret, ""]]
@@ -472,6 +480,7 @@ Resources:
           SEXTON_BUILDER_GRACE: !Ref BuilderGrace
           SEXTON_BUILDER_MAX_AGE: !Ref BuilderMaxAge
           SEXTON_BUILDER_PER_HOUR: !Ref BuilderPerHour
+          SEXTON_BUILDER_LEFTOVERS: !Ref BuilderLeftovers
       Events:
         Work:
           Type: SQS
@@ -556,6 +565,24 @@ Resources:
                   - ec2:DescribeSpotFleetRequests
                   - ec2:DescribeSpotInstanceRequests
                 Resource: "*"
+              - !If
+                - BuilderLeftoversIsOn
+                - Effect: Allow
+                  Action:
+                    - autoscaling:DescribeAutoScalingGroups
+                    - autoscaling:DescribeLaunchConfigurations
+                    - ec2:DescribeFleets
+                    - ec2:DescribeInstances
+                    - ec2:DescribeKeyPairs
+                    - ec2:DescribeLaunchTemplateVersions
+                    - ec2:DescribeLaunchTemplates
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSecurityGroupReferences
+                    - ec2:DescribeSecurityGroups
+                    - ec2:DescribeSpotFleetRequests
+                    - ec2:DescribeSpotInstanceRequests
+                  Resource: "*"
+                - !Ref AWS::NoValue
         - !If
           - BuilderModeIsEnforce
           - PolicyName: enforce
@@ -589,6 +616,54 @@ Resources:
                   Condition:
                     "Null":
                       aws:ResourceTag/sexton:keep: "false"
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteKeyPair
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:key-pair/*
+                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:key-pair/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteSecurityGroup
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*
+                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:security-group/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteLaunchTemplate
+                    Resource: !If
+                      - HasRegions
+                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:launch-template/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Deny
+                    Action:
+                      - ec2:DeleteKeyPair
+                      - ec2:DeleteSecurityGroup
+                      - ec2:DeleteLaunchTemplate
+                    Resource: "*"
+                    Condition:
+                      "Null":
+                        aws:ResourceTag/sexton:keep: "false"
+                  - !Ref AWS::NoValue
           - !Ref AWS::NoValue
 
   TerminateBuilderLogs:

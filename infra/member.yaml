@@ -44,6 +44,13 @@ Parameters:
     Description: >-
       What TerminateBuilder may do in this account. With off it has no role here. With dry-run it may read, and with
       enforce also delete.
+  BuilderLeftovers:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", "on"]
+    Description: >-
+      on lets the builders' sweep delete the key pairs, security groups and launch templates that a killed Packer build
+      left, if they have sexton:builder=true.
   BuilderNames:
     Type: String
     Default: ""
@@ -120,6 +127,7 @@ Conditions:
   HasRoles: !And [!Condition InOtherAccount, !Condition InHubRegion]
   BuilderModeIsNotOff: !Not [!Equals [!Ref BuilderMode, "off"]]
   HasTerminateBuilder: !And [!Condition HasRoles, !Condition BuilderModeIsNotOff]
+  BuilderLeftoversIsOn: !Equals [!Ref BuilderLeftovers, "on"]
   HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
   BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
   ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
@@ -248,6 +256,24 @@ Resources:
                   - ec2:DescribeSpotFleetRequests
                   - ec2:DescribeSpotInstanceRequests
                 Resource: "*"
+              - !If
+                - BuilderLeftoversIsOn
+                - Effect: Allow
+                  Action:
+                    - autoscaling:DescribeAutoScalingGroups
+                    - autoscaling:DescribeLaunchConfigurations
+                    - ec2:DescribeFleets
+                    - ec2:DescribeInstances
+                    - ec2:DescribeKeyPairs
+                    - ec2:DescribeLaunchTemplateVersions
+                    - ec2:DescribeLaunchTemplates
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSecurityGroupReferences
+                    - ec2:DescribeSecurityGroups
+                    - ec2:DescribeSpotFleetRequests
+                    - ec2:DescribeSpotInstanceRequests
+                  Resource: "*"
+                - !Ref AWS::NoValue
         - !If
           - BuilderModeIsEnforce
           - PolicyName: enforce
@@ -275,6 +301,45 @@ Resources:
                   Condition:
                     "Null":
                       aws:ResourceTag/sexton:keep: "false"
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteKeyPair
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:key-pair/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteSecurityGroup
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteLaunchTemplate
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Deny
+                    Action:
+                      - ec2:DeleteKeyPair
+                      - ec2:DeleteSecurityGroup
+                      - ec2:DeleteLaunchTemplate
+                    Resource: "*"
+                    Condition:
+                      "Null":
+                        aws:ResourceTag/sexton:keep: "false"
+                  - !Ref AWS::NoValue
           - !Ref AWS::NoValue
 
   DeregisterChefRole:
@@ -593,13 +658,38 @@ Resources:
                     - ec2:DescribeSpotFleetRequests
                     - ec2:DescribeSpotInstanceRequests
                   Resource: "*"
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action:
+                      - autoscaling:DescribeAutoScalingGroups
+                      - autoscaling:DescribeLaunchConfigurations
+                      - ec2:DescribeFleets
+                      - ec2:DescribeInstances
+                      - ec2:DescribeKeyPairs
+                      - ec2:DescribeLaunchTemplateVersions
+                      - ec2:DescribeLaunchTemplates
+                      - ec2:DescribeNetworkInterfaces
+                      - ec2:DescribeSecurityGroupReferences
+                      - ec2:DescribeSecurityGroups
+                      - ec2:DescribeSpotFleetRequests
+                      - ec2:DescribeSpotInstanceRequests
+                    Resource: "*"
+                  - !Ref AWS::NoValue
                 - Effect: Allow
                   Action:
+                    - autoscaling:DescribeAutoScalingGroups
+                    - autoscaling:DescribeLaunchConfigurations
+                    - ec2:DescribeFleets
+                    - ec2:DescribeInstances
                     - ec2:DescribeKeyPairs
                     - ec2:DescribeLaunchTemplateVersions
                     - ec2:DescribeLaunchTemplates
                     - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSecurityGroupReferences
                     - ec2:DescribeSecurityGroups
+                    - ec2:DescribeSpotFleetRequests
+                    - ec2:DescribeSpotInstanceRequests
                   Resource: "*"
           - !Ref AWS::NoValue
         - !If
@@ -629,6 +719,45 @@ Resources:
                   Condition:
                     "Null":
                       aws:ResourceTag/sexton:keep: "false"
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteKeyPair
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:key-pair/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteSecurityGroup
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Allow
+                    Action: ec2:DeleteLaunchTemplate
+                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                    Condition:
+                      StringEqualsIgnoreCase:
+                        aws:ResourceTag/sexton:builder: "true"
+                  - !Ref AWS::NoValue
+                - !If
+                  - BuilderLeftoversIsOn
+                  - Effect: Deny
+                    Action:
+                      - ec2:DeleteKeyPair
+                      - ec2:DeleteSecurityGroup
+                      - ec2:DeleteLaunchTemplate
+                    Resource: "*"
+                    Condition:
+                      "Null":
+                        aws:ResourceTag/sexton:keep: "false"
+                  - !Ref AWS::NoValue
           - !Ref AWS::NoValue
         - !If
           - HasDeregisterChef

@@ -19,7 +19,7 @@ type Rights struct {
 // Statement is one statement of an IAM policy.
 type Statement struct {
 	// Sid names it in the operator's policy. That has the statements of Enforce which apply to the
-	// default settings, and joins all that are a plain Allow.
+	// default settings or have a Sid, and joins all that are a plain Allow.
 	Sid string
 	// Note is a comment for those who read the template.
 	Note    string

@@ -13,5 +13,6 @@ var _ cleanup.Checker = (*Cleaner)(nil)
 // Check implements cleanup.Checker. It only reads.
 func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
 	_, err := image.Matching(ctx, c.EC2, "source-instance-id", instance.NoID)
-	return []cleanup.Health{instance.Check(ctx, c.EC2), cleanup.Reach("ec2-images", "EC2", "describe images", err)}
+	checks := []cleanup.Health{instance.Check(ctx, c.EC2), cleanup.Reach("ec2-images", "EC2", "describe images", err)}
+	return append(checks, c.Leftovers.Check(ctx)...)
 }

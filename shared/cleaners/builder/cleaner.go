@@ -8,12 +8,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/clients/launch"
 )
 
 // API is the part of EC2 that the cleaner uses.
@@ -33,11 +36,18 @@ type Cleaner struct {
 	EC2      API
 	Settings Settings
 	Parallel int
+	// Leftovers takes the work that names what a Packer build left.
+	Leftovers packer.Cleaner
 }
 
 // New returns the cleaner for an account.
 func New(env cleanup.Env) (cleanup.Cleaner, error) {
-	return &Cleaner{EC2: ec2.NewFromConfig(env.AWS), Settings: ReadSettings(env.Settings), Parallel: 5}, nil
+	const parallel = 5
+	client, settings := ec2.NewFromConfig(env.AWS), ReadSettings(env.Settings)
+	return &Cleaner{EC2: client, Settings: settings, Parallel: parallel, Leftovers: packer.Cleaner{
+		Reader:  launch.Client{EC2: client, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
+		Deleter: client, On: env.Settings.Text(packer.Setting) == string(cleanup.On), MaxAge: settings.MaxAge, Now: env.Now,
+	}}, nil
 }
 
 // Limits implements cleanup.Cleaner.
@@ -48,6 +58,9 @@ func (c *Cleaner) Limits() cleanup.Limits {
 // Apply stops or terminates a builder. It names one ID in each call, because
 // EC2 answers a mixed batch by terminating some and reporting failure.
 func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
+	if packer.Takes(step.Resource.Kind) {
+		return c.Leftovers.Apply(ctx, step)
+	}
 	var err error
 	ids := []string{step.Resource.ID}
 	switch step.Action {
@@ -67,7 +80,8 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 	return awsapi.Wrap(err, "%s", step)
 }
 
-// List finds every builder that is still there.
+// List finds every builder that is still there, and then leftovers, whose IDs sort after theirs.
+// A failure to list those holds up no builder.
 func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, _ string) (cleanup.Page, error) {
 	var tagged, named []instance.Instance
 	err := fanout.Together(c.Parallel,
@@ -90,5 +104,7 @@ func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, _ string) (cleanup.
 	for _, id := range slices.Sorted(maps.Keys(ids)) {
 		page.Found = append(page.Found, cleanup.Found{Key: id, Target: cleanup.Ref{Kind: cleanup.Instance, ID: id}})
 	}
+	leftovers, err := c.Leftovers.List(ctx, max(c.Settings.PerHour-len(ids), 1))
+	page.Found, page.Warning = append(page.Found, leftovers...), err
 	return page, nil
 }

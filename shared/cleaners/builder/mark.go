@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 // Tag marks an instance as a disposable builder when its value is "true".
-const Tag = "sexton:builder"
+const Tag = packer.Tag
 
 // mark is how an instance says that it is a builder.
 type mark struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
@@ -41,6 +42,30 @@ type build struct {
 
 // Observe implements cleanup.Cleaner.
 func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
+	var ofBuilders, ofLeftovers []cleanup.Work
+	for _, w := range work {
+		if packer.Takes(w.Kind) {
+			ofLeftovers = append(ofLeftovers, w)
+		} else {
+			ofBuilders = append(ofBuilders, w)
+		}
+	}
+	if len(ofLeftovers) == 0 {
+		return c.observeBuilders(ctx, facts, work)
+	}
+	leftovers, builders := c.Leftovers.Observe(ctx, ofLeftovers), c.observeBuilders(ctx, facts, ofBuilders)
+	observations := make([]cleanup.Observation, len(work))
+	for i, w := range work {
+		if packer.Takes(w.Kind) {
+			observations[i], leftovers = leftovers[0], leftovers[1:]
+		} else {
+			observations[i], builders = builders[0], builders[1:]
+		}
+	}
+	return observations
+}
+
+func (c *Cleaner) observeBuilders(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	builds := make([]*build, len(work))
 	observations := make([]cleanup.Observation, len(work))
 	for i, w := range work {

@@ -1,6 +1,11 @@
 package builder
 
-import "github.com/sexton/sexton/shared/cleanup"
+import (
+	"slices"
+
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
+	"github.com/sexton/sexton/shared/cleanup"
+)
 
 var (
 	endActions  = []string{"ec2:StopInstances", "ec2:TerminateInstances"}
@@ -27,12 +32,11 @@ var rights = cleanup.Rights{
 		},
 		cleanup.DenyKept("KeptInstancesStay", endActions...),
 	},
-	// The survey looks for what killed Packer builds left.
-	Operator: []cleanup.Statement{cleanup.Allow(
-		"ec2:DescribeKeyPairs",
-		"ec2:DescribeLaunchTemplateVersions",
-		"ec2:DescribeLaunchTemplates",
-		"ec2:DescribeNetworkInterfaces",
-		"ec2:DescribeSecurityGroups",
-	)},
+}
+
+func withLeftovers(own cleanup.Rights) cleanup.Rights {
+	more := packer.Rights()
+	return cleanup.Rights{
+		Read: slices.Concat(own.Read, more.Read), Enforce: slices.Concat(own.Enforce, more.Enforce), Operator: more.Operator,
+	}
 }

@@ -22,7 +22,7 @@ var (
 	}
 	perHourSetting = cleanup.Setting{
 		Variable: "SEXTON_BUILDER_PER_HOUR", Parameter: "BuilderPerHour", Default: "100", Format: cleanup.Count(),
-		Help: "Most builders to stop or terminate in an hour.",
+		Help: "Most builders to stop or terminate, and Packer leftovers to delete, in an hour.",
 	}
 )
 

@@ -2,8 +2,10 @@ package builder
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
@@ -27,12 +29,14 @@ var Spec = cleanup.Spec{
 		Known:  []string{"pending", "available", "failed", "deregistered", "disabled", "invalid", "transient", "error"},
 		Parse:  parseImageChange,
 	}},
-	Kinds:    []cleanup.ResourceType{cleanup.AWSType(ImageKind, "image", "ami", cleanup.EC2Digits), cleanup.Instances()},
+	Kinds: append([]cleanup.ResourceType{
+		cleanup.AWSType(ImageKind, "image", "ami", cleanup.EC2Digits), cleanup.Instances(),
+	}, packer.Kinds...),
 	Mode:     cleanup.ModeSetting("BuilderMode", "stops and terminates builders"),
-	Settings: []cleanup.Setting{namesSetting, graceSetting, maxAgeSetting, perHourSetting},
-	Guards:   rules,
-	Reasons:  reasons,
-	Rights:   rights,
+	Settings: []cleanup.Setting{namesSetting, graceSetting, maxAgeSetting, perHourSetting, packer.Setting},
+	Guards:   slices.Concat(rules, packer.Guards),
+	Reasons:  slices.Concat(reasons, packer.Reasons),
+	Rights:   withLeftovers(rights),
 	Lambda:   cleanup.Sizing{MemoryMB: 256, Timeout: time.Minute, Batch: 10},
 	New:      New,
 }

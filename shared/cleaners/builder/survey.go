@@ -4,8 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -14,32 +13,20 @@ import (
 type survey struct {
 	*Cleaner
 	env cleanup.Env
-	ec2 *ec2.Client
-	// live and templated each ask EC2 once.
-	live      func() ([]instance.Instance, error)
-	templated func() (uses, error)
+	// live asks EC2 once.
+	live func() ([]instance.Instance, error)
 }
 
 // Survey implements cleanup.Surveyor.
 func (c *Cleaner) Survey(ctx context.Context, env cleanup.Env) cleanup.Survey {
-	s := &survey{Cleaner: c, env: env, ec2: ec2.NewFromConfig(env.AWS)}
+	s := &survey{Cleaner: c, env: env}
 	s.live = sync.OnceValues(func() ([]instance.Instance, error) { return instance.Live(ctx, c.EC2) })
-	s.templated = sync.OnceValues(func() (uses, error) { return s.readTemplates(ctx) })
 	judging := cleanup.Actions(rights.Read)
-	templates := []string{"ec2:DescribeLaunchTemplates", "ec2:DescribeLaunchTemplateVersions"}
 	return cleanup.Survey{
-		Parts: []cleanup.Part{
+		Parts: append([]cleanup.Part{
 			{Name: "marked builders", Needs: judging, List: s.marked},
 			{Name: "other instances", Needs: judging, List: s.unmarked},
-			{
-				Name: "Packer key pairs", List: s.keyPairs,
-				Needs: append([]string{"ec2:DescribeKeyPairs", "ec2:DescribeInstances"}, templates...),
-			},
-			{
-				Name: "Packer security groups", List: s.groups,
-				Needs: append([]string{"ec2:DescribeSecurityGroups", "ec2:DescribeNetworkInterfaces"}, templates...),
-			},
-		},
+		}, c.Leftovers.Parts(s.command)...),
 		Readings: map[cleanup.Reason]cleanup.Reading{
 			StillYoung: {Status: cleanup.Status(cleanup.Kept)},
 			Abandoned: {
@@ -48,7 +35,8 @@ func (c *Cleaner) Survey(ctx context.Context, env cleanup.Env) cleanup.Survey {
 			NotMarked: {Advice: "These look like builders, but Sexton ends only marked ones. Check each, then tag it " +
 				"sexton:builder=true. For later builds, add that tag to the template (in Packer, run_tags) or the Name " +
 				"to SEXTON_BUILDER_NAMES."},
-			Unused: {Advice: "A killed Packer build leaves these behind. Each is older than the maximum age of a build."},
+			packer.Unused: {Advice: "A killed Packer build leaves these behind. Each is older than the maximum age of a " +
+				"build. With SEXTON_BUILDER_LEFTOVERS=on, the sweep deletes those tagged sexton:builder=true."},
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
@@ -113,7 +114,7 @@ func TestPackersLeftoversAreListedUnderEitherOfItsNamesAndNeverPlanned(t *testin
 	r := w.Scan()
 	r.Only(all...)
 	for id, command := range commands {
-		f := r.Want(id, scan.Leftover, builder.Unused)
+		f := r.Want(id, scan.Leftover, packer.Unused)
 		scantest.Equal(t, f.Command, command)
 		scantest.Equal(t, r.Age(f), "3 days")
 	}

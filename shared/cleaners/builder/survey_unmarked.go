@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
@@ -64,7 +65,7 @@ func signsOfBuilder(inst instance.Instance, provisionedImage string) (signs []st
 		}
 		signs = append(signs, fmt.Sprintf("the tag %q=%q, which is not quite %s=true", key, inst.Tags[key], Tag))
 	}
-	_, packers := packerTime(inst.KeyName)
+	packers := packer.Temporary(inst.KeyName)
 	if packers {
 		signs = append(signs, "Packer's temporary key pair")
 	}

@@ -65,12 +65,13 @@ type policyStatement struct {
 	Condition map[string]map[string]string `json:",omitempty"`
 }
 
-// OperatorPolicy returns the IAM policy that allows every command, on a stack with the default settings.
+// OperatorPolicy returns the IAM policy that allows every command, on a stack with the default settings,
+// and the deletes of other settings that have a Sid.
 func OperatorPolicy(catalog cleanup.Catalog) ([]byte, error) {
 	all := slices.Clone(stackRights)
 	for _, spec := range catalog {
 		deletes := slices.DeleteFunc(slices.Clone(spec.Rights.Enforce), func(s cleanup.Statement) bool {
-			return !s.When.ByDefault() || s.Each.Parameter != ""
+			return s.Sid == "" && !s.When.ByDefault() || s.Each.Parameter != ""
 		})
 		all = slices.Concat(all, spec.Rights.Read, spec.Rights.Operator, deletes)
 	}

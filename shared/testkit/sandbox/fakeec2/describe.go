@@ -212,6 +212,9 @@ func (m *Model) DescribeSpotInstanceRequests(
 			Type:                  instance.Spot,
 			State:                 spotState(instance),
 			Status:                &types.SpotInstanceStatus{Code: new(cmp.Or(instance.SpotStatus, "fulfilled"))},
+			LaunchSpecification: &types.LaunchSpecification{
+				KeyName: optional(instance.KeyName), SecurityGroups: m.groupIdentifiers(instance.SecurityGroups),
+			},
 		})
 	}
 	return out, nil

@@ -43,6 +43,14 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 			Shapes(schemas.DescribeLaunchTemplatesRequest, schemas.DescribeLaunchTemplatesResult),
 		"DescribeLaunchTemplateVersions": wire.Op(m.DescribeLaunchTemplateVersions, nil).
 			Shapes(schemas.DescribeLaunchTemplateVersionsRequest, schemas.DescribeLaunchTemplateVersionsResult),
+		"DescribeSecurityGroupReferences": wire.Op(m.DescribeSecurityGroupReferences, nil).
+			Shapes(schemas.DescribeSecurityGroupReferencesRequest, schemas.DescribeSecurityGroupReferencesResult),
+		"DeleteKeyPair": wire.Op(m.DeleteKeyPair, m.callOnKeyPair).
+			Shapes(schemas.DeleteKeyPairRequest, schemas.DeleteKeyPairResult),
+		"DeleteSecurityGroup": wire.Op(m.DeleteSecurityGroup, m.callOnGroup).
+			Shapes(schemas.DeleteSecurityGroupRequest, schemas.DeleteSecurityGroupResult),
+		"DeleteLaunchTemplate": wire.Op(m.DeleteLaunchTemplate, m.callOnTemplate).
+			Shapes(schemas.DeleteLaunchTemplateRequest, schemas.DeleteLaunchTemplateResult),
 		"StopInstances": wire.Op(m.StopInstances, stop).
 			Shapes(schemas.StopInstancesRequest, schemas.StopInstancesResult),
 		"TerminateInstances": wire.Op(m.TerminateInstances, terminate).

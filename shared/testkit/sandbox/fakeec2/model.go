@@ -28,7 +28,7 @@ type Model struct {
 	keyPairs   ordered.Map[KeyPair]
 	groups     ordered.Map[SecurityGroup]
 	interfaces ordered.Map[NetworkInterface]
-	templates  ordered.Map[*launchTemplate]
+	templates  ordered.Map[LaunchTemplate]
 	// The indexes spare a filtered call a scan of the whole fleet.
 	instanceIndex, imageIndex index
 	due                       []transition

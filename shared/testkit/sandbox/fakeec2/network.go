@@ -16,9 +16,10 @@ import (
 
 // KeyPair is an SSH key pair. An empty ID or time is filled in.
 type KeyPair struct {
-	ID, Name string
-	Created  time.Time
-	Tags     map[string]string
+	ID, Name  string
+	Created   time.Time
+	PublicKey string
+	Tags      map[string]string
 }
 
 // SecurityGroup is a security group. An empty ID is filled in.
@@ -27,6 +28,10 @@ type SecurityGroup struct {
 	Tags                  map[string]string
 	// Admits are the groups that its rules name.
 	Admits []string
+	// Reaches are those that its outbound rules name, and PeerVPCs the other VPCs whose rules name it.
+	Reaches, PeerVPCs []string
+	// Associated is set for one that is shared with another VPC, which stops its deletion.
+	Associated bool
 }
 
 // NetworkInterface is an interface that no instance owns, such as a load
@@ -42,6 +47,7 @@ type NetworkInterface struct {
 func (m *Model) AddKeyPair(key KeyPair) string {
 	defer m.lock()()
 	key.ID, key.Created = cmp.Or(key.ID, m.ids.Next("key")), cmp.Or(key.Created, m.now())
+	key.PublicKey = cmp.Or(key.PublicKey, "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 "+key.Name)
 	m.keyPairs.Put(key.ID, key)
 	return key.ID
 }
@@ -66,22 +72,25 @@ func (m *Model) AddNetworkInterface(eni NetworkInterface) string {
 func (m *Model) DescribeKeyPairs(
 	_ context.Context, in *ec2.DescribeKeyPairsInput, _ ...func(*ec2.Options),
 ) (*ec2.DescribeKeyPairsOutput, error) {
-	if err := wire.Only(in, "Filters"); err != nil {
+	if err := wire.Only(in, "Filters", "IncludePublicKey"); err != nil {
 		return nil, err
 	}
-	wanted, err := compile(in.Filters, fields[KeyPair]{"key-name": func(k KeyPair) []string {
-		return []string{k.Name}
-	}}, nil)
+	wanted, err := compile(in.Filters, fields[KeyPair]{
+		"key-name":    func(k KeyPair) []string { return []string{k.Name} },
+		"key-pair-id": func(k KeyPair) []string { return []string{k.ID} },
+	}, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer m.lock()()
 	out := &ec2.DescribeKeyPairsOutput{}
-	for key := range m.keyPairs.Values() {
+	for key := range wanted.narrow(&m.keyPairs, "key-pair-id", nil).Values() {
 		if wanted.match(key) {
-			out.KeyPairs = append(out.KeyPairs, types.KeyPairInfo{
-				KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created, Tags: sdkTags(key.Tags),
-			})
+			info := types.KeyPairInfo{KeyPairId: &key.ID, KeyName: &key.Name, CreateTime: &key.Created, Tags: sdkTags(key.Tags)}
+			if aws.ToBool(in.IncludePublicKey) {
+				info.PublicKey = &key.PublicKey
+			}
+			out.KeyPairs = append(out.KeyPairs, info)
 		}
 	}
 	return out, nil
@@ -110,14 +119,40 @@ func (m *Model) DescribeSecurityGroups(
 	}
 	out := &ec2.DescribeSecurityGroupsOutput{NextToken: next}
 	for _, group := range found {
-		var rules []types.IpPermission
-		for _, id := range group.Admits {
-			rules = append(rules, types.IpPermission{UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: &id}}})
-		}
 		out.SecurityGroups = append(out.SecurityGroups, types.SecurityGroup{
 			GroupId: &group.ID, GroupName: &group.Name, OwnerId: new(m.ids.Account),
-			Description: &group.Description, Tags: sdkTags(group.Tags), IpPermissions: rules,
+			Description: &group.Description, Tags: sdkTags(group.Tags),
+			IpPermissions: rulesNaming(group.Admits), IpPermissionsEgress: rulesNaming(group.Reaches),
 		})
+	}
+	return out, nil
+}
+
+func rulesNaming(groupIDs []string) (rules []types.IpPermission) {
+	for _, id := range groupIDs {
+		rules = append(rules, types.IpPermission{UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: &id}}})
+	}
+	return rules
+}
+
+// DescribeSecurityGroupReferences lists the other VPCs that name some groups. One unknown ID fails them all.
+func (m *Model) DescribeSecurityGroupReferences(
+	_ context.Context, in *ec2.DescribeSecurityGroupReferencesInput, _ ...func(*ec2.Options),
+) (*ec2.DescribeSecurityGroupReferencesOutput, error) {
+	if err := wire.Only(in, "GroupId"); err != nil {
+		return nil, err
+	}
+	defer m.lock()()
+	out := &ec2.DescribeSecurityGroupReferencesOutput{}
+	for _, id := range in.GroupId {
+		group, exists := m.groups.Get(id)
+		if !exists {
+			return nil, noGroup(id)
+		}
+		for _, vpc := range group.PeerVPCs {
+			out.SecurityGroupReferenceSet = append(out.SecurityGroupReferenceSet,
+				types.SecurityGroupReference{GroupId: &id, ReferencingVpcId: &vpc})
+		}
 	}
 	return out, nil
 }

@@ -1,0 +1,103 @@
+package packer
+
+import (
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/launch"
+)
+
+// Tag marks a builder, and so all that Packer gives the same tags, when its value is "true".
+const Tag = "sexton:builder"
+
+// Setting lets the builders' function delete leftovers.
+var Setting = cleanup.Setting{
+	Variable: "SEXTON_BUILDER_LEFTOVERS", Parameter: "BuilderLeftovers", Default: string(cleanup.Off),
+	Format: cleanup.OneOf(cleanup.Off, cleanup.On),
+	Help: "on lets the builders' sweep delete the key pairs, security groups and launch templates that a killed " +
+		"Packer build left, if they have sexton:builder=true.",
+}
+
+// Kinds are what a build leaves.
+var Kinds = []cleanup.ResourceType{
+	cleanup.AWSType(launch.KeyPair, "key pair", "key", cleanup.EC2Digits),
+	cleanup.AWSType(launch.Group, "security group", "sg", cleanup.EC2Digits),
+	cleanup.AWSType(launch.Template, "launch template", "lt", cleanup.EC2Digits),
+}
+
+// Takes reports whether a kind is one of those.
+func Takes(kind cleanup.Kind) bool { return cleanup.Spec{Kinds: Kinds}.Takes(kind) }
+
+// The reasons about leftovers.
+const (
+	Leftover      cleanup.Reason = "packer-leftover"
+	Unused        cleanup.Reason = "unused"
+	Off           cleanup.Reason = "leftovers-off"
+	MayBeBuilding cleanup.Reason = "may-be-building"
+	InUse         cleanup.Reason = "still-used"
+)
+
+// Reasons explains them.
+var Reasons = []cleanup.ReasonHelp{
+	{Code: Leftover, Outcome: cleanup.Cleaned, Meaning: "A killed Packer build left it, and nothing uses it."},
+	{Code: Unused, Outcome: cleanup.Kept, Meaning: "It is a Packer leftover that lacks `sexton:builder=true`."},
+	{Code: Off, Outcome: cleanup.Kept, Meaning: "`SEXTON_BUILDER_LEFTOVERS` is off."},
+	{Code: MayBeBuilding, Outcome: cleanup.Kept, Meaning: "Packer made it less than the maximum age ago."},
+	{Code: InUse, Outcome: cleanup.Kept, Meaning: "Something refers to the key pair, security group or launch template."},
+}
+
+// Guards describes each guard, for the docs and the CLI.
+var Guards = []cleanup.Guard{
+	{
+		Name: "packer-signature",
+		Rule: "A key pair or security group is named `packer_UUID` or `packer UUID`, and a group has Packer's " +
+			"description too. A launch template is named `packer-fleet-launch-template-` and seven letters or digits.",
+	},
+	{Name: "leftover-keep-tag", Rule: "The leftover has no `sexton:keep`, in any letter case and with any value."},
+	{
+		Name: "leftover-age",
+		Rule: "The leftover is older than `SEXTON_BUILDER_MAX_AGE`, by its creation time or a group's UUID.",
+	},
+	{
+		Name: "leftover-unused",
+		Rule: "No instance, network interface, other group's rule in any VPC, launch configuration, Auto Scaling group, " +
+			"fleet or Spot request refers to the leftover, nor any version of a launch template that may not itself go.",
+	},
+	{Name: "leftover-marked", Rule: "The leftover has `sexton:builder=true`. `SEXTON_BUILDER_NAMES` does not mark one."},
+}
+
+var reads = []string{
+	"autoscaling:DescribeAutoScalingGroups",
+	"autoscaling:DescribeLaunchConfigurations",
+	"ec2:DescribeFleets",
+	"ec2:DescribeInstances",
+	"ec2:DescribeKeyPairs",
+	"ec2:DescribeLaunchTemplateVersions",
+	"ec2:DescribeLaunchTemplates",
+	"ec2:DescribeNetworkInterfaces",
+	"ec2:DescribeSecurityGroupReferences",
+	"ec2:DescribeSecurityGroups",
+	"ec2:DescribeSpotFleetRequests",
+	"ec2:DescribeSpotInstanceRequests",
+}
+
+// Rights adds to a role only while the setting is on. A scan reads whatever the setting.
+func Rights() cleanup.Rights {
+	on := cleanup.Is(Setting, cleanup.On)
+	rights := cleanup.Rights{
+		Read: []cleanup.Statement{{When: on, Actions: reads}}, Operator: []cleanup.Statement{cleanup.Allow(reads...)},
+	}
+	kept := cleanup.DenyKept("KeptLeftoversStay")
+	kept.When = on
+	for _, kind := range []struct {
+		name string
+		arn  cleanup.Kind
+	}{{"KeyPair", launch.KeyPair}, {"SecurityGroup", launch.Group}, {"LaunchTemplate", launch.Template}} {
+		action := "ec2:Delete" + kind.name
+		kept.Actions = append(kept.Actions, action)
+		rights.Enforce = append(rights.Enforce, cleanup.Statement{
+			Sid: "RunDeletesMarked" + kind.name + "s", When: on, Actions: []string{action},
+			On: cleanup.ARN{Service: "ec2", Resource: string(kind.arn) + "/*"}, If: []cleanup.Condition{cleanup.OptedIn(Tag)},
+		})
+	}
+	rights.Enforce = append(rights.Enforce, kept)
+	return rights
+}

@@ -1,0 +1,174 @@
+package launch
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/instance"
+)
+
+// templateTag is EC2's own, on each instance that it launches from a template.
+const templateTag = "aws:ec2launchtemplate:id"
+
+// User is something that refers to a resource.
+type User struct {
+	Noun, ID string
+	// Template is set for a launch template.
+	Template *Resource
+}
+
+func (u User) String() string { return u.Noun + " " + u.ID }
+
+// Users knows what refers to some resources, and to the templates that refer to those.
+type Users struct {
+	Client
+	// wanted holds the IDs of each kind, and the names of key pairs, by which alone they are used.
+	wanted map[cleanup.Kind][]string
+
+	mu sync.Mutex
+	// by is keyed by ID and by name. Things that share a name share their users, which only keeps more.
+	by map[string][]User
+}
+
+// Of returns what refers to the resource.
+func (u *Users) Of(r Resource) []User { return slices.Concat(u.by[r.ID], u.by[r.Name]) }
+
+func (u *Users) note(user User, used ...string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, key := range used {
+		if key != "" {
+			u.by[key] = append(u.by[key], user)
+		}
+	}
+}
+
+// Users finds what refers to the resources. It takes the listings of Templates and, if any of them is a group, Groups.
+// EC2 is no help here: it deletes any key pair or template, and a group that only a future launch needs.
+func (c Client) Users(ctx context.Context, resources, groups, templates []Resource) (*Users, error) {
+	u := &Users{Client: c, wanted: map[cleanup.Kind][]string{}, by: map[string][]User{}}
+	for _, group := range groups {
+		u.note(User{Noun: "a rule of security group", ID: group.ID}, group.peers...)
+	}
+	if slices.ContainsFunc(resources, func(r Resource) bool { return r.Kind != Template }) {
+		if err := u.readVersions(ctx, templates); err != nil {
+			return nil, err
+		}
+	}
+	for _, r := range resources {
+		key := r.ID
+		if r.Kind == KeyPair {
+			key = r.Name
+		}
+		u.wanted[r.Kind] = append(u.wanted[r.Kind], key)
+		for _, user := range u.Of(r) {
+			if user.Template != nil {
+				u.wanted[Template] = append(u.wanted[Template], user.ID)
+			}
+		}
+	}
+	err := fanout.All(c.Parallel, []func(context.Context) error{
+		u.readInstances, u.readInterfaces, u.readSpotRequests, u.readSpotFleets, u.readFleets,
+		u.readScalingGroups, u.readConfigurations, u.readOtherVPCs,
+	}, func(read func(context.Context) error) error { return read(ctx) })
+	return u, err
+}
+
+// readVersions reads every version, since a group or fleet can be pinned to any. One listing
+// settles all templates that have only their first, as Packer's do.
+func (u *Users) readVersions(ctx context.Context, templates []Resource) error {
+	listed := make(map[string]*Resource, len(templates))
+	for i := range templates {
+		listed[templates[i].ID] = &templates[i]
+	}
+	read := func(in ec2.DescribeLaunchTemplateVersionsInput, see func(types.LaunchTemplateVersion)) error {
+		in.MaxResults, in.IncludeManagedResources = aws.Int32(templatePage), aws.Bool(true)
+		pages := ec2.NewDescribeLaunchTemplateVersionsPaginator(u.EC2, &in)
+		return eachPage(ctx, pages, "launch template versions", func(page *ec2.DescribeLaunchTemplateVersionsOutput) {
+			for _, version := range page.LaunchTemplateVersions {
+				see(version)
+			}
+		})
+	}
+	note := func(version types.LaunchTemplateVersion) {
+		id := aws.ToString(version.LaunchTemplateId)
+		if data := version.LaunchTemplateData; data != nil {
+			used := slices.Concat([]string{aws.ToString(data.KeyName)}, data.SecurityGroupIds, data.SecurityGroups)
+			for _, eni := range data.NetworkInterfaces {
+				used = append(used, eni.Groups...)
+			}
+			u.note(User{Noun: "launch template", ID: id, Template: listed[id]}, used...)
+		}
+	}
+	settled := map[string]bool{}
+	err := read(ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{"$Latest"}},
+		func(latest types.LaunchTemplateVersion) {
+			note(latest)
+			settled[aws.ToString(latest.LaunchTemplateId)] = aws.ToInt64(latest.VersionNumber) == 1
+		})
+	if err != nil {
+		return err
+	}
+	rest := slices.DeleteFunc(slices.Clone(templates), func(t Resource) bool { return settled[t.ID] })
+	return fanout.All(u.Parallel, rest, func(t Resource) error {
+		err := read(ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &t.ID}, note)
+		if awsapi.Is(err, "InvalidLaunchTemplateId.NotFound") {
+			return nil // a build has just deleted its own
+		}
+		return err
+	})
+}
+
+func (u *Users) readInstances(ctx context.Context) error {
+	keyed, err := instance.Unterminated(ctx, u.EC2, "key-name", u.wanted[KeyPair]...)
+	if err != nil {
+		return err
+	}
+	templated, err := instance.Unterminated(ctx, u.EC2, "tag:"+templateTag, u.wanted[Template]...)
+	for _, inst := range append(keyed, templated...) {
+		u.note(User{Noun: "instance", ID: inst.ID}, inst.KeyName, inst.Tags[templateTag])
+	}
+	return err
+}
+
+// readInterfaces covers instances, and whatever else is in a group.
+func (u *Users) readInterfaces(ctx context.Context) error {
+	for chunk := range instance.FilterChunks(u.wanted[Group]) {
+		pages := ec2.NewDescribeNetworkInterfacesPaginator(u.EC2, &ec2.DescribeNetworkInterfacesInput{
+			Filters:    []types.Filter{instance.Filter("group-id", chunk...)},
+			MaxResults: aws.Int32(ec2Page), IncludeManagedResources: aws.Bool(true),
+		})
+		err := eachPage(ctx, pages, "network interfaces", func(page *ec2.DescribeNetworkInterfacesOutput) {
+			for _, eni := range page.NetworkInterfaces {
+				u.note(User{Noun: "network interface", ID: aws.ToString(eni.NetworkInterfaceId)}, named(nil, eni.Groups, nil)...)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readOtherVPCs finds the rules across a peering or a transit gateway, which a delete would leave stale.
+// A group that has gone since it was listed fails the call, and so the look.
+func (u *Users) readOtherVPCs(ctx context.Context) error {
+	for chunk := range instance.FilterChunks(u.wanted[Group]) {
+		out, err := u.EC2.DescribeSecurityGroupReferences(ctx, &ec2.DescribeSecurityGroupReferencesInput{GroupId: chunk})
+		if err != nil {
+			return awsapi.Wrap(err, "describe security group references")
+		}
+		for _, ref := range out.SecurityGroupReferenceSet {
+			u.note(User{Noun: "a rule in VPC", ID: aws.ToString(ref.ReferencingVpcId)}, aws.ToString(ref.GroupId))
+		}
+	}
+	return nil
+}
