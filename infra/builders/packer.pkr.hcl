@@ -23,6 +23,8 @@ source "amazon-ebs" "base" {
     "sexton:builder" = "true"
   }
 
+  # A Spot build's launch template takes its tags from spot_tags, so repeat the tag there.
+
   # Otherwise the image inherits the run tags.
   skip_ami_run_tags = true
 }

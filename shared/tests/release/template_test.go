@@ -76,6 +76,7 @@ func eachUpgrade(t *testing.T, check func(t *testing.T, was, now *samtemplate.St
 var differences = map[string]string{
 	"the ledger's retention is a setting": `\.Environment\.Variables\.SEXTON_LEDGER_RETENTION_DAYS$`,
 	"clusters can be named":               `^ClearEfs\.Environment\.Variables\.SEXTON_EFS_CLUSTER_NAMES$`,
+	"Packer's leftovers can go":           `^TerminateBuilder\.Environment\.Variables\.SEXTON_BUILDER_LEFTOVERS$`,
 	"functions know of the roster":        `\.Environment\.Variables\.SEXTON_ROSTER$`,
 	"a stack can be a hub":                `\.Environment\.Variables\.SEXTON_(ACCOUNTS|REGIONS|ENFORCE_IN|MEMBER_ROLE)$`,
 	"the ledger can be recovered":         `^Ledger\.PointInTimeRecoverySpecification\.`,
