@@ -57,7 +57,7 @@ func TestEachFunctionStartsInADryRunWithOnlyItsOwnSettings(t *testing.T) {
 	own := map[string]parameters{
 		"TerminateBuilder": {
 			"SEXTON_BUILDER_NAMES": "", "SEXTON_BUILDER_GRACE": "5m", "SEXTON_BUILDER_MAX_AGE": "24h",
-			"SEXTON_BUILDER_PER_HOUR": "100",
+			"SEXTON_BUILDER_LEFTOVERS": "off", "SEXTON_BUILDER_PER_HOUR": "100",
 		},
 		"DeregisterChef": {
 			"SEXTON_CHEF_SECRET": "sexton/chef", "SEXTON_CHEF_NAME_TAG": "sexton:chef-node", "SEXTON_CHEF_RUN_INTERVAL": "35m",

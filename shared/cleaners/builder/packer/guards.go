@@ -1,6 +1,7 @@
 package packer
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"sync"
@@ -67,8 +68,9 @@ func (l *look) judge(r launch.Resource, now time.Time) cleanup.Plan {
 	plan.Guard("leftover-unused", l.unused(r, now))
 	plan.Guard("leftover-marked", mark(r))
 	// A template has no recipe, because its user data may hold secrets, which a log must not.
-	plan.Propose(Leftover, "Packer made it at "+cleanup.Stamp(plan.Since)+", and nothing uses it",
-		cleanup.Step{Action: cleanup.Delete, Resource: r.Ref, Settings: r.Recipe, Irreversible: r.Recipe == ""})
+	plan.Propose(Leftover, "Packer made it at "+cleanup.Stamp(plan.Since)+", and nothing uses it", cleanup.Step{
+		Action: cleanup.Delete, Resource: r.Ref, Settings: cmp.Or(r.Recipe, r.Name), Irreversible: r.Recipe == "",
+	})
 	return plan
 }
 
