@@ -16,13 +16,14 @@ import (
 	"testing"
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
+	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
 
 var guardSeeds = flag.String("guard-seeds", "20000", "how far to search for a seed that catches a guard or mutant")
 
 // guardCount is how many guards the source names. A search of the source that
 // missed a folder would otherwise pass with fewer.
-const guardCount = 57
+const guardCount = 63
 
 // unsimulated are the packages whose guards no history reaches. Their own tests must cover those.
 var unsimulated = []string{"registry"}
@@ -46,6 +47,9 @@ func (g guard) search() []string {
 	}
 	if g.pkg == "drain" {
 		return []string{"-test.run=DrainingHolds", "-drain-seeds=200"}
+	}
+	if g.pkg == "packer" {
+		return []string{"-test.run=PackersLeftovers"}
 	}
 	flags := []string{"-test.run=BothPromises", "-seeds=" + *guardSeeds}
 	if g.pkg != "engine" {
@@ -106,7 +110,7 @@ func findGuards(t *testing.T) []guard {
 	t.Helper()
 	var guards []guard
 	for _, path := range slices.Concat(must(filepath.Glob("../../cleaners/*/*.go")),
-		must(filepath.Glob("../../engine/*.go"))) {
+		must(filepath.Glob("../../cleaners/builder/packer/*.go")), must(filepath.Glob("../../engine/*.go"))) {
 		if strings.HasSuffix(path, "_test.go") || slices.Contains(unsimulated, filepath.Base(filepath.Dir(path))) {
 			continue
 		}
@@ -159,7 +163,8 @@ func TestEachGuardIsDescribedByItsCleaner(t *testing.T) {
 			}
 		}
 		for _, g := range guards {
-			if g.pkg == string(kind) && !slices.Contains(undescribed, g.name) {
+			own := g.pkg == string(kind) || g.pkg == "packer" && kind == truth.Builders
+			if own && !slices.Contains(undescribed, g.name) {
 				used = append(used, g.name)
 			}
 		}

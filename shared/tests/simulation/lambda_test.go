@@ -187,7 +187,7 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 	rules, api := inv.truth.Rules, cloud{inv}
 	switch inv.Function {
 	case truth.Builders:
-		return &builder.Cleaner{EC2: api, Parallel: 1, Settings: builder.Settings{
+		return &builder.Cleaner{EC2: api, Parallel: 1, Leftovers: inv.packer(), Settings: builder.Settings{
 			Names: inv.builderNames, Grace: rules.BuilderGrace, MaxAge: rules.MaxAge, PerHour: rules.PerHour,
 		}}
 	case truth.Chef:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeautoscaling"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakechef"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
@@ -50,8 +51,10 @@ type world struct {
 	functions    map[truth.Function]*function
 	builderNames []string
 	// home is where the stack is, which only in a hub is not where the history takes place.
-	home        cleanup.Scope
-	hub         bool
+	home cleanup.Scope
+	hub  bool
+	// scaling is set where Packer's leftovers are switched on.
+	scaling     *fakeautoscaling.Model
 	whenDeleted map[string]func()
 
 	faults      func(operation) fault

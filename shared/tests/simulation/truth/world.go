@@ -48,6 +48,7 @@ type World struct {
 	Machines      []*Machine
 	Registrations []*Registration
 	FileSystems   []*FileSystem
+	Temporaries   []*Temporary
 
 	// Violations are the broken promises, in order.
 	Violations []string
@@ -102,6 +103,9 @@ func (w *World) Changing() {
 		for _, ap := range fs.AccessPoints {
 			all[question{"remove", ap.ID}] = w.againstRemoving(fs, ap)
 		}
+	}
+	for _, t := range w.Temporaries {
+		all[question{"discard", t.ID}] = w.againstDiscarding(t)
 	}
 	w.past = append(w.past, moment{until: w.Now(), objections: all})
 }
@@ -215,7 +219,7 @@ func (w *World) Leftovers(function Function) []string {
 	}
 	switch function {
 	case Builders:
-		return w.leftoverBuilders()
+		return append(w.leftoverBuilders(), w.leftoverTemporaries()...)
 	case Chef:
 		return w.leftoverRegistrations()
 	default:
