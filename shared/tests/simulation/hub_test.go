@@ -73,7 +73,7 @@ func (inv *invocation) cleanerIn(scope cleanup.Scope) cleanup.Cleaner {
 	api := elsewhere{cloud{inv}, scope.Account == refusingAccount}
 	switch c := cleaner.(type) {
 	case *builder.Cleaner:
-		c.EC2 = api
+		c.EC2, c.Leftovers.On = api, false // its reader would show the history's scope
 	case *chefnode.Cleaner:
 		c.EC2, c.Account, c.Region = api, scope.Account, scope.Region
 	case *filesystem.Cleaner:
