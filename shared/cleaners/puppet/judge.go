@@ -120,7 +120,19 @@ func (j judging) noRunSince() cleanup.Verdict {
 	if j.lastRun().After(j.goneBy.Add(lateRun)) {
 		return cleanup.Keep(RanSince, "it ran at %s, so another machine has its key", cleanup.Stamp(j.lastRun()))
 	}
+	if other := j.sharer(); other != "" {
+		return cleanup.Keep(RanSince, "%.40q ran with another certificate of this name, which would be revoked too", other)
+	}
 	return cleanup.Pass("no later run is known")
+}
+
+// sharer is a machine that has run under the name, with a certificate of its own, since this one was signed.
+func (j judging) sharer() string {
+	if j.Certificate == nil || j.Node == nil || j.Node.Instance == j.Certificate.Instance ||
+		!j.Node.LastRun.After(j.Certificate.NotBefore.Add(backdating)) {
+		return ""
+	}
+	return j.Node.Instance
 }
 
 // silent is needed because names are reused, and a key can be moved to the next machine.

@@ -52,7 +52,10 @@ var Spec = cleanup.Spec{
 			Rule: "Its name or `pp_instance_id` holds the ID; or its name was the instance's, and it was signed " +
 				"while that lived.",
 		},
-		cleanup.Guard{Name: "no-run-since", Rule: "PuppetDB shows no run more than five minutes after the end."},
+		cleanup.Guard{
+			Name: "no-run-since",
+			Rule: "PuppetDB shows no run more than five minutes after the end, and no other machine's since the signing.",
+		},
 		cleanup.Guard{
 			Name: "silent", Force: "waives",
 			Rule: "If only its name ties it, PuppetDB knows the node and shows no run since the end, an hour on.",
@@ -65,7 +68,10 @@ var Spec = cleanup.Spec{
 	),
 	Reasons: registry.Reasons(
 		cleanup.ReasonHelp{Code: Infrastructure, Outcome: cleanup.Kept, Meaning: "It is the CA's, a server's or Sexton's."},
-		cleanup.ReasonHelp{Code: RanSince, Outcome: cleanup.Kept, Meaning: "PuppetDB shows a run since the instance ended."},
+		cleanup.ReasonHelp{
+			Code: RanSince, Outcome: cleanup.Kept,
+			Meaning: "PuppetDB shows a run since the instance ended, or by another machine under the same name.",
+		},
 		cleanup.ReasonHelp{
 			Code: imaged.KeyInImage, Outcome: cleanup.Kept,
 			Meaning: "The instance was imaged, and its key may be in use from that image. The sweep looks again.",

@@ -76,6 +76,12 @@ func (m *Model) Run(name string) {
 	}
 }
 
+// RunWith is a run with an older certificate of that name, which the authority no longer shows.
+func (m *Model) RunWith(name string, c Certificate) {
+	defer m.lock()()
+	m.nodes[name] = Node{Active: true, LastRun: m.now().Truncate(time.Millisecond), Instance: c.Instance}
+}
+
 // Revoked reports whether a serial is on the list of revocations.
 func (m *Model) Revoked(serial string) bool {
 	defer m.lock()()
