@@ -22,7 +22,7 @@ func TestPackersLeftoversGoOnlyWhenNothingNeedsThem(t *testing.T) {
 		var w *world
 		synctest.Test(t, func(*testing.T) {
 			w = randomWorld(10 * n)
-			w.scaling = fakeautoscaling.New()
+			w.scaling = fakeautoscaling.New(now, func(string) {})
 			for range 2 {
 				w.after(w.between(0, 30*time.Minute), w.packerStory)
 			}
