@@ -156,6 +156,36 @@ Parameters:
     ConstraintDescription: must be a duration above zero, such as 90m or 1d12h
     Description: How long EC2 must go on not knowing an instance, with no event, before it counts as ended.
 
+  DnsMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce removes dead instances' values from record sets.
+  DnsZones:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^([0-9]{12}:)?Z[A-Z0-9]{1,31}(,([0-9]{12}:)?Z[A-Z0-9]{1,31})*$'
+    ConstraintDescription: must be zone IDs such as Z0123ABC or ACCOUNT:Z0123ABC
+    Description: Comma-separated hosted zone IDs, with ACCOUNT:ID for a member's. IAM allows changes to these alone.
+  DnsKeep:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^(\*[* ]*)?[^*,?\\\s]([^,?\\]*[^,?\\\s])?(,(\*[* ]*)?[^*,?\\\s]([^,?\\]*[^,?\\\s])?)*$'
+    ConstraintDescription: must be names with no ? or backslash and no space beside a comma, none of them only *
+    Description: Comma-separated record names that are never touched. * matches anything.
+  DnsGrace:
+    Type: String
+    Default: 10m
+    AllowedPattern: '^([0-9]{1,4}d([0-9]+(\.[0-9]+)?(ms|s|m|h))*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$'
+    ConstraintDescription: must be a duration such as 0s, 90m or 1d12h
+    Description: Time from an instance's end to the change, in which a replacement can take the address.
+  DnsPerHour:
+    Type: String
+    Default: "200"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most values to remove in an hour.
+
   AlarmsMode:
     Type: String
     Default: "off"
@@ -361,10 +391,15 @@ Conditions:
   EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
   RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
+  HasDnsZones: !Not [!Equals [!Ref DnsZones, ""]]
   AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
   HasConsulSecret: !Not [!Equals [!Ref ConsulSecret, ""]]
-  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret]
+  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition HasDnsZones, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret]
   RecordInstanceInHub: !And [!Condition IsHub, !Condition HasRecordInstance]
+  DnsModeIsNotOff: !Not [!Equals [!Ref DnsMode, "off"]]
+  DnsModeIsEnforce: !Equals [!Ref DnsMode, enforce]
+  ClearDnsEnforces: !And [!Condition HasDnsZones, !Condition DnsModeIsEnforce]
+  ClearDnsInHub: !And [!Condition IsHub, !Condition HasDnsZones]
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
   ClearAlarmsInHub: !And [!Condition IsHub, !Condition AlarmsModeIsNotOff]
   ConsulModeIsNotOff: !Not [!Equals [!Ref ConsulMode, "off"]]
@@ -1804,6 +1839,314 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # ---- DNS ----
+
+  ClearDns:
+    Type: AWS::Serverless::Function
+    Condition: HasDnsZones
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Removes the addresses of terminated instances from Route 53 zones.
+      CodeUri: .
+      Role: !GetAtt ClearDnsRole.Arn
+      MemorySize: 512
+      Timeout: 300
+      LoggingConfig: {LogGroup: !Ref ClearDnsLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt ClearDnsDeadLetters.Arn}
+      Environment:
+        Variables:
+          SEXTON_QUEUE_URL: !Ref ClearDnsQueue
+          SEXTON_DLQ_URL: !Ref ClearDnsDeadLetters
+          SEXTON_MODE: !Ref DnsMode
+          SEXTON_DNS_ZONES: !Ref DnsZones
+          SEXTON_DNS_KEEP: !Ref DnsKeep
+          SEXTON_DNS_GRACE: !Ref DnsGrace
+          SEXTON_DNS_PER_HOUR: !Ref DnsPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [DnsModeIsNotOff, true, false]
+            Queue: !GetAtt ClearDnsQueue.Arn
+            BatchSize: 100
+            MaximumBatchingWindowInSeconds: 20
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  ClearDnsRole:
+    Type: AWS::IAM::Role
+    Condition: HasDnsZones
+    Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt ClearDnsQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt ClearDnsDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt ClearDnsLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-ClearDns
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - ec2:DescribeAddresses
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaces
+                  - ec2:DescribeVpcs
+                  - route53:GetHostedZone
+                  - route53:ListResourceRecordSets
+                Resource: "*"
+        - !If
+          - ClearDnsEnforces
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: route53:ChangeResourceRecordSets
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - arn:*:route53:::hostedzone/${Names}
+                      - Names: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Join [",", !Split [":", !Ref DnsZones]]]]
+          - !Ref AWS::NoValue
+
+  ClearDnsLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasDnsZones
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  ClearDnsQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasDnsZones
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 1820
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt ClearDnsDeadLetters.Arn, maxReceiveCount: 16}
+
+  ClearDnsDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasDnsZones
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  ClearDnsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasDnsZones
+    Properties:
+      Queues: [!Ref ClearDnsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClearDnsQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt ClearDnsRule.Arn
+                  - !If [ClearDnsInHub, !GetAtt ClearDnsHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt ClearDnsSweep.Arn
+
+  ClearDnsDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasDnsZones
+    DependsOn: ClearDnsQueuePolicy
+    Properties:
+      Queues: [!Ref ClearDnsDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt ClearDnsDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt ClearDnsRule.Arn
+                  - !If [ClearDnsInHub, !GetAtt ClearDnsHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt ClearDnsSweep.Arn
+
+  ClearDnsRule:
+    Type: AWS::Events::Rule
+    Condition: HasDnsZones
+    Properties:
+      State: !If [DnsModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearDnsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearDnsDeadLetters.Arn}
+
+  ClearDnsHubRule:
+    Type: AWS::Events::Rule
+    Condition: ClearDnsInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: !If [DnsModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearDnsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearDnsDeadLetters.Arn}
+
+  ClearDnsSweep:
+    Type: AWS::Events::Rule
+    Condition: HasDnsZones
+    Properties:
+      State: !If [DnsModeIsNotOff, ENABLED, DISABLED]
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
+      Targets:
+        - Id: work
+          Arn: !GetAtt ClearDnsQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt ClearDnsDeadLetters.Arn}
+
+  ClearDnsDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasDnsZones
+    Properties:
+      AlarmDescription: ClearDns gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearDnsDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearDnsFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasDnsZones
+    Properties:
+      AlarmDescription: ClearDns crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref ClearDns}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref ClearDns}]
+            Stat: Sum
+            Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
+  ClearDnsStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasDnsZones
+    Properties:
+      AlarmDescription: ClearDns is not reading its queue. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt ClearDnsQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  ClearDnsCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: ClearDnsEnforces
+    Properties:
+      AlarmDescription: ClearDns reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref ClearDns}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
   # ---- Alarms ----
 
   ClearAlarms:
@@ -2840,6 +3183,14 @@ Outputs:
     Condition: HasRecordInstance
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref RecordInstanceDeadLetters
+  ClearDns:
+    Condition: HasDnsZones
+    Description: The function's name.
+    Value: !Ref ClearDns
+  ClearDnsDeadLetters:
+    Condition: HasDnsZones
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref ClearDnsDeadLetters
   ClearAlarms:
     Condition: AlarmsModeIsNotOff
     Description: The function's name.

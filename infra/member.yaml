@@ -88,6 +88,19 @@ Parameters:
     Description: >-
       What RecordInstance may do in this account. With off it has no role here. Otherwise it may read, which is all that
       it does in AWS.
+  DnsMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What ClearDns may do in this account. With off it has no role here. With dry-run it may read, and with enforce
+      also delete.
+  DnsZones:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^([0-9]{12}:)?Z[A-Z0-9]{1,31}(,([0-9]{12}:)?Z[A-Z0-9]{1,31})*$'
+    ConstraintDescription: must be zone IDs such as Z0123ABC or ACCOUNT:Z0123ABC
+    Description: Comma-separated hosted zone IDs, with ACCOUNT:ID for a member's. IAM allows changes to these alone.
   AlarmsMode:
     Type: String
     Default: "off"
@@ -141,6 +154,9 @@ Conditions:
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
   RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
   HasRecordInstance: !And [!Condition HasRoles, !Condition RosterIsNotOff]
+  DnsModeIsNotOff: !Not [!Equals [!Ref DnsMode, "off"]]
+  HasClearDns: !And [!Condition HasRoles, !Condition DnsModeIsNotOff]
+  DnsModeIsEnforce: !Equals [!Ref DnsMode, enforce]
   AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
   HasClearAlarms: !And [!Condition HasRoles, !Condition AlarmsModeIsNotOff]
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
@@ -480,6 +496,49 @@ Resources:
               - Effect: Allow
                 Action: ec2:DescribeInstances
                 Resource: "*"
+
+  ClearDnsRole:
+    Type: AWS::IAM::Role
+    Condition: HasClearDns
+    Properties:
+      RoleName: !Sub ${MemberRole}-ClearDns
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-ClearDnsRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - ec2:DescribeAddresses
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaces
+                  - ec2:DescribeVpcs
+                  - route53:GetHostedZone
+                  - route53:ListResourceRecordSets
+                Resource: "*"
+        - !If
+          - DnsModeIsEnforce
+          - PolicyName: enforce
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: route53:ChangeResourceRecordSets
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - arn:*:route53:::hostedzone/${Names}
+                      - Names: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Join [",", !Split [":", !Ref DnsZones]]]]
+          - !Ref AWS::NoValue
 
   ClearAlarmsRole:
     Type: AWS::IAM::Role
@@ -858,6 +917,36 @@ Resources:
                 - Effect: Allow
                   Action: ec2:DescribeInstances
                   Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - HasClearDns
+          - PolicyName: observe-clear-dns
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:DescribeAddresses
+                    - ec2:DescribeInstances
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeVpcs
+                    - route53:GetHostedZone
+                    - route53:ListResourceRecordSets
+                  Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - DnsModeIsEnforce
+          - PolicyName: enforce-clear-dns
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: route53:ChangeResourceRecordSets
+                  Resource: !Split
+                    - ","
+                    - !Sub
+                      - arn:*:route53:::hostedzone/${Names}
+                      - Names: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Join [",", !Split [":", !Ref DnsZones]]]]
           - !Ref AWS::NoValue
         - !If
           - HasClearAlarms

@@ -19,6 +19,8 @@ type Setting struct {
 	Help    string
 	// Required means that the function is deployed only when this has a value.
 	Required bool
+	// Example is a valid value, for a required setting that a plain word would not satisfy.
+	Example string
 }
 
 // ModeVariable holds each function's Mode.

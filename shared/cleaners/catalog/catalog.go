@@ -6,6 +6,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/consul"
+	"github.com/sexton/sexton/shared/cleaners/dns"
 	"github.com/sexton/sexton/shared/cleaners/drain"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleaners/recorder"
@@ -18,6 +19,7 @@ var All = cleanup.Catalog{
 	chefnode.Spec,
 	filesystem.Spec,
 	recorder.Spec,
+	dns.Spec,
 	alarms.Spec,
 	consul.Spec,
 	drain.Spec,

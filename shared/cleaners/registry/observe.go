@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/roster"
@@ -90,9 +91,10 @@ func (c *Cleaner[E]) newLookup(w cleanup.Work, instanceID string) *lookup[E] {
 func (c *Cleaner[E]) openNamed(
 	ctx context.Context, facts cleanup.Facts, work []cleanup.Work, named []int, opened [][]*lookup[E],
 ) {
-	wanted := map[cleanup.Ref][]int{}
+	wanted, byAlias := map[cleanup.Ref][]int{}, map[string][]int{}
 	for _, i := range named {
 		wanted[work[i].Ref] = append(wanted[work[i].Ref], i)
+		byAlias[asAlias(work[i].ID)] = append(byAlias[asAlias(work[i].ID)], i)
 	}
 	var leads []Lead
 	var askers [][]int
@@ -102,7 +104,7 @@ func (c *Cleaner[E]) openNamed(
 			asking = slices.Concat(asking, wanted[cleanup.Ref{Kind: lead.Kind, ID: lead.ID}])
 		}
 		if lead.Alias != "" {
-			asking = slices.Concat(asking, wanted[cleanup.Ref{Kind: lead.Kind, ID: lead.Alias}])
+			asking = slices.Concat(asking, byAlias[lead.Alias])
 		}
 		if len(asking) > 0 {
 			leads, askers = append(leads, lead), append(askers, asking)
@@ -132,6 +134,8 @@ func (c *Cleaner[E]) openNamed(
 		}
 	}
 }
+
+func asAlias(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
 
 func (c *Cleaner[E]) readDeaths(ctx context.Context, facts cleanup.Facts, lookups []*lookup[E]) {
 	var ids []string

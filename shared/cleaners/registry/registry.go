@@ -50,7 +50,7 @@ type Entry interface{ Lead() Lead }
 // Lead is what points from an entry to an instance. It finds candidates, and proves nothing.
 type Lead struct {
 	cleanup.Ref
-	// Alias is a shorter name than the ID, if there is one, which several entries may share.
+	// Alias is a host name, in lower case and with no final dot, that stands for all the entries which have it.
 	Alias string
 	// Instances are the IDs that the entry names. One that names any is tied by nothing else.
 	Instances []string

@@ -92,6 +92,9 @@ func (c *Cleaner[E]) savedFor(ctx context.Context, facts cleanup.Facts, idOrName
 		saved = slices.DeleteFunc(all, func(f cleanup.Fact) bool { return !strings.HasPrefix(f.Name, prefix) })
 	}
 	posts, err := facts.All(ctx, c.signpostSubject(idOrName))
+	if alias := asAlias(idOrName); err == nil && len(posts) == 0 && alias != idOrName {
+		posts, err = facts.All(ctx, c.signpostSubject(alias))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,8 @@ func withReplyCheck(stack *middleware.Stack) error {
 		}
 		r := reply{
 			operation: awsmiddleware.GetOperationName(ctx), header: response.Header, opening: opening,
-			query:  strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded"),
+			xml: strings.HasPrefix(request.Header.Get("Content-Type"), "application/x-www-form-urlencoded") ||
+				awsmiddleware.GetServiceID(ctx) == "Route 53",
 			output: reflect.Indirect(reflect.ValueOf(out.Result)),
 		}
 		if flaw := r.flaw(err); flaw != "" {
@@ -82,8 +83,8 @@ func withReplyCheck(stack *middleware.Stack) error {
 // reply is a response with a status of success.
 type reply struct {
 	operation string
-	// query is set for the protocols of EC2, STS and CloudFormation, which answer in XML.
-	query   bool
+	// xml is set for the services that answer in it: EC2, STS, CloudFormation and Route 53.
+	xml     bool
 	header  http.Header
 	opening []byte
 	output  reflect.Value
@@ -97,9 +98,9 @@ func (r reply) flaw(decoding error) string {
 		return "no body"
 	case len(r.opening) == 0:
 		return ""
-	case r.query && r.root() != r.operation+"Response", !r.query && r.opening[0] == '<':
+	case r.xml && r.root() != r.operation+"Response", !r.xml && r.opening[0] == '<':
 		return "its body is no answer to " + r.operation
-	case decoding == nil && !r.query && !holdsData && r.header.Get("X-Amzn-Requestid") == "":
+	case decoding == nil && !r.xml && !holdsData && r.header.Get("X-Amzn-Requestid") == "":
 		// {} can be a true answer, so only its source tells.
 		return "neither data nor a request ID"
 	}

@@ -41,13 +41,18 @@ func statement(s cleanup.Statement, where func(cleanup.ARN) string) string {
 	}
 	if s.Each.Parameter != "" {
 		// Join takes only a literal, so the ARNs name no account, and a condition does.
-		prefix := arnIn(s.On, "*", "*", "*")
+		prefix, names := arnIn(s.On, "*", "*", "*"), "!Ref "+s.Each.Parameter
+		if s.On.Service == "route53" {
+			// A zone's ID is unique everywhere. Split off as a name of its own, the account of ACCOUNT:ID matches nothing.
+			names = `!Join [",", !Split [":", ` + names + "]]"
+		} else {
+			s.If = append(slices.Clone(s.If), cleanup.Condition{Operator: "StringEquals", Key: ownAccount})
+		}
 		resource = fmt.Sprintf(`!Split
   - ","
   - !Sub
     - %s${Names}
-    - Names: !Join [",%[1]s", !Split [",", !Ref %s]]`, prefix, s.Each.Parameter)
-		s.If = append(slices.Clone(s.If), cleanup.Condition{Operator: "StringEquals", Key: ownAccount})
+    - Names: !Join [",%[1]s", !Split [",", %s]]`, prefix, names)
 	}
 	lines := []string{"Effect: " + effect(s), actions(s.Actions), "Resource: " + resource}
 	if len(s.If) > 0 {

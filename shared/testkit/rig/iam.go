@@ -90,6 +90,13 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 	policies := map[string]samtemplate.Policy{Operator: operator}
 	for name := range r.Functions {
 		policies[string(name)] = stack.Roles[string(name)+"Role"].Policy()
+		// The operator's policy cannot know the zones, so its users are told to copy this statement.
+		for _, s := range policies[string(name)].Statements {
+			if slices.Contains(s.Actions, "route53:ChangeResourceRecordSets") {
+				operator.Statements = append(operator.Statements, s)
+				policies[Operator] = operator
+			}
+		}
 	}
 	// The template knows its resources by their logical IDs.
 	logical := strings.NewReplacer("table/"+r.Table, "table/Ledger", "Queue-dlq", "DeadLetters")

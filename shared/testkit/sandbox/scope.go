@@ -8,6 +8,7 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeroute53"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakessm"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
@@ -24,6 +25,7 @@ type Models struct {
 	EFS        *fakeefs.Model
 	CloudWatch *fakecloudwatch.Model
 	Events     *fakeevents.Model
+	Route53    *fakeroute53.Model
 	Rules      *Wiring
 
 	AutoScaling *fakeautoscaling.Model
@@ -45,6 +47,7 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 		EFS:        fakeefs.NewIn(scope, now),
 		CloudWatch: fakecloudwatch.NewIn(scope, now),
 		Events:     fakeevents.NewIn(scope, now),
+		Route53:    fakeroute53.New(now),
 		Rules:      newWiring(scope),
 		ScopeSQS:   fakesqs.NewIn(scope, now, c.URL),
 	}
@@ -60,6 +63,7 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 		gate.EFS:           m.EFS.Handler(c.Gate),
 		"monitoring":       m.CloudWatch.Handler(c.Gate),
 		gate.EventBridge:   m.Rules.handler(m.Events, c.Gate),
+		gate.Route53:       m.Route53.Handler(c.Gate),
 		gate.SQS:           m.ScopeSQS.Handler(c.Gate),
 		gate.STS:           c.Accounts.STS(c.Gate),
 		gate.Organizations: c.Accounts.Organizations(scope.Account, c.Gate),

@@ -1,6 +1,7 @@
 package scene
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -41,7 +42,7 @@ func everyGrantIsUsed(function cleanup.Function, policies []string) error {
 		choices := spec.Mode.Format.Choices
 		parameters[spec.Mode.Parameter] = choices[len(choices)-1]
 		for _, required := range spec.Missing(nil) {
-			parameters[required.Parameter] = "example"
+			parameters[required.Parameter] = cmp.Or(required.Example, "example")
 		}
 	}
 	stack, err := samtemplate.Load(parameters)

@@ -39,6 +39,9 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 			Shapes(schemas.DescribeSecurityGroupsRequest, schemas.DescribeSecurityGroupsResult),
 		"DescribeNetworkInterfaces": wire.Op(m.DescribeNetworkInterfaces, nil).
 			Shapes(schemas.DescribeNetworkInterfacesRequest, schemas.DescribeNetworkInterfacesResult),
+		"DescribeAddresses": wire.Op(m.DescribeAddresses, nil).
+			Shapes(schemas.DescribeAddressesRequest, schemas.DescribeAddressesResult),
+		"DescribeVpcs": wire.Op(m.DescribeVpcs, nil).Shapes(schemas.DescribeVpcsRequest, schemas.DescribeVpcsResult),
 		"DescribeLaunchTemplates": wire.Op(m.DescribeLaunchTemplates, nil).
 			Shapes(schemas.DescribeLaunchTemplatesRequest, schemas.DescribeLaunchTemplatesResult),
 		"DescribeLaunchTemplateVersions": wire.Op(m.DescribeLaunchTemplateVersions, nil).

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ids"
 	"github.com/sexton/sexton/shared/testkit/sandbox/internal/ordered"
 )
@@ -29,6 +31,8 @@ type Model struct {
 	groups     ordered.Map[SecurityGroup]
 	interfaces ordered.Map[NetworkInterface]
 	templates  ordered.Map[LaunchTemplate]
+	vpcs       ordered.Map[VPC]
+	elasticIPs ordered.Map[types.Address]
 	// The indexes spare a filtered call a scan of the whole fleet.
 	instanceIndex, imageIndex index
 	due                       []transition

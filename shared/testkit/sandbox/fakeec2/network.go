@@ -41,6 +41,7 @@ type NetworkInterface struct {
 	SecurityGroups []string
 	// Managed hides it from listings that do not ask for managed resources.
 	Managed bool
+	Addresses
 }
 
 // AddKeyPair adds a key pair and returns its ID.
@@ -167,6 +168,10 @@ func (m *Model) DescribeNetworkInterfaces(
 	wanted, err := compile(in.Filters, fields[NetworkInterface]{
 		"group-id":   func(eni NetworkInterface) []string { return eni.SecurityGroups },
 		"group-name": func(eni NetworkInterface) []string { return m.groupNames(eni.SecurityGroups) },
+
+		"addresses.private-ip-address": func(eni NetworkInterface) []string { return eni.Private },
+		"association.public-ip":        func(eni NetworkInterface) []string { return []string{eni.Public} },
+		"ipv6-addresses.ipv6-address":  func(eni NetworkInterface) []string { return eni.IPv6 },
 	}, nil)
 	if err != nil {
 		return nil, err
@@ -181,7 +186,7 @@ func (m *Model) DescribeNetworkInterfaces(
 	out := &ec2.DescribeNetworkInterfacesOutput{NextToken: next}
 	for _, eni := range found {
 		out.NetworkInterfaces = append(out.NetworkInterfaces,
-			types.NetworkInterface{NetworkInterfaceId: &eni.ID, Groups: m.groupIdentifiers(eni.SecurityGroups)})
+			eni.addTo(types.NetworkInterface{NetworkInterfaceId: &eni.ID, Groups: m.groupIdentifiers(eni.SecurityGroups)}))
 	}
 	return out, nil
 }
@@ -193,7 +198,9 @@ func (m *Model) allInterfaces() *ordered.Map[NetworkInterface] {
 	}
 	for in := range m.instances.Values() {
 		if in.State != Terminated && in.State != Forgotten {
-			all.Put(in.ID, NetworkInterface{ID: "eni" + in.ID[1:], SecurityGroups: in.SecurityGroups, Managed: in.Managed})
+			all.Put(in.ID, NetworkInterface{
+				ID: "eni" + in.ID[1:], SecurityGroups: in.SecurityGroups, Managed: in.Managed, Addresses: addressesOf(in),
+			})
 		}
 	}
 	return &all

@@ -12,6 +12,7 @@ const (
 	EFS            = "elasticfilesystem"
 	EventBridge    = "events"
 	Organizations  = "organizations"
+	Route53        = "route53"
 	SecretsManager = "secretsmanager"
 	SQS            = "sqs"
 	SSM            = "ssm"

@@ -59,7 +59,7 @@ func refusalFor(service string, fault gate.Fault) refusal {
 	case gate.SQS:
 		throttle = refusal{"RequestThrottled", http.StatusForbidden}
 		deny = refusal{"AccessDenied", http.StatusForbidden}
-	case gate.AutoScaling, gate.CloudWatch, gate.STS, "cloudformation":
+	case gate.AutoScaling, gate.CloudWatch, gate.Route53, gate.STS, "cloudformation":
 		throttle.code = "Throttling"
 		deny = refusal{"AccessDenied", http.StatusForbidden}
 	case gate.EFS, "lambda":

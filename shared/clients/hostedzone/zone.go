@@ -1,0 +1,146 @@
+// Package hostedzone reads and changes the record sets of a Route 53 zone.
+package hostedzone
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"golang.org/x/time/rate"
+
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/awsapi"
+)
+
+const (
+	pageSize = 300
+	// Route 53's quota is for a whole account, in all regions together, so most of it is left to others.
+	callsPerSecond, burst = 4, 10
+)
+
+// API is the part of Route 53 that this package uses.
+type API interface {
+	GetHostedZone(
+		context.Context, *route53.GetHostedZoneInput, ...func(*route53.Options),
+	) (*route53.GetHostedZoneOutput, error)
+	ListResourceRecordSets(
+		context.Context, *route53.ListResourceRecordSetsInput, ...func(*route53.Options),
+	) (*route53.ListResourceRecordSetsOutput, error)
+	ChangeResourceRecordSets(
+		context.Context, *route53.ChangeResourceRecordSetsInput, ...func(*route53.Options),
+	) (*route53.ChangeResourceRecordSetsOutput, error)
+}
+
+// NewAPI returns a client that keeps to the rate limit. An account's zones must share one.
+func NewAPI(cfg aws.Config) *route53.Client {
+	limiter := rate.NewLimiter(callsPerSecond, burst)
+	return route53.NewFromConfig(cfg, route53.WithAPIOptions(awsapi.Pace(func(string) *rate.Limiter { return limiter })))
+}
+
+// Zone is one hosted zone.
+type Zone struct {
+	ID, Account string
+	API         API
+}
+
+// Set is a record set.
+type Set = types.ResourceRecordSet
+
+// Key names a set within its zone. Name is as Tidy gives it.
+type Key struct {
+	Name       string
+	Type       types.RRType
+	Identifier string
+}
+
+// KeyOf returns a set's key.
+func KeyOf(set Set) Key {
+	return Key{Name: Tidy(aws.ToString(set.Name)), Type: set.Type, Identifier: aws.ToString(set.SetIdentifier)}
+}
+
+// Tidy writes a name as people do: in lower case, with no final dot, and with its wildcard unescaped.
+func Tidy(name string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSuffix(name, ".")), `\052`, "*")
+}
+
+// VPCs returns the VPCs that are associated with the zone. A public zone has none.
+func (z Zone) VPCs(ctx context.Context) ([]types.VPC, error) {
+	out, err := z.API.GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &z.ID})
+	if err != nil {
+		return nil, z.wrap(err, "describe")
+	}
+	return out.VPCs, nil
+}
+
+// Each visits every set.
+func (z Zone) Each(ctx context.Context, visit func(Set)) error {
+	return z.walk(ctx, route53.ListResourceRecordSetsInput{MaxItems: aws.Int32(pageSize)}, func(set Set) bool {
+		visit(set)
+		return true
+	})
+}
+
+// Get returns a set, or nil if the zone has none. Route 53 can only list from a name onwards.
+func (z Zone) Get(ctx context.Context, key Key) (found *Set, err error) {
+	from := route53.ListResourceRecordSetsInput{
+		StartRecordName: new(strings.ReplaceAll(key.Name, "*", `\052`) + "."), StartRecordType: key.Type,
+		MaxItems: aws.Int32(1),
+	}
+	if key.Identifier != "" {
+		from.MaxItems = aws.Int32(pageSize) // the sets of one name and type have no documented order
+	}
+	err = z.walk(ctx, from, func(set Set) bool {
+		at := KeyOf(set)
+		if at == key {
+			found = &set
+		}
+		return found == nil && at.Name == key.Name && at.Type == key.Type && key.Identifier != ""
+	})
+	return found, err
+}
+
+func (z Zone) walk(ctx context.Context, in route53.ListResourceRecordSetsInput, visit func(Set) bool) error {
+	for in.HostedZoneId = &z.ID; ; {
+		page, err := z.API.ListResourceRecordSets(ctx, new(in))
+		if err != nil {
+			return z.wrap(err, "list the records of")
+		}
+		for _, set := range page.ResourceRecordSets {
+			if !visit(set) {
+				return nil
+			}
+		}
+		if !page.IsTruncated {
+			return nil
+		}
+		in.StartRecordName, in.StartRecordType = page.NextRecordName, page.NextRecordType
+		in.StartRecordIdentifier = page.NextRecordIdentifier
+	}
+}
+
+// Replace swaps one set for another atomically. Either may have no values, and is then left out.
+// Route 53 refuses unless the zone has exactly the old set, so a change by someone else is never lost.
+func (z Zone) Replace(ctx context.Context, old, next Set) error {
+	batch := types.ChangeBatch{Comment: new("Sexton")}
+	if len(old.ResourceRecords) > 0 {
+		batch.Changes = append(batch.Changes, types.Change{Action: types.ChangeActionDelete, ResourceRecordSet: &old})
+	}
+	if len(next.ResourceRecords) > 0 {
+		batch.Changes = append(batch.Changes, types.Change{Action: types.ChangeActionCreate, ResourceRecordSet: &next})
+	}
+	_, err := z.API.ChangeResourceRecordSets(ctx,
+		&route53.ChangeResourceRecordSetsInput{HostedZoneId: &z.ID, ChangeBatch: &batch})
+	return z.wrap(err, "change a record in")
+}
+
+// Refused reports whether Route 53 turned down a change as one that does not fit the zone.
+func Refused(err error) bool { return awsapi.Is(err, "InvalidChangeBatch") }
+
+func (z Zone) wrap(err error, doing string) error {
+	if Refused(err) || awsapi.Is(err, "NoSuchHostedZone") {
+		return cleanup.Permanent(cleanup.Rejected, "%s the zone %s: %w", doing, z.ID, err)
+	}
+	return awsapi.Wrap(err, "%s the zone %s", doing, z.ID)
+}
