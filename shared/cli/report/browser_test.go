@@ -161,7 +161,8 @@ func TestAHubsPageFiltersByAccountAndRegionInABrowser(t *testing.T) {
 	b.shows("1 to 3 of 3")
 	b.do(chromedp.SendKeys(`select[name="region"]`, scene.OtherRegion))
 	b.shows("1 to 2 of 2 (3 in all)", "a", "abroad")
-	b.do(chromedp.SendKeys(`select[name="account"]`, scene.AccountA))
+	// Typing the same digit again would move on to the next account that begins with it.
+	b.do(chromedp.SendKeys(`select[name="account"]`, scene.AccountA[:1]))
 	b.shows("1 to 1 of 1 (3 in all)", "a")
 	w.Mentions(b.texts("#rows tr")[0], scene.AccountA, scene.OtherRegion)
 }
