@@ -16,7 +16,7 @@ GOARCH_arm64 := arm64
 GOARCH_x86_64 := amd64
 LAMBDA_GOARCH = $(or $(GOARCH_$(ARCH)),$(error ARCH is '$(ARCH)', but must be arm64 or x86_64))
 
-.PHONY: help demo test lint e2e tools generate install build deploy dist soak guards
+.PHONY: help demo test lint e2e e2e-puppet tools generate install build deploy dist soak guards
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -34,12 +34,18 @@ guards: ## Take out each guard and plant each mutant in turn, and see the simula
 	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation
 
 lint: tools ## Check the Go code, the templates and the examples
-	go vet -tags e2e ./... ./.ci/pack
+	go vet -tags e2e,puppet ./... ./.ci/pack
 	"$(TOOLS)/golangci-lint" run ./... ./.ci/pack
 	.ci/check-templates
 
 e2e: tools ## Run the built functions under the Lambda emulator, against moto, goiardi and Consul, and the HTML page in Chromium
 	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/cli/report ./shared/clients/consulapi
+
+# The server's network has only loopback, so the modules are fetched first.
+e2e-puppet: tools ## Run the Puppet function against Debian's Puppet Server (needs root and Java; takes minutes)
+	go mod download
+	.ci/with-puppet go test -tags e2e,puppet -count=1 -p 1 -timeout 30m -v -run RealPuppet \
+	  ./shared/clients/puppetapi ./shared/tests/e2e
 
 tools: ## Install the programs that lint and e2e run, outside the checkout
 	@.ci/tools

@@ -62,7 +62,7 @@ deployed stack or from an env-vars file.`,
 	root.AddCommand(a.runCommand())
 	root.AddCommand(a.doctorCommand())
 	root.AddCommand(a.drainCommand())
-	root.AddCommand(a.chefCommand(), a.consulCommand())
+	root.AddCommand(a.chefCommand(), a.consulCommand(), a.puppetCommand())
 	root.AddCommand(a.dlqCommand(), a.historyCommand(), a.statusCommand(), a.pauseCommand(), a.resumeCommand())
 	return root
 }

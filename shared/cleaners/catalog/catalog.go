@@ -9,6 +9,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/dns"
 	"github.com/sexton/sexton/shared/cleaners/drain"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleaners/puppet"
 	"github.com/sexton/sexton/shared/cleaners/recorder"
 	"github.com/sexton/sexton/shared/cleanup"
 )
@@ -22,5 +23,6 @@ var All = cleanup.Catalog{
 	dns.Spec,
 	alarms.Spec,
 	consul.Spec,
+	puppet.Spec,
 	drain.Spec,
 }

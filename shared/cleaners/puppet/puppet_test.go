@@ -286,3 +286,15 @@ func TestAHubSweepsItsOneServerOnceAndSparesANameThatLivesInAnotherAccount(t *te
 	b.end(b.agent("web-3"))
 	w.cleaned("web-3")
 }
+
+func TestARestoreIsRefusedInPlainWords(t *testing.T) {
+	w := newWorld(t, nil)
+	id := w.agent("web-1")
+	w.end(id)
+
+	e := w.Functions[puppet.Function].Engine
+	err := e.Cleaner.(cleanup.Restorer).RestoreCopy(t.Context(), e.Ledger, w.Journal.Last("web-1").Target, id)
+
+	w.Mentions(fmt.Sprint(err), "a revoked certificate cannot be brought back")
+	w.has("web-1", false, false)
+}
