@@ -34,6 +34,7 @@ var pastTense = map[string]string{
 	string(cleanup.Stop): "stopped", string(cleanup.Terminate): "terminated", string(cleanup.Delete): "deleted",
 	string(ledger.Restored): "restored", string(ledger.Paused): "paused", string(ledger.Resumed): "resumed",
 	string(ledger.Replayed): "replayed", string(ledger.Dropped): "dropped",
+	"revoke": "revoked", "deactivate": "deactivated",
 }
 
 func past[T ~string](verb T) string { return cmp.Or(pastTense[string(verb)], string(verb)) }

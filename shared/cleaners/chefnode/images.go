@@ -13,8 +13,6 @@ import (
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
-type images = imaged.Images
-
 func imagesKey(instanceID string) cleanup.FactKey {
 	return cleanup.FactKey{Subject: instanceID, Name: "chef images"}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/imaged"
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -34,7 +35,7 @@ type lookup struct {
 	searched   []Organization
 	searchErrs []error
 
-	images images
+	images imaged.Images
 	// clone is a live instance that runs from one of the images and has no node of its own.
 	clone    instance.Instance
 	imageErr error
