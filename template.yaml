@@ -244,6 +244,46 @@ Parameters:
     ConstraintDescription: must be security group IDs separated by commas
     Description: Comma-separated security groups for the Consul function. Required with ConsulSubnets.
 
+  PuppetMode:
+    Type: String
+    Default: dry-run
+    AllowedValues: ["off", dry-run, enforce]
+    Description: dry-run records what it would do; enforce revokes certificates, which cannot be undone.
+  PuppetSecret:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^(arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:)?[A-Za-z0-9/_+=.@-]+$'
+    ConstraintDescription: must be a secret's name or ARN
+    Description: >-
+      Name or ARN of the Secrets Manager secret, in this region, that holds the Puppet credentials. Leave it empty to
+      deploy without the Puppet function.
+  PuppetSecretKey:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:aws[a-z-]*:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+$'
+    ConstraintDescription: must be a KMS key's ARN, not an alias
+    Description: ARN of the KMS key that encrypts the secret, unless it is Secrets Manager's default key.
+  PuppetPerHour:
+    Type: String
+    Default: "500"
+    AllowedPattern: '^[1-9][0-9]{0,8}$'
+    ConstraintDescription: must be a whole number from 1
+    Description: Most certificates to revoke in an hour.
+  PuppetSubnets:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$'
+    ConstraintDescription: must be subnet IDs separated by commas
+    Description: >-
+      Comma-separated subnets from which to reach a private Puppet server. They need NAT, or interface endpoints for
+      ec2, sqs, secretsmanager and events and a gateway endpoint for dynamodb.
+  PuppetSecurityGroups:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^sg-[0-9a-f]+(,sg-[0-9a-f]+)*$'
+    ConstraintDescription: must be security group IDs separated by commas
+    Description: Comma-separated security groups for the Puppet function. Required with PuppetSubnets.
+
   DrainMode:
     Type: String
     Default: dry-run
@@ -363,6 +403,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref ConsulSecurityGroups, ""]]
         AssertDescription: ConsulSubnets needs ConsulSecurityGroups.
+  PuppetSubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref PuppetSubnets, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref PuppetSecurityGroups, ""]]
+        AssertDescription: PuppetSubnets needs PuppetSecurityGroups.
 
 Conditions:
   HasAccounts: !Not [!Equals [!Ref Accounts, ""]]
@@ -394,7 +439,8 @@ Conditions:
   HasDnsZones: !Not [!Equals [!Ref DnsZones, ""]]
   AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
   HasConsulSecret: !Not [!Equals [!Ref ConsulSecret, ""]]
-  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition HasDnsZones, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret]
+  HasPuppetSecret: !Not [!Equals [!Ref PuppetSecret, ""]]
+  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition HasDnsZones, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret, !Condition HasPuppetSecret]
   RecordInstanceInHub: !And [!Condition IsHub, !Condition HasRecordInstance]
   DnsModeIsNotOff: !Not [!Equals [!Ref DnsMode, "off"]]
   DnsModeIsEnforce: !Equals [!Ref DnsMode, enforce]
@@ -411,6 +457,15 @@ Conditions:
   HasConsulSubnets: !Not [!Equals [!Ref ConsulSubnets, ""]]
   HasConsulSecurityGroups: !Not [!Equals [!Ref ConsulSecurityGroups, ""]]
   DeregisterConsulInVpc: !And [!Condition HasConsulSubnets, !Condition HasConsulSecurityGroups]
+  PuppetModeIsNotOff: !Not [!Equals [!Ref PuppetMode, "off"]]
+  PuppetModeIsEnforce: !Equals [!Ref PuppetMode, enforce]
+  DeregisterPuppetEnforces: !And [!Condition HasPuppetSecret, !Condition PuppetModeIsEnforce]
+  DeregisterPuppetInHub: !And [!Condition IsHub, !Condition HasPuppetSecret]
+  PuppetSecretIsArn: !Equals [!Select [0, !Split [":", !Ref PuppetSecret]], arn]
+  HasPuppetSecretKey: !Not [!Equals [!Ref PuppetSecretKey, ""]]
+  HasPuppetSubnets: !Not [!Equals [!Ref PuppetSubnets, ""]]
+  HasPuppetSecurityGroups: !Not [!Equals [!Ref PuppetSecurityGroups, ""]]
+  DeregisterPuppetInVpc: !And [!Condition HasPuppetSubnets, !Condition HasPuppetSecurityGroups]
   HasDrainDocuments: !Not [!Equals [!Ref DrainDocuments, ""]]
   DrainModeIsEnforce: !Equals [!Ref DrainMode, enforce]
   DrainInstanceEnforces: !And [!Condition HasDrainDocuments, !Condition DrainModeIsEnforce]
@@ -2779,6 +2834,330 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
 
+  # ---- Puppet ----
+
+  DeregisterPuppet:
+    Type: AWS::Serverless::Function
+    Condition: HasPuppetSecret
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Revokes the Puppet certificates of terminated instances, and deactivates their nodes in PuppetDB.
+      CodeUri: .
+      Role: !GetAtt DeregisterPuppetRole.Arn
+      MemorySize: 512
+      Timeout: 300
+      LoggingConfig: {LogGroup: !Ref DeregisterPuppetLogs}
+      DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeregisterPuppetDeadLetters.Arn}
+      VpcConfig: !If
+        - DeregisterPuppetInVpc
+        - SubnetIds: !Split [",", !Ref PuppetSubnets]
+          SecurityGroupIds: !Split [",", !Ref PuppetSecurityGroups]
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          SEXTON_QUEUE_URL: !Ref DeregisterPuppetQueue
+          SEXTON_DLQ_URL: !Ref DeregisterPuppetDeadLetters
+          SEXTON_MODE: !Ref PuppetMode
+          SEXTON_PUPPET_SECRET: !Ref PuppetSecret
+          SEXTON_PUPPET_PER_HOUR: !Ref PuppetPerHour
+      Events:
+        Work:
+          Type: SQS
+          Properties:
+            Enabled: !If [PuppetModeIsNotOff, true, false]
+            Queue: !GetAtt DeregisterPuppetQueue.Arn
+            BatchSize: 50
+            MaximumBatchingWindowInSeconds: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: 2}
+
+  DeregisterPuppetRole:
+    Type: AWS::IAM::Role
+    Condition: HasPuppetSecret
+    Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: run
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - sqs:ChangeMessageVisibility
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ReceiveMessage
+                  - sqs:SendMessage
+                Resource: !GetAtt DeregisterPuppetQueue.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeregisterPuppetDeadLetters.Arn
+              - Effect: Allow
+                Action: ["dynamodb:BatchGetItem", "dynamodb:BatchWriteItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource: !GetAtt Ledger.Arn
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: sexton
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt DeregisterPuppetLogs.Arn
+              - Effect: Allow
+                Action: ["xray:PutTelemetryRecords", "xray:PutTraceSegments"]
+                Resource: "*"
+        - !If
+          - HasAccounts
+          - PolicyName: members
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${MemberRole}-DeregisterPuppet
+                  Condition:
+                    StringEquals: !If
+                      - CoversOrganization
+                      - aws:ResourceOrgID: !Ref OrganizationId
+                      - aws:ResourceAccount: !Split [",", !Ref Accounts]
+                - !If
+                  - CoversOrganization
+                  - {Effect: Allow, Action: "organizations:ListAccounts", Resource: "*"}
+                  - !Ref AWS::NoValue
+          - !Ref AWS::NoValue
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["ec2:DescribeImages", "ec2:DescribeInstances"]
+                Resource: "*"
+              # A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !If
+                  - PuppetSecretIsArn
+                  - [!Ref PuppetSecret, !Sub "${PuppetSecret}-??????"]
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${PuppetSecret}-??????
+              - !If
+                - HasPuppetSecretKey
+                - Effect: Allow
+                  Action: kms:Decrypt
+                  Resource: !Ref PuppetSecretKey
+                  Condition:
+                    StringEquals:
+                      kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com
+                - !Ref AWS::NoValue
+        # Lambda itself makes these calls, to attach the function to the subnets.
+        - !If
+          - DeregisterPuppetInVpc
+          - PolicyName: vpc
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+          - !Ref AWS::NoValue
+
+  DeregisterPuppetLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasPuppetSecret
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  DeregisterPuppetQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasPuppetSecret
+    Properties:
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 1810
+      MessageRetentionPeriod: 604800 # 7 days
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeregisterPuppetDeadLetters.Arn, maxReceiveCount: 16}
+
+  DeregisterPuppetDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasPuppetSecret
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600 # 14 days
+
+  DeregisterPuppetQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasPuppetSecret
+    Properties:
+      Queues: [!Ref DeregisterPuppetQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeregisterPuppetQueue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt DeregisterPuppetRule.Arn
+                  - !If [DeregisterPuppetInHub, !GetAtt DeregisterPuppetHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DeregisterPuppetSweep.Arn
+
+  DeregisterPuppetDeadLettersPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasPuppetSecret
+    DependsOn: DeregisterPuppetQueuePolicy
+    Properties:
+      Queues: [!Ref DeregisterPuppetDeadLetters]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: !GetAtt DeregisterPuppetDeadLetters.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - !GetAtt DeregisterPuppetRule.Arn
+                  - !If [DeregisterPuppetInHub, !GetAtt DeregisterPuppetHubRule.Arn, !Ref AWS::NoValue]
+                  - !GetAtt DeregisterPuppetSweep.Arn
+
+  DeregisterPuppetRule:
+    Type: AWS::Events::Rule
+    Condition: HasPuppetSecret
+    Properties:
+      State: !If [PuppetModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterPuppetQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterPuppetDeadLetters.Arn}
+
+  DeregisterPuppetHubRule:
+    Type: AWS::Events::Rule
+    Condition: DeregisterPuppetInHub
+    Properties:
+      EventBusName: !Ref HubBus
+      State: !If [PuppetModeIsNotOff, ENABLED, DISABLED]
+      EventPattern:
+        source: [aws.ec2]
+        detail-type: [EC2 Instance State-change Notification]
+        detail:
+          state: [terminated]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterPuppetQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterPuppetDeadLetters.Arn}
+
+  DeregisterPuppetSweep:
+    Type: AWS::Events::Rule
+    Condition: HasPuppetSecret
+    Properties:
+      State: !If [PuppetModeIsNotOff, ENABLED, DISABLED]
+      ScheduleExpression: !If [SweepsHourly, "cron(5 * * * ? *)", !Ref SweepSchedule]
+      Targets:
+        - Id: work
+          Arn: !GetAtt DeregisterPuppetQueue.Arn
+          DeadLetterConfig: {Arn: !GetAtt DeregisterPuppetDeadLetters.Arn}
+
+  DeregisterPuppetDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasPuppetSecret
+    Properties:
+      AlarmDescription: DeregisterPuppet gave up on an event. Run `sexton dlq list`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterPuppetDeadLetters.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterPuppetFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasPuppetSecret
+    Properties:
+      AlarmDescription: DeregisterPuppet crashed, or its sweep failed. Run `sexton doctor`.
+      Metrics:
+        - {Id: failures, Label: Crashes and failed sweeps, Expression: "FILL(crashes, 0) + FILL(sweeps, 0)"}
+        - Id: crashes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref DeregisterPuppet}]
+            Stat: Sum
+            Period: 3600
+        - Id: sweeps
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Sexton
+              MetricName: SweepFailed
+              Dimensions: [{Name: FunctionName, Value: !Ref DeregisterPuppet}]
+            Stat: Sum
+            Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  # SQS leaves messages received three times out of this age, so it shows only a queue that is not being read.
+  DeregisterPuppetStalledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasPuppetSecret
+    Properties:
+      AlarmDescription: DeregisterPuppet is not reading its queue. Run `sexton doctor`.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeregisterPuppetQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 10800 # 3 hours
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
+  DeregisterPuppetCapAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: DeregisterPuppetEnforces
+    Properties:
+      AlarmDescription: DeregisterPuppet reached its hourly cap. Read `sexton history` before raising it.
+      Namespace: Sexton
+      MetricName: CapReached
+      Dimensions: [{Name: FunctionName, Value: !Ref DeregisterPuppet}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], []]
+
   # ---- Drain ----
 
   DrainInstance:
@@ -3207,6 +3586,14 @@ Outputs:
     Condition: HasConsulSecret
     Description: Its dead-letter queue, which outlives the stack.
     Value: !Ref DeregisterConsulDeadLetters
+  DeregisterPuppet:
+    Condition: HasPuppetSecret
+    Description: The function's name.
+    Value: !Ref DeregisterPuppet
+  DeregisterPuppetDeadLetters:
+    Condition: HasPuppetSecret
+    Description: Its dead-letter queue, which outlives the stack.
+    Value: !Ref DeregisterPuppetDeadLetters
   DrainInstance:
     Condition: HasDrainDocuments
     Description: The function's name.

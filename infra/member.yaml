@@ -115,6 +115,13 @@ Parameters:
     Description: >-
       What DeregisterConsul may do in this account. With off it has no role here. Otherwise it may read, which is all
       that it does in AWS.
+  PuppetMode:
+    Type: String
+    Default: "off"
+    AllowedValues: ["off", dry-run, enforce]
+    Description: >-
+      What DeregisterPuppet may do in this account. With off it has no role here. Otherwise it may read, which is all
+      that it does in AWS.
   DrainMode:
     Type: String
     Default: "off"
@@ -162,6 +169,8 @@ Conditions:
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
   ConsulModeIsNotOff: !Not [!Equals [!Ref ConsulMode, "off"]]
   HasDeregisterConsul: !And [!Condition HasRoles, !Condition ConsulModeIsNotOff]
+  PuppetModeIsNotOff: !Not [!Equals [!Ref PuppetMode, "off"]]
+  HasDeregisterPuppet: !And [!Condition HasRoles, !Condition PuppetModeIsNotOff]
   DrainModeIsNotOff: !Not [!Equals [!Ref DrainMode, "off"]]
   HasDrainInstance: !And [!Condition HasRoles, !Condition DrainModeIsNotOff]
   DrainModeIsEnforce: !Equals [!Ref DrainMode, enforce]
@@ -605,6 +614,29 @@ Resources:
                 Action: ec2:DescribeInstances
                 Resource: "*"
 
+  DeregisterPuppetRole:
+    Type: AWS::IAM::Role
+    Condition: HasDeregisterPuppet
+    Properties:
+      RoleName: !Sub ${MemberRole}-DeregisterPuppet
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {AWS: !Sub "arn:${AWS::Partition}:iam::${HubAccount}:root"}
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${HubAccount}:role/${HubStack}-DeregisterPuppetRole-*
+      Policies:
+        - PolicyName: observe
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["ec2:DescribeImages", "ec2:DescribeInstances"]
+                Resource: "*"
+
   DrainInstanceRole:
     Type: AWS::IAM::Role
     Condition: HasDrainInstance
@@ -991,6 +1023,16 @@ Resources:
               Statement:
                 - Effect: Allow
                   Action: ec2:DescribeInstances
+                  Resource: "*"
+          - !Ref AWS::NoValue
+        - !If
+          - HasDeregisterPuppet
+          - PolicyName: observe-deregister-puppet
+            PolicyDocument:
+              Version: "2012-10-17"
+              Statement:
+                - Effect: Allow
+                  Action: ["ec2:DescribeImages", "ec2:DescribeInstances"]
                   Resource: "*"
           - !Ref AWS::NoValue
         - !If
