@@ -10,6 +10,7 @@ import (
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakessm"
+	"github.com/sexton/sexton/shared/testkit/scene"
 )
 
 func drainable(t *testing.T, tags map[string]string) (*cli, string) {
@@ -71,4 +72,14 @@ func TestDrainHeedsTheKeepTagAndAPauseAndRunNeverDrains(t *testing.T) {
 	c.EC2.Tag(id, cleanup.KeepTagKey, "")
 	c.run("drain", id, "--yes", "--force").want(t, 0, "keep-tag")
 	c.wantCommands(id, 0)
+}
+
+func TestDrainFindsItsInstanceInAHubsMember(t *testing.T) {
+	hub := scene.NewHub(t, rig.Env{"SEXTON_DRAIN_DOCUMENTS": "sexton-stop"})
+	c, member := &cli{Rig: hub.Rig, t: t, stacks: hub.ServeStacks()}, hub.In(scene.MemberA)
+	member.SSM.PutDocument("sexton-stop", fakessm.Document{Stdout: "stopped"})
+	id := member.Launch(scene.Tags{drain.Tag: "sexton-stop"})
+	c.run("drain", id, "--yes").want(t, 0, "sexton-stop: Success")
+	c.run("drain", id, "--output").want(t, 0, "out| stopped")
+	c.run("drain", "i-0123456789abcdef0", "--yes").want(t, 1)
 }
