@@ -37,6 +37,7 @@ type story struct {
 
 func acts(f fleet) []act {
 	s := &story{fleet: f}
+	f.Route53.PutZone(zone)
 	return []act{
 		{"Two images finish, and two instances terminate.", s.ordinaryDay},
 		{"One of those events arrives a second time.", s.duplicate},
@@ -44,6 +45,7 @@ func acts(f fleet) []act {
 		{"An admin fixes the ACL, and the dead letter is replayed.", s.fixAndReplay},
 		{"An event is dropped and a build is killed. The hourly sweep finds both.", s.sweep},
 		{"A day later, nobody has claimed the stopped builder.", s.nextDay},
+		{"The DNS and alarm cleaners are optional. Two servers end, and one is replaced.", s.recordsAndAlarms},
 		{"A group scales in. Each instance runs its steps first, and one step fails.", s.scaleIn},
 	}
 }

@@ -61,6 +61,9 @@ func TestTheDemoShowsEachKindOfCleanupAndEachRefusal(t *testing.T) {
 		`batch-1 +cleaned +instance-gone +node, client +gone`,
 		`cleaned +abandoned +running +stopped`,
 		`cleaned +abandoned +stopped +terminated`,
+		`api.example.com +cleaned +instance-gone +203.0.113.5 +gone`,
+		`api-cpu +cleaned +instance-gone +alarm +gone`,
+		`shop.example.com +kept +[a-z-]+ +203.0.113.6 +203.0.113.6`,
 		`cleaned +drained +running +terminated`,
 		`failed +drain-failed +running +running`,
 	} {

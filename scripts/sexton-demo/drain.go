@@ -12,9 +12,11 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakessm"
 )
 
-// tourSettings deploy the optional function that the last act needs.
+// tourSettings deploy the optional functions that the last acts need.
 func tourSettings() rig.Env {
-	return rig.Env{"SEXTON_DRAIN_DOCUMENTS": "sexton-push-logs,sexton-unmount-nfs"}
+	return rig.Env{
+		"SEXTON_DNS_ZONES": zone, "AlarmsMode": "enforce", "SEXTON_DRAIN_DOCUMENTS": "sexton-push-logs,sexton-unmount-nfs",
+	}
 }
 
 func (s *story) scaleIn(context.Context) ([]claim, error) {

@@ -85,6 +85,7 @@ func (f fleet) look() world {
 	for _, fs := range f.EFS.FileSystems() {
 		w[fs.ID] = dependents(len(f.EFS.MountTargets(fs.ID)), len(f.EFS.AccessPoints(fs.ID)))
 	}
+	f.lookAtRegistries(w)
 	letters := 0
 	for name := range f.Functions {
 		letters += len(f.DeadLetters(name))

@@ -94,7 +94,8 @@ func (s scene) decision(c claim) cleanup.Decision {
 func (s scene) print(out io.Writer) {
 	for _, c := range s.claims {
 		d := s.decision(c)
-		fmt.Fprintf(out, rowFormat, c.what, c.id, d.Outcome, d.Reason, s.before.of(c.id), s.after.of(c.id))
+		name, _, _ := strings.Cut(c.id, "/") // a record's ID goes on to its value and zone
+		fmt.Fprintf(out, rowFormat, c.what, name, d.Outcome, d.Reason, s.before.of(c.id), s.after.of(c.id))
 		if d.Outcome == cleanup.Kept {
 			why, _, _ := strings.Cut(d.Detail, "; ") // the rest is advice
 			fmt.Fprintf(out, "    because %s\n", why)
