@@ -65,5 +65,5 @@ func expected(seeds int) []string {
 	for _, f := range passingFaults {
 		all = append(all, "a call "+string(f))
 	}
-	return all
+	return append(all, expectedOfRegistries(seeds)...)
 }

@@ -12,10 +12,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/sexton/sexton/shared/cleaners/alarms"
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/consul"
+	"github.com/sexton/sexton/shared/cleaners/dns"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleaners/puppet"
+	"github.com/sexton/sexton/shared/cleaners/recorder"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine"
@@ -47,6 +52,11 @@ var (
 		truth.Builders: {builder.Function, time.Minute, 200 * time.Millisecond},
 		truth.Chef:     {chefnode.Function, 2 * time.Minute, 2 * time.Second},
 		truth.EFS:      {filesystem.Function, 5 * time.Minute, 20 * time.Second},
+		truth.Roster:   {recorder.Function, 2 * time.Minute, 2 * time.Second},
+		truth.Alarms:   {alarms.Function, 5 * time.Minute, 20 * time.Second},
+		truth.DNS:      {dns.Function, 5 * time.Minute, 20 * time.Second},
+		truth.Consul:   {consul.Function, consul.Spec.Lambda.Timeout, consul.Spec.Lambda.Window},
+		truth.Puppet:   {puppet.Function, 5 * time.Minute, 10 * time.Second},
 	}
 )
 
@@ -174,13 +184,13 @@ func (inv *invocation) engine() *engine.Engine {
 		mode = cleanup.DryRun
 	}
 	spec, _ := catalog.All.Find(f.id)
-	return &engine.Engine{
+	return inv.withRoster(&engine.Engine{
 		Address: event.Address{Spec: spec, Scope: cleanup.Scope{Account: account, Region: region}},
 		Mode:    mode, Cleaner: watched{inv.cleaner(), inv},
 		Ledger: ledger.New(table{inv}, inv.home.Account, inv.home.Region, now).In(here),
 		Queue:  queue.Pair{API: cloud{inv}, WorkURL: f.work, DeadLetterURL: f.deadLetters, Parallel: 1},
 		Log:    slog.New(slog.DiscardHandler), Listeners: []engine.Listener{inv.hear}, Now: now,
-	}
+	})
 }
 
 func (inv *invocation) cleaner() cleanup.Cleaner {
@@ -190,6 +200,8 @@ func (inv *invocation) cleaner() cleanup.Cleaner {
 		return &builder.Cleaner{EC2: api, Parallel: 1, Leftovers: inv.packer(), Settings: builder.Settings{
 			Names: inv.builderNames, Grace: rules.BuilderGrace, MaxAge: rules.MaxAge, PerHour: rules.PerHour,
 		}}
+	case truth.Roster, truth.Alarms, truth.DNS, truth.Consul, truth.Puppet:
+		return inv.registryCleaner()
 	case truth.Chef:
 		var orgs []chefnode.Organization
 		for _, url := range inv.organizations {

@@ -92,6 +92,7 @@ func (w *world) terminate(m *truth.Machine) {
 		body := instanceEvent(m.ID, "terminated")
 		w.announce(truth.Chef, body, func() { m.Announced[truth.Chef], m.Vouched = true, true })
 		w.announce(truth.EFS, body, func() { m.Announced[truth.EFS] = true })
+		w.tellRegistries(m, body)
 	})
 }
 

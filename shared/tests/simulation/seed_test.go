@@ -26,6 +26,9 @@ const (
 
 // functionsOf gives most seeds one function, since the three meet only where a builder is terminated.
 func functionsOf(seed int) []truth.Function {
+	if kinds := registryFunctionsOf(seed); kinds != nil {
+		return kinds
+	}
 	if seed%10 == 9 {
 		return allFunctions
 	}
@@ -60,6 +63,9 @@ func randomWorld(seed int) *world {
 			w.addOrganization("b")
 		}
 	}
+	if kinds := registryFunctionsOf(seed); kinds != nil {
+		w.addRegistries(kinds[1])
+	}
 	w.chooseHome(seed)
 	w.shortPages = w.chance(12)
 	w.metrics.SetDelay(w.metricDelay)
@@ -70,6 +76,9 @@ func randomWorld(seed int) *world {
 func (w *world) storm() {
 	w.stormy, w.faults = true, w.randomFaults()
 	stories := map[truth.Function]func(){truth.Builders: w.builderStory, truth.Chef: w.chefStory, truth.EFS: w.efsStory}
+	for _, kind := range rosterFunctions {
+		stories[kind] = w.entryStory
+	}
 	for _, f := range w.deployed() {
 		for range 1 + w.rand.IntN(4-len(w.functions)/2*2) {
 			w.after(w.between(0, 30*time.Minute), stories[f.kind])

@@ -20,7 +20,7 @@ const usualSeeds = 500
 var (
 	firstSeed = flag.Int("first", 0, "the first seed to run")
 	seeds     = flag.Int("seeds", usualSeeds, "how many seeds to run")
-	only      = flag.String("only", "", "run only the seeds of this one cleaner: builder, chefnode or filesystem")
+	only      = flag.String("only", "", "run only the seeds of one package under cleaners, such as builder")
 	failures  = flag.Int("failures", 1, "how many failing seeds end the run")
 	lines     = flag.Int("lines", 30, "how much of a failing seed's history to print")
 )
@@ -63,7 +63,8 @@ func TestBothPromisesHoldUnderFaults(t *testing.T) {
 
 func trySeed(t *testing.T, seed int, all *totals) {
 	t.Helper()
-	if *only != "" && !slices.Equal(functionsOf(seed), []truth.Function{truth.Function(*only)}) {
+	if *only != "" && !slices.Equal(functionsOf(seed), []truth.Function{truth.Function(*only)}) &&
+		!registrySeedOf(seed, *only) {
 		return
 	}
 	w := simulate(t, seed)

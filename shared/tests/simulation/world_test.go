@@ -47,6 +47,8 @@ type world struct {
 	machines       map[string]*truth.Machine
 	fileSystemOf   map[string]*truth.FileSystem
 	mounted        map[*truth.FileSystem]bool
+	// registries is nil where the roster is not kept.
+	registries *registries
 
 	functions    map[truth.Function]*function
 	builderNames []string
@@ -112,7 +114,7 @@ func newWorld(random *rand.Rand, rules truth.Rules, kinds ...truth.Function) *wo
 // deployed lists the functions in a fixed order.
 func (w *world) deployed() []*function {
 	var all []*function
-	for _, kind := range allFunctions {
+	for _, kind := range slices.Concat(allFunctions, rosterFunctions) {
 		if f := w.functions[kind]; f != nil {
 			all = append(all, f)
 		}

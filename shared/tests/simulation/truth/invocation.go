@@ -131,6 +131,7 @@ func (w *World) learn(inv *Invocation) {
 		}
 	}
 	w.witnessClones(inv)
+	w.witnessRoster(inv)
 	if inv.Function == EFS && (inv.swept() || len(inv.heard) > 0) {
 		w.Changing()
 		w.witness(inv)

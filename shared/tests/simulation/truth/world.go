@@ -20,7 +20,11 @@ const (
 )
 
 // planAge is the oldest that a plan's reads may be when its delete is sent.
-var planAge = map[Function]time.Duration{Builders: 15 * time.Second, Chef: 10 * time.Second, EFS: time.Minute}
+var planAge = map[Function]time.Duration{
+	Builders: 15 * time.Second, Chef: 10 * time.Second, EFS: time.Minute,
+	// These include the reads, of up to ten seconds each, with which a step begins.
+	Alarms: 80 * time.Second, DNS: 70 * time.Second, Consul: 50 * time.Second, Puppet: 40 * time.Second,
+}
 
 // patience multiplies that for a target that is read alone, after two other looks.
 const patience = 3
@@ -49,6 +53,7 @@ type World struct {
 	Registrations []*Registration
 	FileSystems   []*FileSystem
 	Temporaries   []*Temporary
+	Registries
 
 	// Violations are the broken promises, in order.
 	Violations []string
@@ -106,6 +111,9 @@ func (w *World) Changing() {
 	}
 	for _, t := range w.Temporaries {
 		all[question{"discard", t.ID}] = w.againstDiscarding(t)
+	}
+	for _, e := range w.Entries {
+		all[e.question()] = w.againstEntry(e)
 	}
 	w.past = append(w.past, moment{until: w.Now(), objections: all})
 }
@@ -220,6 +228,8 @@ func (w *World) Leftovers(function Function) []string {
 	switch function {
 	case Builders:
 		return append(w.leftoverBuilders(), w.leftoverTemporaries()...)
+	case Roster, Alarms, DNS, Consul, Puppet:
+		return w.leftoverEntries(function)
 	case Chef:
 		return w.leftoverRegistrations()
 	default:

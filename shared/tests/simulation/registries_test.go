@@ -1,0 +1,192 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/sexton/sexton/shared/cleaners/alarms"
+	"github.com/sexton/sexton/shared/cleaners/consul"
+	"github.com/sexton/sexton/shared/cleaners/dns"
+	"github.com/sexton/sexton/shared/cleaners/imaged"
+	"github.com/sexton/sexton/shared/cleaners/puppet"
+	"github.com/sexton/sexton/shared/cleaners/recorder"
+	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/address"
+	"github.com/sexton/sexton/shared/clients/consulapi"
+	"github.com/sexton/sexton/shared/clients/hostedzone"
+	"github.com/sexton/sexton/shared/engine"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeconsul"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakepuppet"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeroute53"
+	"github.com/sexton/sexton/shared/tests/simulation/truth"
+)
+
+const (
+	privateZone, publicZone = "ZPRIVATE", "ZPUBLIC"
+	consulServer            = "https://consul.example.com"
+	puppetServer            = "https://puppet.example.com:8140"
+	// One seed in registryShare has the roster, and one of the cleaners that rely on it.
+	registryShare = 25
+)
+
+var rosterFunctions = []truth.Function{truth.Roster, truth.Alarms, truth.DNS, truth.Consul, truth.Puppet}
+
+// registryFunctionsOf is nil for a seed that is not theirs.
+func registryFunctionsOf(seed int) []truth.Function {
+	if seed%registryShare != registryShare/2 {
+		return nil
+	}
+	return []truth.Function{truth.Roster, rosterFunctions[1+seed/registryShare%4]}
+}
+
+// registrySeedOf reports whether the seed runs that package: the adapter, the roster or one of its cleaners.
+func registrySeedOf(seed int, pkg string) bool {
+	kinds := registryFunctionsOf(seed)
+	return kinds != nil && pkg == "registry" || slices.Contains(kinds, truth.Function(pkg))
+}
+
+// registries are the services in which a machine leaves entries. The alarms are in the world's CloudWatch.
+type registries struct {
+	kind     truth.Function
+	grace    time.Duration
+	route53  *fakeroute53.Model
+	consul   *fakeconsul.Model
+	puppet   *fakepuppet.Model
+	postings []*posting
+	// atEnd is what follows a machine's termination.
+	atEnd map[*truth.Machine][]func()
+}
+
+func (w *world) addRegistries(kind truth.Function) {
+	r := &registries{
+		kind: kind, route53: fakeroute53.New(now), consul: fakeconsul.New(), puppet: fakepuppet.New(now),
+		atEnd: map[*truth.Machine][]func(){},
+	}
+	if kind == truth.Alarms || kind == truth.DNS {
+		r.grace = pick(w, 0, 10*time.Minute, 10*time.Minute, time.Hour)
+	}
+	if w.chance(80) {
+		r.puppet.DB = "https://puppetdb.example.com:8081"
+	}
+	w.ec2.PutVPC(fakeec2.VPC{ID: fakeec2.DefaultVPC, Ranges: []string{"10.0.0.0/16"}})
+	r.route53.PutZone(privateZone, fakeroute53.VPC(fakeec2.DefaultVPC, region))
+	r.route53.PutZone(publicZone)
+	w.registries = r
+}
+
+// tellRegistries follows a termination.
+func (w *world) tellRegistries(m *truth.Machine, event string) {
+	if w.registries == nil {
+		return
+	}
+	for _, kind := range rosterFunctions {
+		w.announce(kind, event, func() { m.Announced[kind] = true })
+	}
+	for _, next := range w.registries.atEnd[m] {
+		next()
+	}
+}
+
+// withRoster gives an engine what the template does where the roster is kept.
+func (inv *invocation) withRoster(e *engine.Engine) *engine.Engine {
+	e.MissedEnds = inv.registries != nil && inv.Function != truth.Roster
+	if inv.Function == truth.Roster {
+		e.Mode, e.Publish = cleanup.Enforce, inv.publish
+	}
+	return e
+}
+
+func (inv *invocation) publish(ctx context.Context, notice cleanup.Notice) error {
+	return inv.classified(ctx, operation{service: "events", name: "PutEvents"}, func(call truth.Call) error {
+		var gone struct{ InstanceID string }
+		if err := json.Unmarshal(notice.Detail, &gone); err != nil {
+			return err
+		}
+		inv.deleted("announces an end", gone.InstanceID)
+		inv.truth.Publishes(call, inv.machines[gone.InstanceID])
+		return nil
+	})
+}
+
+func (inv *invocation) registryCleaner() cleanup.Cleaner {
+	api, grace := cloud{inv}, inv.registries.grace.String()
+	env := cleanup.Env{Scope: here, Scopes: homeOnly{}, Now: now, Settings: cleanup.Values{
+		"SEXTON_ROSTER": "on", "SEXTON_ALARMS_GRACE": grace, "SEXTON_DNS_GRACE": grace,
+		"SEXTON_DNS_ZONES": privateZone + "," + publicZone, "SEXTON_DNS_KEEP": "kept.*",
+	}}
+	switch inv.Function {
+	case truth.Alarms:
+		return adapted(inv, alarms.NewOn(env, api))
+	case truth.DNS:
+		return adapted(inv, dns.NewOn(env,
+			func(string) hostedzone.API { return api }, func(cleanup.Scope) address.API { return api }).Cleaner)
+	case truth.Consul:
+		servers := consulapi.NewDirectory(consulapi.Secret.Given("the secret", consulapi.Credentials{URL: consulServer}), now)
+		servers.Open = func(consulapi.Credentials) (consulapi.API, error) {
+			return consulLink{inv.registries.consul, inv}, nil
+		}
+		return adapted(inv, consul.NewWith(servers, env).Cleaner)
+	case truth.Puppet:
+		return adapted(inv, puppet.NewWith(env, &puppet.Registry{
+			Servers: puppetLink{inv.registries.puppet, inv}, EC2: func(cleanup.Env) imaged.EC2 { return api }, Now: now,
+		}).Cleaner)
+	default:
+		return &recorder.Cleaner{Scope: here, EC2: api, Grace: 30 * time.Minute, Now: now, Parallel: 1}
+	}
+}
+
+func adapted[E registry.Entry](inv *invocation, c *registry.Cleaner[E]) cleanup.Cleaner {
+	c.EC2, c.Options.Limits.Parallel, c.Options.Limits.PerHour = cloud{inv}, 1, inv.truth.PerHour
+	return c
+}
+
+// homeOnly is the scopes of a stack that is no hub.
+type homeOnly struct{}
+
+func (homeOnly) Cover() cleanup.Cover                         { return cleanup.Cover{Home: here} }
+func (homeOnly) Admit(context.Context, cleanup.Scope) error   { return nil }
+func (homeOnly) Config(cleanup.Scope) aws.Config              { return aws.Config{} }
+func (homeOnly) All(context.Context) ([]cleanup.Scope, error) { return []cleanup.Scope{here}, nil }
+
+// audit follows each delete, and judges whatever it really took away, which may not be what it was aimed at.
+func (inv *invocation) audit(call truth.Call) {
+	for _, l := range inv.registries.postings {
+		if !l.Gone && !l.present() {
+			inv.deleted("deletes an entry of "+string(l.Function), l.Name)
+			inv.truth.Removes(call, l.Entry, inv.hasCopy(l.ref))
+			l.removed()
+		}
+	}
+}
+
+func (w *world) hasCopy(ref cleanup.Ref) bool {
+	for _, items := range w.rows {
+		for name := range items {
+			if strings.HasPrefix(name, "copy ") && strings.HasSuffix(name, " "+ref.ID) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// expectedOfRegistries is their part of expected.
+func expectedOfRegistries(seeds int) []string {
+	all := []string{"Sexton announces an end"}
+	for _, kind := range rosterFunctions[1:] {
+		all = append(all, "Sexton deletes an entry of "+string(kind))
+	}
+	if seeds >= 20*usualSeeds {
+		for _, p := range plots {
+			all = append(all, p.what)
+		}
+	}
+	return all
+}
