@@ -23,10 +23,7 @@ var guardSeeds = flag.String("guard-seeds", "20000", "how far to search for a se
 
 // guardCount is how many guards the source names. A search of the source that
 // missed a folder would otherwise pass with fewer.
-const guardCount = 63
-
-// unsimulated are the packages whose guards no history reaches. Their own tests must cover those.
-var unsimulated = []string{"registry"}
+const guardCount = 89
 
 // guard is a name given to Plan.Guard, and the package that gives it.
 type guard struct{ pkg, name string }
@@ -36,8 +33,9 @@ func (g guard) String() string { return g.pkg + "/" + g.name }
 // scenes names a scripted test for each guard that matters only in an
 // interleaving too rare for the seeds.
 var scenes = map[guard]string{
-	{"engine", "own-backup"}: "TestAClientGoesOnlyWithASnapshotOfItsOwnKey",
-	{"filesystem", "read"}:   "TestSlowReadsPutOffTheRestOfABatch",
+	{"engine", "own-backup"}:   "TestAClientGoesOnlyWithASnapshotOfItsOwnKey",
+	{"filesystem", "read"}:     "TestSlowReadsPutOffTheRestOfABatch",
+	{"puppet", "no-run-since"}: "TestACertificateStaysWhileItsKeyIsUsedAfterTheEnd",
 }
 
 // search gives the flags that run whatever can reach the guard.
@@ -111,7 +109,7 @@ func findGuards(t *testing.T) []guard {
 	var guards []guard
 	for _, path := range slices.Concat(must(filepath.Glob("../../cleaners/*/*.go")),
 		must(filepath.Glob("../../cleaners/builder/packer/*.go")), must(filepath.Glob("../../engine/*.go"))) {
-		if strings.HasSuffix(path, "_test.go") || slices.Contains(unsimulated, filepath.Base(filepath.Dir(path))) {
+		if strings.HasSuffix(path, "_test.go") {
 			continue
 		}
 		file := must(parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution))
@@ -163,7 +161,8 @@ func TestEachGuardIsDescribedByItsCleaner(t *testing.T) {
 			}
 		}
 		for _, g := range guards {
-			own := g.pkg == string(kind) || g.pkg == "packer" && kind == truth.Builders
+			own := g.pkg == string(kind) || g.pkg == "packer" && kind == truth.Builders ||
+				g.pkg == "registry" && slices.Contains(rosterFunctions[1:], kind)
 			if own && !slices.Contains(undescribed, g.name) {
 				used = append(used, g.name)
 			}

@@ -32,6 +32,7 @@ const (
 	privateZone, publicZone = "ZPRIVATE", "ZPUBLIC"
 	consulServer            = "https://consul.example.com"
 	puppetServer            = "https://puppet.example.com:8140"
+	puppetDB                = "https://puppetdb.example.com:8081"
 	// One seed in registryShare has the roster, and one of the cleaners that rely on it.
 	registryShare = 25
 )
@@ -73,7 +74,7 @@ func (w *world) addRegistries(kind truth.Function) {
 		r.grace = pick(w, 0, 10*time.Minute, 10*time.Minute, time.Hour)
 	}
 	if w.chance(80) {
-		r.puppet.DB = "https://puppetdb.example.com:8081"
+		r.puppet.DB = puppetDB
 	}
 	w.ec2.PutVPC(fakeec2.VPC{ID: fakeec2.DefaultVPC, Ranges: []string{"10.0.0.0/16"}})
 	r.route53.PutZone(privateZone, fakeroute53.VPC(fakeec2.DefaultVPC, region))

@@ -64,12 +64,6 @@ func (c cloud) ChangeResourceRecordSets(
 		in, func(call truth.Call, _ *route53.ChangeResourceRecordSetsOutput) { c.audit(call) })
 }
 
-func (c cloud) DescribeNetworkInterfaces(
-	ctx context.Context, in *ec2.DescribeNetworkInterfacesInput, _ ...func(*ec2.Options),
-) (*ec2.DescribeNetworkInterfacesOutput, error) {
-	return forward(ctx, c, reading("ec2", "DescribeNetworkInterfaces"), c.ec2.DescribeNetworkInterfaces, in, nil)
-}
-
 func (c cloud) DescribeVpcs(
 	ctx context.Context, in *ec2.DescribeVpcsInput, _ ...func(*ec2.Options),
 ) (*ec2.DescribeVpcsOutput, error) {

@@ -56,7 +56,9 @@ var plots = []plot{
 		l.Protected, l.record, l.policy = "a traffic policy manages it", l.host+".example.com", new("policy")
 	}},
 
-	{"a Consul server", of(truth.Consul), func(l *posting) { l.Protected, l.agent, l.server = "it is a server", true, true }},
+	{"a Consul server", of(truth.Consul), func(l *posting) {
+		l.Protected, l.agent, l.server = "it is a server", true, true
+	}},
 	{"an agent that outlives the machine it names", of(truth.Consul), func(l *posting) {
 		l.Protected, l.agent = "its agent is alive", true
 		l.afterEnd(l.Owner, func() { l.agent = false }) // so that gossip never finds it failed
@@ -90,6 +92,17 @@ func (w *world) entryStory() {
 		w.happen("a huge Consul node", l.host)
 		l.Protected, l.meta["notes"] = "it is too large to be saved", hugeValue()
 	}
+	l.begin()
+	if l.life == 0 || w.chance(25) {
+		w.after(w.between(0, l.life+30*time.Minute), func() {
+			w.operate(l.Function, pick(w, l.ref, cleanup.Ref{Kind: cleanup.Instance, ID: m.ID}))
+		})
+	}
+}
+
+// begin starts the machine's life, and writes its entry.
+func (l *posting) begin() {
+	w, m := l.w, l.Owner
 	if !l.foreign {
 		l.boot(m)
 	}
@@ -98,11 +111,6 @@ func (w *world) entryStory() {
 	w.registries.postings, w.truth.Entries = append(w.registries.postings, l), append(w.truth.Entries, l.Entry)
 	if l.life > 0 {
 		w.after(l.life, func() { w.terminate(m) })
-	}
-	if l.life == 0 || w.chance(25) {
-		w.after(w.between(0, l.life+30*time.Minute), func() {
-			w.operate(l.Function, pick(w, l.ref, cleanup.Ref{Kind: cleanup.Instance, ID: m.ID}))
-		})
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 var ceilings = map[truth.Kind]map[truth.Action]int{
 	truth.Race: {
 		truth.Stop: 250, truth.Terminate: 650, truth.DeleteClient: 5200, truth.DeleteNode: 3400, truth.RemakeNode: 3900,
-		truth.DeleteAccessPoint: 600, truth.DeleteMountTarget: 800, truth.DeleteFileSystem: 30,
+		truth.DeleteAccessPoint: 600, truth.DeleteMountTarget: 800, truth.DeleteFileSystem: 30, truth.RemoveEntry: 80,
 	},
 	truth.PutBack:               {truth.DeleteClient: 4600, truth.DeleteNode: 1600, truth.RemakeNode: 3900},
 	truth.ReplyLost:             {truth.DeleteClient: 50, truth.DeleteNode: 25, truth.RemakeNode: 40},
@@ -29,8 +29,8 @@ var ceilings = map[truth.Kind]map[truth.Action]int{
 	truth.OlderKey:              {truth.CreateClient: 5},
 	truth.ClientLostAndReported: {truth.DeleteClient: 40},
 	truth.ClientLostUnseen:      {truth.DeleteClient: 5},
-	truth.HiddenClone:           {truth.DeleteClient: 5300, truth.DeleteNode: 1400},
-	truth.Forced:                {truth.DeleteClient: 65, truth.DeleteNode: 10},
+	truth.HiddenClone:           {truth.DeleteClient: 5300, truth.DeleteNode: 1400, truth.RemoveEntry: 10},
+	truth.Forced:                {truth.DeleteClient: 65, truth.DeleteNode: 10, truth.RemoveEntry: 130},
 }
 
 // ceiling scales to the run, with room for the luck of a short one.
