@@ -60,6 +60,7 @@ deployed stack or from an env-vars file.`,
 
 	root.AddCommand(a.planCommand())
 	root.AddCommand(a.runCommand())
+	root.AddCommand(a.restoreCommand())
 	root.AddCommand(a.doctorCommand())
 	root.AddCommand(a.drainCommand())
 	root.AddCommand(a.chefCommand(), a.consulCommand(), a.puppetCommand())

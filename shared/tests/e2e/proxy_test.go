@@ -25,6 +25,7 @@ func startProxy(t *testing.T, account string) string {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /2015-02-01/file-systems/replication-configurations", noReplication)
 	mux.HandleFunc("POST /service/GraniteServiceVersion20100801/operation/GetMetricStatistics", noDatapoints)
+	mux.HandleFunc("POST /service/GraniteServiceVersion20100801/operation/", cloudWatchInJSON(account))
 	mux.Handle("/", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(&url.URL{Scheme: "http", Host: suite.moto})
 		// The header overrides the credentials, by which moto knows the account of an assumed role.
