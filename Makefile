@@ -16,7 +16,7 @@ GOARCH_arm64 := arm64
 GOARCH_x86_64 := amd64
 LAMBDA_GOARCH = $(or $(GOARCH_$(ARCH)),$(error ARCH is '$(ARCH)', but must be arm64 or x86_64))
 
-.PHONY: help demo test lint e2e e2e-puppet tools generate install build deploy dist soak guards
+.PHONY: help demo test race lint e2e e2e-puppet tools generate install build deploy dist soak guards
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,8 +24,11 @@ help: ## List the targets
 demo: ## Watch Sexton clean up a local fleet (needs only Go)
 	go run ./scripts/sexton-demo
 
-test: ## Run the tests with the race detector (needs only Go)
-	go test -race ./...
+test: ## Run the tests (needs only Go)
+	go test ./...
+
+race: ## Run them again with the race detector, which takes several times as long (needs a C compiler)
+	go test -race -timeout 40m ./...
 
 soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
 	GOGC=400 go test -count=1 -timeout 0 -v -run BothPromises ./shared/tests/simulation -seeds 100000

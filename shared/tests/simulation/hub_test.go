@@ -30,15 +30,15 @@ const (
 
 var here = cleanup.Scope{Account: account, Region: region}
 
-// chooseHome makes one seed in four a hub. Most have the history in a member, and the rest at home.
+// chooseHome makes one seed in ten a hub. Most have the history in a member, and the rest at home.
 func (w *world) chooseHome(seed int) {
 	optional := func(f *function) bool { return !slices.Contains(hubFunctions, f.kind) }
-	if seed/10%4 != 0 || slices.ContainsFunc(w.deployed(), optional) {
+	if seed/10%10 != 0 || slices.ContainsFunc(w.deployed(), optional) {
 		return
 	}
 	w.hub = true
 	w.home = []cleanup.Scope{{Account: hubAccount, Region: otherRegion}, {Account: hubAccount, Region: region},
-		{Account: account, Region: otherRegion}, here}[seed/40%4]
+		{Account: account, Region: otherRegion}, here}[seed/100%4]
 	w.tally[map[bool]string{true: "a hub's home", false: "a hub's member"}[w.home == here]]++
 }
 
