@@ -1,0 +1,85 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/hashicorp/consul/api"
+
+	"github.com/sexton/sexton/shared/testkit/realconsul"
+)
+
+const (
+	deregisterConsul = "DeregisterConsul"
+	consulSecret     = "sexton/consul"
+	// consulPolicy is the one that the docs give.
+	consulPolicy = `node_prefix "" { policy = "write" }
+service_prefix "" { policy = "read" }
+agent_prefix "" { policy = "read" }
+operator = "write"
+`
+)
+
+// consulNode exists while the catalog or gossip has it.
+type consulNode struct {
+	t       *testing.T
+	cluster *realconsul.Cluster
+	name    string
+}
+
+func (n consulNode) String() string { return "Consul node " + n.name }
+
+func (n consulNode) exists() bool {
+	node, _, err := n.cluster.Admin.Catalog().Node(n.name, nil)
+	check(n.t, err)
+	members := must(n.cluster.Admin.Agent().Members(false))(n.t)
+	return node != nil || slices.ContainsFunc(members, func(m *api.AgentMember) bool { return m.Name == n.name })
+}
+
+func TestARealConsulLosesOnlyTheNodesOfDeadInstancesAndABlindTokenIsADeadLetter(t *testing.T) {
+	t.Parallel()
+	w, cluster := deploy(t, parameters{"ConsulSecret": consulSecret, "ConsulMode": "enforce"}), realconsul.Start(t)
+	node := func(name string) consulNode { return consulNode{t, cluster, name} }
+	secrets := secretsmanager.NewFromConfig(w.config)
+	secret := func(rules string) *string {
+		return aws.String(fmt.Sprintf(`{"url":%q,"token":%q}`, cluster.URL, cluster.Token(rules)))
+	}
+	must(secrets.CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{
+		Name: aws.String(consulSecret), SecretString: secret(consulPolicy + `node_prefix "web" { policy = "deny" }`),
+	}))(t)
+	dead, live := w.launch(nil), w.launch(nil)
+	kill := cluster.Join("web-1", map[string]string{"instance-id": dead.id})
+	for _, name := range []string{"db-" + dead.id, "db-" + live.id} {
+		must(cluster.Admin.Catalog().Register(&api.CatalogRegistration{
+			Node: name, Address: "127.0.0.1", Service: &api.AgentService{Service: "db"},
+		}, nil))(t)
+	}
+	kill()
+	event := dead.terminate()
+	f := w.function(deregisterConsul)
+
+	w.announce(event)
+	f.drain()
+	if letters := w.deadLetters(deregisterConsul); !slices.Equal(slices.Collect(maps.Values(letters)),
+		[]string{"blind-token"}) {
+		t.Errorf("with a partly blind token the dead letters are %v", letters)
+	}
+	w.wantIntact(node("web-1"))
+
+	must(secrets.PutSecretValue(t.Context(), &secretsmanager.PutSecretValueInput{
+		SecretId: aws.String(consulSecret), SecretString: secret(consulPolicy),
+	}))(t)
+	// This live agent would keep a queued event waiting for minutes, so the function is called directly.
+	cluster.Join("moved-"+dead.id, nil)
+	f.invoke(event)
+
+	w.wantGone(node("web-1"), node("db-"+dead.id))
+	w.wantIntact(node("moved-"+dead.id), node("db-"+live.id), node("consul-server"))
+	w.wantOutcome("web-1", "cleaned", "instance-gone")
+}
