@@ -228,7 +228,7 @@ Parameters:
     Default: "500"
     AllowedPattern: '^[1-9][0-9]{0,8}$'
     ConstraintDescription: must be a whole number from 1
-    Description: Most Consul nodes to remove in an hour with no termination event.
+    Description: Most Consul nodes to remove in an hour.
   ConsulSubnets:
     Type: String
     Default: ""
