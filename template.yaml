@@ -709,35 +709,11 @@ Resources:
                 - !If
                   - BuilderLeftoversIsOn
                   - Effect: Allow
-                    Action: ec2:DeleteKeyPair
-                    Resource: !If
-                      - HasRegions
-                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:key-pair/*
-                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:key-pair/*
-                    Condition:
-                      StringEqualsIgnoreCase:
-                        aws:ResourceTag/sexton:builder: "true"
-                  - !Ref AWS::NoValue
-                - !If
-                  - BuilderLeftoversIsOn
-                  - Effect: Allow
-                    Action: ec2:DeleteSecurityGroup
-                    Resource: !If
-                      - HasRegions
-                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*
-                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:security-group/*
-                    Condition:
-                      StringEqualsIgnoreCase:
-                        aws:ResourceTag/sexton:builder: "true"
-                  - !Ref AWS::NoValue
-                - !If
-                  - BuilderLeftoversIsOn
-                  - Effect: Allow
-                    Action: ec2:DeleteLaunchTemplate
-                    Resource: !If
-                      - HasRegions
-                      - !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
-                      - !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:launch-template/*
+                    Action:
+                      - ec2:DeleteKeyPair
+                      - ec2:DeleteLaunchTemplate
+                      - ec2:DeleteSecurityGroup
+                    Resource: "*"
                     Condition:
                       StringEqualsIgnoreCase:
                         aws:ResourceTag/sexton:builder: "true"
@@ -747,8 +723,8 @@ Resources:
                   - Effect: Deny
                     Action:
                       - ec2:DeleteKeyPair
-                      - ec2:DeleteSecurityGroup
                       - ec2:DeleteLaunchTemplate
+                      - ec2:DeleteSecurityGroup
                     Resource: "*"
                     Condition:
                       "Null":

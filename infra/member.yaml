@@ -329,26 +329,11 @@ Resources:
                 - !If
                   - BuilderLeftoversIsOn
                   - Effect: Allow
-                    Action: ec2:DeleteKeyPair
-                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:key-pair/*
-                    Condition:
-                      StringEqualsIgnoreCase:
-                        aws:ResourceTag/sexton:builder: "true"
-                  - !Ref AWS::NoValue
-                - !If
-                  - BuilderLeftoversIsOn
-                  - Effect: Allow
-                    Action: ec2:DeleteSecurityGroup
-                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*
-                    Condition:
-                      StringEqualsIgnoreCase:
-                        aws:ResourceTag/sexton:builder: "true"
-                  - !Ref AWS::NoValue
-                - !If
-                  - BuilderLeftoversIsOn
-                  - Effect: Allow
-                    Action: ec2:DeleteLaunchTemplate
-                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                    Action:
+                      - ec2:DeleteKeyPair
+                      - ec2:DeleteLaunchTemplate
+                      - ec2:DeleteSecurityGroup
+                    Resource: "*"
                     Condition:
                       StringEqualsIgnoreCase:
                         aws:ResourceTag/sexton:builder: "true"
@@ -358,8 +343,8 @@ Resources:
                   - Effect: Deny
                     Action:
                       - ec2:DeleteKeyPair
-                      - ec2:DeleteSecurityGroup
                       - ec2:DeleteLaunchTemplate
+                      - ec2:DeleteSecurityGroup
                     Resource: "*"
                     Condition:
                       "Null":
@@ -813,26 +798,11 @@ Resources:
                 - !If
                   - BuilderLeftoversIsOn
                   - Effect: Allow
-                    Action: ec2:DeleteKeyPair
-                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:key-pair/*
-                    Condition:
-                      StringEqualsIgnoreCase:
-                        aws:ResourceTag/sexton:builder: "true"
-                  - !Ref AWS::NoValue
-                - !If
-                  - BuilderLeftoversIsOn
-                  - Effect: Allow
-                    Action: ec2:DeleteSecurityGroup
-                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:security-group/*
-                    Condition:
-                      StringEqualsIgnoreCase:
-                        aws:ResourceTag/sexton:builder: "true"
-                  - !Ref AWS::NoValue
-                - !If
-                  - BuilderLeftoversIsOn
-                  - Effect: Allow
-                    Action: ec2:DeleteLaunchTemplate
-                    Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                    Action:
+                      - ec2:DeleteKeyPair
+                      - ec2:DeleteLaunchTemplate
+                      - ec2:DeleteSecurityGroup
+                    Resource: "*"
                     Condition:
                       StringEqualsIgnoreCase:
                         aws:ResourceTag/sexton:builder: "true"
@@ -842,8 +812,8 @@ Resources:
                   - Effect: Deny
                     Action:
                       - ec2:DeleteKeyPair
-                      - ec2:DeleteSecurityGroup
                       - ec2:DeleteLaunchTemplate
+                      - ec2:DeleteSecurityGroup
                     Resource: "*"
                     Condition:
                       "Null":

@@ -82,22 +82,15 @@ var reads = []string{
 // Rights adds to a role only while the setting is on. A scan reads whatever the setting.
 func Rights() cleanup.Rights {
 	on := cleanup.Is(Setting, cleanup.On)
-	rights := cleanup.Rights{
-		Read: []cleanup.Statement{{When: on, Actions: reads}}, Operator: []cleanup.Statement{cleanup.Allow(reads...)},
-	}
-	kept := cleanup.DenyKept("KeptLeftoversStay")
+	deletes := []string{"ec2:DeleteKeyPair", "ec2:DeleteLaunchTemplate", "ec2:DeleteSecurityGroup"}
+	kept := cleanup.DenyKept("KeptLeftoversStay", deletes...)
 	kept.When = on
-	for _, kind := range []struct {
-		name string
-		arn  cleanup.Kind
-	}{{"KeyPair", launch.KeyPair}, {"SecurityGroup", launch.Group}, {"LaunchTemplate", launch.Template}} {
-		action := "ec2:Delete" + kind.name
-		kept.Actions = append(kept.Actions, action)
-		rights.Enforce = append(rights.Enforce, cleanup.Statement{
-			Sid: "RunDeletesMarked" + kind.name + "s", When: on, Actions: []string{action},
-			On: cleanup.ARN{Service: "ec2", Resource: string(kind.arn) + "/*"}, If: []cleanup.Condition{cleanup.OptedIn(Tag)},
-		})
+	return cleanup.Rights{
+		Read: []cleanup.Statement{{When: on, Actions: reads}},
+		Enforce: []cleanup.Statement{
+			{Sid: "RunDeletesMarkedLeftovers", When: on, Actions: deletes, If: []cleanup.Condition{cleanup.OptedIn(Tag)}},
+			kept,
+		},
+		Operator: []cleanup.Statement{cleanup.Allow(reads...)},
 	}
-	rights.Enforce = append(rights.Enforce, kept)
-	return rights
 }
