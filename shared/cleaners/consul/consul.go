@@ -2,6 +2,7 @@
 package consul
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,32 +10,40 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/hashicorp/consul/api"
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/address"
 	"github.com/sexton/sexton/shared/clients/consulapi"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 // parallel is low because every prune is gossiped to every agent.
 const parallel = 4
 
-type catalog struct{ servers *consulapi.Directory }
+type catalog struct {
+	servers *consulapi.Directory
+	ec2     func(cleanup.Env) address.API
+}
 
 // New returns the cleaner of the servers in the secret.
 func New(env cleanup.Env) (cleanup.Cleaner, error) {
 	id := env.Settings.Text(SecretSetting)
-	cleaner := NewWith(consulapi.NewDirectory(consulapi.Secret.In(env.Home, id), env.Now), env)
+	cleaner := NewWith(consulapi.NewDirectory(consulapi.Secret.In(env.Home, id), env.Now), env,
+		func(env cleanup.Env) address.API { return ec2.NewFromConfig(env.AWS) })
 	if id == "" {
 		cleaner.Skipped = "no Consul secret is set"
 	}
 	return cleaner, nil
 }
 
-// NewWith returns the cleaner of the servers in a directory.
-func NewWith(servers *consulapi.Directory, env cleanup.Env) registry.Shared[Node] {
-	return registry.NewShared(env, catalog{servers}, registry.Options{
-		Function: Function, Entries: "Consul nodes", Needs: []string{"secretsmanager:GetSecretValue"},
+// NewWith returns the cleaner of the servers in a directory. ec2In gives the client of a scope.
+func NewWith(servers *consulapi.Directory, env cleanup.Env, ec2In func(cleanup.Env) address.API) registry.Shared[Node] {
+	return registry.NewShared(env, catalog{servers, ec2In}, registry.Options{
+		Function: Function, Entries: "Consul nodes",
+		Needs:  []string{"ec2:DescribeAddresses", "ec2:DescribeNetworkInterfaces", "secretsmanager:GetSecretValue"},
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: 30 * time.Second, Parallel: parallel},
 	})
 }
@@ -73,7 +82,7 @@ func read(ctx context.Context, consul consulapi.API, ref cleanup.Ref) (*Node, er
 }
 
 // Inspect asks each server for its members once.
-func (c catalog) Inspect(ctx context.Context, _ cleanup.Env, _ cleanup.Facts, cases []*registry.Case[Node]) {
+func (c catalog) Inspect(ctx context.Context, env cleanup.Env, _ cleanup.Facts, cases []*registry.Case[Node]) {
 	byServer := map[string][]*registry.Case[Node]{}
 	for _, k := range cases {
 		byServer[k.Entry.Server] = append(byServer[k.Entry.Server], k)
@@ -91,6 +100,23 @@ func (c catalog) Inspect(ctx context.Context, _ cleanup.Env, _ cleanup.Facts, ca
 		for _, k := range byServer[server] {
 			k.Entry.agents, k.Err = byName[strings.ToLower(k.Entry.Node.Node)], err
 		}
+	}
+	c.findHolders(ctx, env, cases)
+}
+
+// findHolders asks what has the address of each node that only its name and address tie, and
+// that no agent can speak for. A failover moves an address with no event, so the roster is behind.
+func (c catalog) findHolders(ctx context.Context, env cleanup.Env, cases []*registry.Case[Node]) {
+	var asking []*registry.Case[Node]
+	var addresses []instance.Address
+	for _, k := range cases {
+		if held, had := heldAddress(k); had && !k.Entry.hasAgent() && len(k.Entry.Lead().Instances) == 0 {
+			asking, addresses = append(asking, k), append(addresses, held)
+		}
+	}
+	holders, err := address.Holders(ctx, c.ec2(env), addresses)
+	for i, k := range asking {
+		k.Entry.holder, k.Err = holders[addresses[i]], cmp.Or(k.Err, err)
 	}
 }
 

@@ -36,6 +36,8 @@ type Node struct {
 
 	// agents are the members of its name.
 	agents []*api.AgentMember
+	// holder is what has its address now.
+	holder string
 }
 
 // Lead implements registry.Entry. An address ties only together with the name, so the name is lead enough.
@@ -97,15 +99,23 @@ func tied(k *registry.Case[Node]) cleanup.Verdict {
 	if slices.Contains(k.Entry.Lead().Instances, id) {
 		return cleanup.Pass("its name or its %s meta holds %s", idMeta, id)
 	}
-	ip, _ := netip.ParseAddr(node.Address) // a host name gives the zero address, which no instance had
-	held, had := k.Owner.Had(ip.Unmap())
+	held, had := heldAddress(k)
 	switch {
 	case !had || !k.Owner.HadName(node.Node):
 		return cleanup.Keep(cleanup.NoEvidence, "its name and its address, %.80q, were not both the instance's", node.Address)
-	case k.LaterHolder(held.Value) != "":
-		return cleanup.Keep(registry.OtherInstance, "%s has held its address since", k.LaterHolder(held.Value))
+	case k.LaterHolder(held) != "":
+		return cleanup.Keep(registry.OtherInstance, "%s has held its address since", k.LaterHolder(held))
+	case k.Entry.holder != "":
+		return cleanup.Keep(registry.OtherInstance, "%s has its address now", k.Entry.holder)
 	}
-	return cleanup.Pass("its name and its address, %s, were those of %s", ip, id)
+	return cleanup.Pass("its name and its address, %s, were those of %s", held.IP, id)
+}
+
+// heldAddress finds the node's address among the instance's.
+func heldAddress(k *registry.Case[Node]) (instance.Address, bool) {
+	ip, _ := netip.ParseAddr(k.Entry.Node.Address) // a host name gives the zero address, which no instance had
+	held, had := k.Owner.Had(ip.Unmap())
+	return held.Value, had
 }
 
 func notAlive(k *registry.Case[Node], now time.Time) cleanup.Verdict {

@@ -49,7 +49,7 @@ var Spec = cleanup.Spec{
 		cleanup.Guard{
 			Name: "tied",
 			Rule: "Its name or `instance-id` meta holds the ID; or its name and its address were both the instance's, " +
-				"and no later instance has held the address.",
+				"and no later instance has held the address. With no agent, nothing may hold it now.",
 		},
 		cleanup.Guard{Name: "not-alive", Rule: "Neither gossip nor consul-esm finds it alive."},
 		cleanup.Guard{Name: "same-agent", Rule: "The agent of that name, if there is one, has the node's ID."},
@@ -63,7 +63,9 @@ var Spec = cleanup.Spec{
 		},
 	),
 	Rights: cleanup.Rights{
-		Read:     []cleanup.Statement{cleanup.Allow("ec2:DescribeInstances")},
+		Read: []cleanup.Statement{
+			cleanup.Allow("ec2:DescribeAddresses", "ec2:DescribeInstances", "ec2:DescribeNetworkInterfaces"),
+		},
 		Secrets:  []cleanup.Secret{{ID: SecretSetting, Key: secretKeySetting}},
 		Operator: []cleanup.Statement{cleanup.EditSecret("Consul")},
 	},
