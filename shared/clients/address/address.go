@@ -4,6 +4,7 @@ package address
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -41,9 +42,10 @@ func Holders(ctx context.Context, api API, addresses []instance.Address) (map[in
 	}
 	h := holders{}
 	if err := cmp.Or(
-		h.askInterfaces(ctx, api, "addresses.private-ip-address", private),
-		h.askInterfaces(ctx, api, "ipv6-addresses.ipv6-address", v6),
-		h.askInterfaces(ctx, api, "association.public-ip", public),
+		eachInterface(ctx, api, "addresses.private-ip-address", private, h.addInterface),
+		eachInterface(ctx, api, "ipv6-addresses.ipv6-address", v6, h.addInterface),
+		eachInterface(ctx, api, "association.public-ip", public, h.addInterface),
+		h.askPrefixes(ctx, api, addresses),
 	); err != nil {
 		return nil, err
 	}
@@ -68,7 +70,30 @@ func (h holders) add(ip *string, vpc, holder string) {
 	}
 }
 
-func (h holders) askInterfaces(ctx context.Context, api API, filter string, values []string) error {
+// askPrefixes finds the private IPv4 addresses that lie in a prefix delegated to an interface, as
+// a Kubernetes pod's may. No filter finds those, so it lists the VPCs of the ones that seem free.
+func (h holders) askPrefixes(ctx context.Context, api API, addresses []instance.Address) error {
+	free := map[string][]instance.Address{}
+	for _, a := range addresses {
+		if a.VPC != "" && a.IP.Is4() && h[a] == "" {
+			free[a.VPC] = append(free[a.VPC], a)
+		}
+	}
+	return eachInterface(ctx, api, "vpc-id", slices.Sorted(maps.Keys(free)), func(eni types.NetworkInterface) {
+		for _, delegated := range eni.Ipv4Prefixes {
+			prefix, _ := netip.ParsePrefix(aws.ToString(delegated.Ipv4Prefix)) // the zero prefix contains nothing
+			for _, a := range free[aws.ToString(eni.VpcId)] {
+				if prefix.Contains(a.IP) {
+					h[a] = "the prefix " + prefix.String() + " of the interface " + aws.ToString(eni.NetworkInterfaceId)
+				}
+			}
+		}
+	})
+}
+
+func eachInterface(
+	ctx context.Context, api API, filter string, values []string, see func(types.NetworkInterface),
+) error {
 	for chunk := range instance.FilterChunks(values) {
 		pages := ec2.NewDescribeNetworkInterfacesPaginator(api, &ec2.DescribeNetworkInterfacesInput{
 			Filters:    []types.Filter{instance.Filter(filter, chunk...)},
@@ -80,7 +105,7 @@ func (h holders) askInterfaces(ctx context.Context, api API, filter string, valu
 				return awsapi.Wrap(err, "describe network interfaces by %s", filter)
 			}
 			for _, eni := range page.NetworkInterfaces {
-				h.addInterface(eni)
+				see(eni)
 			}
 		}
 	}

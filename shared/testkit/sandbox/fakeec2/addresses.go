@@ -84,6 +84,8 @@ func (m *Model) DescribeVpcs(
 type Addresses struct {
 	VPC, Public   string
 	Private, IPv6 []string
+	// Prefixes are delegated IPv4 ranges. No filter finds an interface by them.
+	Prefixes []string
 }
 
 func addressesOf(in *Instance) Addresses {
@@ -101,6 +103,9 @@ func (a Addresses) addTo(eni types.NetworkInterface) types.NetworkInterface {
 	}
 	for _, ip := range a.IPv6 {
 		eni.Ipv6Addresses = append(eni.Ipv6Addresses, types.NetworkInterfaceIpv6Address{Ipv6Address: &ip})
+	}
+	for _, prefix := range a.Prefixes {
+		eni.Ipv4Prefixes = append(eni.Ipv4Prefixes, types.Ipv4PrefixSpecification{Ipv4Prefix: &prefix})
 	}
 	if a.Public != "" {
 		eni.Association = &types.NetworkInterfaceAssociation{PublicIp: &a.Public}

@@ -170,6 +170,7 @@ func (m *Model) DescribeNetworkInterfaces(
 		"group-name": func(eni NetworkInterface) []string { return m.groupNames(eni.SecurityGroups) },
 
 		"addresses.private-ip-address": func(eni NetworkInterface) []string { return eni.Private },
+		"vpc-id":                       func(eni NetworkInterface) []string { return []string{cmp.Or(eni.VPC, DefaultVPC)} },
 		"association.public-ip":        func(eni NetworkInterface) []string { return []string{eni.Public} },
 		"ipv6-addresses.ipv6-address":  func(eni NetworkInterface) []string { return eni.IPv6 },
 	}, nil)
