@@ -2589,7 +2589,10 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: ec2:DescribeInstances
+                Action:
+                  - ec2:DescribeAddresses
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaces
                 Resource: "*"
               # A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.
               - Effect: Allow

@@ -596,7 +596,10 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: ec2:DescribeInstances
+                Action:
+                  - ec2:DescribeAddresses
+                  - ec2:DescribeInstances
+                  - ec2:DescribeNetworkInterfaces
                 Resource: "*"
 
   DeregisterPuppetRole:
@@ -992,7 +995,10 @@ Resources:
               Version: "2012-10-17"
               Statement:
                 - Effect: Allow
-                  Action: ec2:DescribeInstances
+                  Action:
+                    - ec2:DescribeAddresses
+                    - ec2:DescribeInstances
+                    - ec2:DescribeNetworkInterfaces
                   Resource: "*"
           - !Ref AWS::NoValue
         - !If
