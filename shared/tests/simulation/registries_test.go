@@ -133,7 +133,7 @@ func (inv *invocation) registryCleaner() cleanup.Cleaner {
 		servers.Open = func(consulapi.Credentials) (consulapi.API, error) {
 			return consulLink{inv.registries.consul, inv}, nil
 		}
-		return adapted(inv, consul.NewWith(servers, env).Cleaner)
+		return adapted(inv, consul.NewWith(servers, env, func(cleanup.Env) address.API { return api }).Cleaner)
 	case truth.Puppet:
 		return adapted(inv, puppet.NewWith(env, &puppet.Registry{
 			Servers: puppetLink{inv.registries.puppet, inv}, EC2: func(cleanup.Env) imaged.EC2 { return api }, Now: now,
