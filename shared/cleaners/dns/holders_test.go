@@ -29,8 +29,10 @@ func TestAPublicAddressThatAnotherMemberHasNowIsHeld(t *testing.T) {
 	hub := world{scene.NewHub(t, settings(rig.Env{"SEXTON_DNS_ZONES": public}))}
 	hub.Route53.PutZone(public)
 	hub.Route53.Put(public, record("moved.example.com", "A", "203.0.113.5"), record("old.example.com", "A", "203.0.113.6"))
-	hub.end(hub.Start(fakeec2.Instance{PublicIP: "203.0.113.5"}))
-	hub.end(hub.Start(fakeec2.Instance{PublicIP: "203.0.113.6"}))
+	moved := hub.Start(fakeec2.Instance{PublicIP: "203.0.113.5"})
+	old := hub.Start(fakeec2.Instance{PublicIP: "203.0.113.6"})
+	hub.end(moved)
+	hub.end(old)
 	hub.In(scene.MemberB).EC2.Allocate("203.0.113.5")
 	hub.Settle()
 	hub.kept(public, "moved.example.com", "203.0.113.5", dns.AddressHeld)
