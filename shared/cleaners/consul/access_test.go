@@ -78,7 +78,7 @@ func TestARotatedTokenIsReadAtOnce(t *testing.T) {
 	}
 	id := w.Start(web)
 	w.failed(fakeconsul.Agent{Name: name, Address: address})
-	w.consul.RevokeToken(scene.ConsulToken)
+	w.consul.SetToken(scene.ConsulToken, fakeconsul.Token{}) // blind, which Consul does not refuse
 	w.consul.SetToken("rotated", fakeconsul.FullToken())
 	w.saveSecret(`{"url":"` + w.url + `/","token":"rotated\n"}`)
 

@@ -53,12 +53,15 @@ func (c catalog) List(ctx context.Context, visit func(registry.Lead)) error {
 	for _, server := range servers {
 		err = errors.Join(err, c.servers.Use(ctx, server, func(consul consulapi.API) error {
 			nodes, err := consul.Nodes(ctx)
+			if err != nil {
+				return err
+			}
 			for _, node := range nodes {
 				if node != nil && consulapi.Nodes.Valid(node.Node) {
 					visit(Node{Server: server, Node: *node}.Lead())
 				}
 			}
-			return err
+			return nil
 		}))
 	}
 	return err

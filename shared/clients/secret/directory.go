@@ -148,8 +148,8 @@ func (d *Directory[E, C]) Addresses(ctx context.Context) ([]string, error) {
 	return addresses, err
 }
 
-// Use calls a server. If that refuses the credentials, it reads the secret again,
-// and calls once more if they have been rotated.
+// Use calls a server. After a permanent failure it reads the secret
+// again, and calls once more if the entry has changed.
 func (d *Directory[E, C]) Use(ctx context.Context, address string, call func(C) error) error {
 	used, err := d.find(ctx, address)
 	if err != nil {
@@ -160,14 +160,14 @@ func (d *Directory[E, C]) Use(ctx context.Context, address string, call func(C) 
 		return nil
 	}
 	switch failure := cleanup.Classify(err); {
-	case failure.Reason == cleanup.Unauthorized, failure.Reason == cleanup.Forbidden:
+	case failure.Permanent:
 		if err := d.cache.Reload(ctx, d.Now(), reads, d.load); err != nil {
 			return err
 		}
 		if current, findErr := d.find(ctx, address); findErr == nil && current.entry != used.entry {
 			return call(current.client)
 		}
-	case failure.Permanent, failure.Reason == cleanup.BadReply:
+	case failure.Reason == cleanup.BadReply:
 		// The fix is likely a change to the secret, and a replay follows it closely.
 		d.cache.Forget()
 	}
