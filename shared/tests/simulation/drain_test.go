@@ -127,6 +127,11 @@ func simulateDrains(t *testing.T, seed int) *drainWorld {
 	for id, f := range w.fates {
 		w.judge(id, f)
 	}
+	for _, report := range w.Journal.Reports() {
+		if report.Reason == cleanup.Unexpected || report.Reason == cleanup.Crashed {
+			w.findings = append(w.findings, "Sexton itself failed: "+report.Detail)
+		}
+	}
 	return w
 }
 
