@@ -223,7 +223,7 @@ Parameters:
     AllowedPattern: '^$|^arn:aws[a-z-]*:kms:[a-z0-9-]+:[0-9]{12}:key/[a-z0-9-]+$'
     ConstraintDescription: must be a KMS key's ARN, not an alias
     Description: ARN of the KMS key that encrypts the secret, unless it is Secrets Manager's default key.
-  ConsulSweepPerHour:
+  ConsulPerHour:
     Type: String
     Default: "500"
     AllowedPattern: '^[1-9][0-9]{0,8}$'
@@ -418,6 +418,12 @@ Conditions:
   BuilderLeftoversIsOn: !Equals [!Ref BuilderLeftovers, "on"]
   HasBuilderNames: !Not [!Equals [!Ref BuilderNames, ""]]
   BuilderModeIsEnforce: !Equals [!Ref BuilderMode, enforce]
+  RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
+  HasDnsZones: !Not [!Equals [!Ref DnsZones, ""]]
+  AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
+  HasConsulSecret: !Not [!Equals [!Ref ConsulSecret, ""]]
+  HasPuppetSecret: !Not [!Equals [!Ref PuppetSecret, ""]]
+  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition HasDnsZones, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret, !Condition HasPuppetSecret]
   HasChefSecret: !Not [!Equals [!Ref ChefSecret, ""]]
   ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
   ChefModeIsEnforce: !Equals [!Ref ChefMode, enforce]
@@ -435,12 +441,6 @@ Conditions:
   EfsClustersIsDependents: !Equals [!Ref EfsClusters, dependents]
   EfsClustersIsAll: !Equals [!Ref EfsClusters, all]
   EfsModeIsEnforce: !Equals [!Ref EfsMode, enforce]
-  RosterIsNotOff: !Not [!Equals [!Ref Roster, "off"]]
-  HasDnsZones: !Not [!Equals [!Ref DnsZones, ""]]
-  AlarmsModeIsNotOff: !Not [!Equals [!Ref AlarmsMode, "off"]]
-  HasConsulSecret: !Not [!Equals [!Ref ConsulSecret, ""]]
-  HasPuppetSecret: !Not [!Equals [!Ref PuppetSecret, ""]]
-  HasRecordInstance: !Or [!Condition RosterIsNotOff, !Condition HasDnsZones, !Condition AlarmsModeIsNotOff, !Condition HasConsulSecret, !Condition HasPuppetSecret]
   RecordInstanceInHub: !And [!Condition IsHub, !Condition HasRecordInstance]
   DnsModeIsNotOff: !Not [!Equals [!Ref DnsMode, "off"]]
   DnsModeIsEnforce: !Equals [!Ref DnsMode, enforce]
@@ -491,7 +491,6 @@ Globals:
         SEXTON_REGIONS: !Ref Regions
         SEXTON_ENFORCE_IN: !Ref EnforceIn
         SEXTON_MEMBER_ROLE: !Ref MemberRole
-        SEXTON_ROSTER: !If [HasRecordInstance, "on", "off"]
         # `sam local invoke` passes on only the variables that are declared here.
         AWS_ENDPOINT_URL: ""
 
@@ -565,6 +564,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref TerminateBuilderQueue
           SEXTON_DLQ_URL: !Ref TerminateBuilderDeadLetters
+          SEXTON_ROSTER: !If [HasRecordInstance, "on", "off"]
           SEXTON_MODE: !Ref BuilderMode
           SEXTON_BUILDER_NAMES: !Ref BuilderNames
           SEXTON_BUILDER_GRACE: !Ref BuilderGrace
@@ -930,6 +930,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref DeregisterChefQueue
           SEXTON_DLQ_URL: !Ref DeregisterChefDeadLetters
+          SEXTON_ROSTER: !If [HasRecordInstance, "on", "off"]
           SEXTON_MODE: !Ref ChefMode
           SEXTON_CHEF_SECRET: !Ref ChefSecret
           SEXTON_CHEF_NAME_TAG: !Ref ChefNameTag
@@ -1251,6 +1252,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref ClearEfsQueue
           SEXTON_DLQ_URL: !Ref ClearEfsDeadLetters
+          SEXTON_ROSTER: !If [HasRecordInstance, "on", "off"]
           SEXTON_MODE: !Ref EfsMode
           SEXTON_EFS_GRACE: !Ref EfsGrace
           SEXTON_EFS_FLEET_GRACE: !Ref EfsFleetGrace
@@ -1620,6 +1622,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref RecordInstanceQueue
           SEXTON_DLQ_URL: !Ref RecordInstanceDeadLetters
+          SEXTON_ROSTER: "on"
           SEXTON_ROSTER_GRACE: !Ref RosterGrace
       Events:
         Work:
@@ -1888,6 +1891,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref ClearDnsQueue
           SEXTON_DLQ_URL: !Ref ClearDnsDeadLetters
+          SEXTON_ROSTER: "on"
           SEXTON_MODE: !Ref DnsMode
           SEXTON_DNS_ZONES: !Ref DnsZones
           SEXTON_DNS_KEEP: !Ref DnsKeep
@@ -2196,6 +2200,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref ClearAlarmsQueue
           SEXTON_DLQ_URL: !Ref ClearAlarmsDeadLetters
+          SEXTON_ROSTER: "on"
           SEXTON_MODE: !Ref AlarmsMode
           SEXTON_ALARMS_GRACE: !Ref AlarmsGrace
           SEXTON_ALARMS_PER_HOUR: !Ref AlarmsPerHour
@@ -2509,9 +2514,10 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref DeregisterConsulQueue
           SEXTON_DLQ_URL: !Ref DeregisterConsulDeadLetters
+          SEXTON_ROSTER: "on"
           SEXTON_MODE: !Ref ConsulMode
           SEXTON_CONSUL_SECRET: !Ref ConsulSecret
-          SEXTON_CONSUL_SWEEP_PER_HOUR: !Ref ConsulSweepPerHour
+          SEXTON_CONSUL_PER_HOUR: !Ref ConsulPerHour
       Events:
         Work:
           Type: SQS
@@ -2836,6 +2842,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref DeregisterPuppetQueue
           SEXTON_DLQ_URL: !Ref DeregisterPuppetDeadLetters
+          SEXTON_ROSTER: "on"
           SEXTON_MODE: !Ref PuppetMode
           SEXTON_PUPPET_SECRET: !Ref PuppetSecret
           SEXTON_PUPPET_PER_HOUR: !Ref PuppetPerHour
@@ -3155,6 +3162,7 @@ Resources:
         Variables:
           SEXTON_QUEUE_URL: !Ref DrainInstanceQueue
           SEXTON_DLQ_URL: !Ref DrainInstanceDeadLetters
+          SEXTON_ROSTER: !If [HasRecordInstance, "on", "off"]
           SEXTON_MODE: !Ref DrainMode
           SEXTON_DRAIN_DOCUMENTS: !Ref DrainDocuments
           SEXTON_DRAIN_HOOK: !Ref DrainHook

@@ -244,7 +244,7 @@ func TestGossipIsGivenTimeToNotice(t *testing.T) {
 }
 
 func TestASweepFinishesWhatADryRunFoundWithinTheCap(t *testing.T) {
-	w := newWorld(t, rig.Env{"ConsulMode": "dry-run", "SEXTON_CONSUL_SWEEP_PER_HOUR": "1"})
+	w := newWorld(t, rig.Env{"ConsulMode": "dry-run", "SEXTON_CONSUL_PER_HOUR": "1"})
 	id := w.Start(web)
 	w.failed(fakeconsul.Agent{Name: name, Address: address})
 	w.failed(fakeconsul.Agent{Name: id, Address: address})

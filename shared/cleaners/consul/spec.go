@@ -27,7 +27,7 @@ var (
 	}
 	secretKeySetting = cleanup.SecretKeySetting("Consul")
 	perHourSetting   = cleanup.Setting{
-		Variable: "SEXTON_CONSUL_SWEEP_PER_HOUR", Parameter: "ConsulSweepPerHour", Default: "500", Format: cleanup.Count(),
+		Variable: "SEXTON_CONSUL_PER_HOUR", Parameter: "ConsulPerHour", Default: "500", Format: cleanup.Count(),
 		Help: "Most Consul nodes to remove in an hour.",
 	}
 )

@@ -73,9 +73,9 @@ func (r *run) key() cleanup.FactKey {
 // comment is how the command of the step in hand is known again, since SendCommand takes no token.
 func (r *run) comment() string {
 	if r.Asked.IsZero() {
-		return fmt.Sprintf("sexton drain, run %d, step %d", r.Replays+1, r.At+1)
+		return fmt.Sprintf("Sexton drain, run %d, step %d", r.Replays+1, r.At+1)
 	}
-	return fmt.Sprintf("sexton drain at %s, step %d", r.Asked.Format(time.RFC3339Nano), r.At+1)
+	return fmt.Sprintf("Sexton drain at %s, step %d", r.Asked.Format(time.RFC3339Nano), r.At+1)
 }
 
 // fact ranks the run by how far it has come. Looks that would claim the same try

@@ -15,8 +15,6 @@ type stack struct {
 	Parameters []parameter
 	Conditions *conditions
 	Functions  []function
-	// Roster is the condition under which the roster is kept, if the catalog has one.
-	Roster string
 }
 
 // function is a cleaner with the names of the conditions that its resources depend on.
@@ -25,6 +23,8 @@ type function struct {
 	Parameters []parameter
 	// Deployed is empty for a function that every stack has, and InVPC for one that needs no VPC.
 	Deployed, On, Enforces, InVPC string
+	// Roster is the YAML of SEXTON_ROSTER, or empty if the catalog has no roster.
+	Roster string
 	// InHub holds when the function is deployed in a hub.
 	InHub            string
 	Observe, Enforce []string
@@ -47,9 +47,6 @@ func Template(catalog cleanup.Catalog) ([]byte, error) {
 	s := stack{Parameters: stackParameters(), Conditions: &conditions{}}
 	for _, spec := range catalog {
 		s.Functions = append(s.Functions, newFunction(catalog, spec, s.Conditions))
-		if spec.KeepsRoster() {
-			s.Roster = s.Functions[len(s.Functions)-1].Deployed
-		}
 	}
 	return render("template.yaml.tmpl", s)
 }
@@ -68,6 +65,11 @@ func newFunction(catalog cleanup.Catalog, spec cleanup.Spec, c *conditions) func
 		f.On = f.Deployed
 	} else {
 		f.Enforces = c.all(id+"Enforces", append(required(spec), cleanup.Is(spec.Mode, cleanup.Enforce))...)
+	}
+	if i := slices.IndexFunc(catalog, cleanup.Spec.KeepsRoster); spec.KeepsRoster() || spec.NeedsRoster {
+		f.Roster = `"on"`
+	} else if i >= 0 {
+		f.Roster = fmt.Sprintf(`!If [%s, "on", "off"]`, c.roster(catalog, catalog[i]))
 	}
 	if f.InHub = "IsHub"; f.Deployed != "" {
 		f.InHub = c.declare(id+"InHub", "!And [!Condition IsHub, !Condition "+f.Deployed+"]")
@@ -146,7 +148,7 @@ func (f function) IfOn(on, off string) string {
 	return fmt.Sprintf("!If [%s, %s, %s]", f.On, on, off)
 }
 
-// Variables are the function's own. Globals tell the roster its mode, as they tell every function.
+// Variables are those that a parameter gives as it is.
 func (f function) Variables() []parameter {
 	return slices.DeleteFunc(slices.Clone(f.Parameters), func(p parameter) bool {
 		return p.Variable == "" || p.Variable == cleanup.RosterSetting.Variable
