@@ -68,6 +68,7 @@ linters:
           allow:
             - github.com/sexton/sexton/shared/cleanup
             - github.com/sexton/sexton/shared/clients
+            - github.com/sexton/sexton/shared/cleaners/builder/packer # a part of the builder cleaner
             - github.com/sexton/sexton/shared/cleaners/imaged
             - github.com/sexton/sexton/shared/cleaners/registry
             - github.com/sexton/sexton/shared/cleaners/roster

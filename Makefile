@@ -42,7 +42,8 @@ lint: tools ## Check the Go code, the templates and the examples
 	.ci/check-templates
 
 e2e: tools ## Run the built functions under the Lambda emulator, against moto, goiardi and Consul, and the HTML page in Chromium
-	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/cli/report ./shared/clients/consulapi
+	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/tests/destroy \
+	  ./shared/cli/report ./shared/clients/consulapi
 
 # The server's network has only loopback, so the modules are fetched first.
 e2e-puppet: tools ## Run the Puppet function against Debian's Puppet Server (needs root and Java; takes minutes)

@@ -20,7 +20,8 @@ func TestAKeyIsHiddenHoweverItWasPasted(t *testing.T) {
 		body, wrapped := base64.StdEncoding.EncodeToString(der), base64.StdEncoding.EncodeToString([]byte(text))
 		for _, pasted := range []string{
 			text, strings.ReplaceAll(text, "\n", " "), strings.ReplaceAll(text, "\n", ""), fmt.Sprintf("%q", text),
-			fmt.Sprintf("%.60q", text), strings.ReplaceAll(text, "\n", `\\r\\n`), body, wrapped, strings.SplitN(text, "\n", 2)[1],
+			fmt.Sprintf("%.60q", text), strings.ReplaceAll(text, "\n", `\\r\\n`),
+			body, wrapped, strings.SplitN(text, "\n", 2)[1],
 		} {
 			got := HideKeys("open " + pasted + ": no such file")
 			for i := 0; i+16 <= len(body); i += 8 {

@@ -22,14 +22,15 @@ func (r *run) heed(work cleanup.Work, plan cleanup.Plan) cleanup.Plan {
 
 // ends reports whether a plan, as its cleaner made it, leaves nothing to wait for.
 func (r *run) ends(plan cleanup.Plan) bool {
-	switch {
-	case plan.Outcome == cleanup.WouldClean:
+	switch plan.Outcome {
+	case cleanup.WouldClean:
 		return r.Mode != cleanup.Enforce
-	case plan.Outcome == cleanup.Failed:
+	case cleanup.Failed:
 		failure := cleanup.Classify(plan.Err)
 		return failure.Permanent && failure.Retries == 0
+	default:
+		return plan.Outcome != cleanup.Waiting
 	}
-	return plan.Outcome != cleanup.Waiting
 }
 
 // keepDeadline holds open work to its cleaner's deadline. Until then a failure is

@@ -16,7 +16,7 @@ type Holder struct {
 	Over bool `json:"over,omitempty"`
 }
 
-// IDKey, NameKey and AddressKey are where a Holder is.
+// IDKey is where an instance's Holder is. NameKey and AddressKey are the same for its names and addresses.
 func IDKey(id string) cleanup.FactKey { return holderKey("instance " + id) }
 
 // NameKey is the same for all of a name's domains and letter cases.

@@ -23,7 +23,8 @@ func tidyKey(text string) (string, error) {
 		found = tidy
 	}
 	if found == "" {
-		return "", errors.New("must be the text of a private key, from -----BEGIN to -----END, and not a path or a public key")
+		return "", errors.New(
+			"must be the text of a private key, from -----BEGIN to -----END, and not a path or a public key")
 	}
 	return found, nil
 }

@@ -42,7 +42,7 @@ func Find(tb testing.TB) *Server {
 		tb.Fatal("there is no Puppet Server; run `make e2e-puppet`")
 	}
 	var err error
-	s.ca, err = os.ReadFile(s.caFile)
+	s.ca, err = os.ReadFile(s.caFile) //nolint:gosec // the script that starts the server names the file
 	s.check(err)
 	s.key, err = rsa.GenerateKey(rand.Reader, 2048)
 	s.check(err)

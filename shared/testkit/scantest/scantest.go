@@ -29,9 +29,10 @@ import (
 // World is an account to scan as a newcomer would: default settings and no ledger.
 type World struct {
 	scene.World
-	made int
+	made uint32
 }
 
+// New makes an empty account in a sandbox of its own.
 func New(t *testing.T) *World {
 	t.Helper()
 	return &World{World: scene.New(t, nil)}
@@ -43,12 +44,13 @@ func NewHub(t *testing.T) *World {
 	return &World{World: scene.NewHub(t, nil)}
 }
 
+// Ago is a time by the sandbox's clock.
 func (w *World) Ago(d time.Duration) time.Time { return w.Clock.Now().Add(-d) }
 
 // AbsentID is a new instance ID that EC2 has never heard of.
 func (w *World) AbsentID() string {
 	w.made++
-	return fmt.Sprintf("i-%08xdead0beef", uint32(w.made)*2654435761)
+	return fmt.Sprintf("i-%08xdead0beef", w.made*2654435761)
 }
 
 // StaleNode adds a node and client whose instance EC2 has forgotten.
@@ -57,10 +59,12 @@ func (w *World) StaleNode(org *fakechef.Org, name string) {
 	org.PutNode(fakechef.Node{Name: name, Hostname: name, InstanceID: w.AbsentID(), CheckedIn: w.Ago(40 * scene.Day)})
 }
 
+// AbandonedBuilder launches a marked builder three days ago, and returns its ID.
 func (w *World) AbandonedBuilder() string {
 	return w.EC2.Launch(fakeec2.Instance{Launched: w.Ago(3 * scene.Day), Tags: scene.Tags{"sexton:builder": "true"}})
 }
 
+// FileSystem adds a file system with those tags, and returns its ID.
 func (w *World) FileSystem(fsTags scene.Tags) string {
 	id := w.EFS.AddFileSystem(fakeefs.FileSystem{Created: w.Ago(scene.Day), Tags: fsTags})
 	w.EFS.AddMountTarget(fakeefs.MountTarget{FileSystemID: id})
@@ -91,6 +95,7 @@ func (w *World) OneOfEach() {
 	w.Vault("db", `{"id":"db_keys","admins":[],"clients":["gone"]}`)
 }
 
+// Vault adds a chef-vault item with its keys.
 func (w *World) Vault(item, keys string) {
 	w.Org.PutDataBagItem("secrets", item, `{"id":"`+item+`"}`)
 	w.Org.PutDataBagItem("secrets", item+"_keys", keys)
@@ -126,8 +131,10 @@ func (w *World) WithLedger() scan.Config {
 	return c
 }
 
+// Scan scans with the default settings.
 func (w *World) Scan() Result { return w.ScanWith(w.Config()) }
 
+// ScanWith fails the test if the scan cannot run.
 func (w *World) ScanWith(c scan.Config) Result {
 	w.T.Helper()
 	r, err := scan.Run(w.T.Context(), c)
@@ -137,6 +144,7 @@ func (w *World) ScanWith(c scan.Config) Result {
 	return Result{Report: r, t: w.T}
 }
 
+// Fail makes every call of an action fail, or of the whole service if action is empty.
 func (w *World) Fail(service, action string, fault gate.Fault) {
 	w.Gate.SetFaults(func(c gate.Call) gate.Fault {
 		if c.Service == service && (action == "" || c.Action == action) {
@@ -146,6 +154,7 @@ func (w *World) Fail(service, action string, fault gate.Fault) {
 	})
 }
 
+// Result is a report that a test can question.
 type Result struct {
 	scan.Report
 	t *testing.T
@@ -173,6 +182,7 @@ func (r Result) Only(ids ...string) {
 	}
 }
 
+// Want returns the finding about id, and fails the test unless it has that status and reason.
 func (r Result) Want(id string, status scan.Status, reason cleanup.Reason) scan.Finding {
 	r.t.Helper()
 	for _, g := range r.Groups {
@@ -193,6 +203,7 @@ func (r Result) Want(id string, status scan.Status, reason cleanup.Reason) scan.
 	return scan.Finding{}
 }
 
+// Part returns the part of the report with that label.
 func (r Result) Part(label string) scan.Part {
 	r.t.Helper()
 	i := slices.IndexFunc(r.Parts, func(p scan.Part) bool { return p.Label() == label })
@@ -202,6 +213,7 @@ func (r Result) Part(label string) scan.Part {
 	return r.Parts[i]
 }
 
+// Equal fails the test if the values differ.
 func Equal[T comparable](t testing.TB, got, want T) {
 	t.Helper()
 	if got != want {

@@ -150,7 +150,7 @@ func TestADeadInstancesAddressLeavesItsRecordOnceItIsFree(t *testing.T) {
 	api := route53.NewFromConfig(w.config)
 	zone := path.Base(*must(api.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{
 		Name: new("corp.example"), CallerReference: &w.account, VPC: &dnstypes.VPC{VPCId: &vpc, VPCRegion: region},
-		HostedZoneConfig: &dnstypes.HostedZoneConfig{PrivateZone: true},
+		HostedZoneConfig: &dnstypes.HostedZoneConfig{PrivateZone: true, Comment: new("moto needs one")},
 	}))(t).HostedZone.Id)
 	must(api.ChangeResourceRecordSets(t.Context(), &route53.ChangeResourceRecordSetsInput{
 		HostedZoneId: &zone, ChangeBatch: &dnstypes.ChangeBatch{Changes: []dnstypes.Change{{

@@ -145,7 +145,7 @@ func (l chefLink) RoundTrip(r *http.Request) (reply *http.Response, err error) {
 			}
 		}
 		l.follow(d, c)
-		reply, err = l.chef.RoundTrip(r)
+		reply, err = l.chef.RoundTrip(r) //nolint:bodyclose // the caller gets the reply, and its body is in memory
 		return err
 	})
 	refusal, refused := errors.AsType[*smithy.GenericAPIError](err)

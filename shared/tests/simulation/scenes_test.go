@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -53,6 +54,8 @@ func (w *world) leave(kind truth.Function) {
 		m = w.managedMachine()
 	case truth.EFS:
 		m = w.storageOwner()
+	default:
+		panic(fmt.Sprint("no scene leaves anything for ", kind))
 	}
 	w.after(45*time.Minute, func() { w.terminate(m) })
 }
@@ -68,6 +71,8 @@ func (w *world) spare(kind truth.Function) {
 		w.managedMachine()
 	case truth.EFS:
 		w.storageOwner()
+	default:
+		panic(fmt.Sprint("no scene spares anything from ", kind))
 	}
 }
 

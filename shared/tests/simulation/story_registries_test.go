@@ -138,6 +138,7 @@ func (l *posting) replaced() {
 			l.Owner, l.Inherited = heir, true
 		case truth.Consul, truth.Puppet:
 			l.Claimant = heir
+		default: // an alarm names an instance ID, which nobody inherits
 		}
 		w.twist(w.between(30*time.Second, 15*time.Minute), func() {
 			if heir.Alive() && heir.Listed {

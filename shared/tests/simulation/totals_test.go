@@ -78,7 +78,7 @@ func (t *totals) sum(prefixes ...string) (sum int) {
 func (t *totals) report() string {
 	var b strings.Builder
 	line := func(format string, args ...any) {
-		message.NewPrinter(language.English).Fprintf(&b, "\n"+format, args...)
+		b.WriteString(message.NewPrinter(language.English).Sprintf("\n"+format, args...))
 	}
 	for _, what := range slices.Sorted(maps.Keys(t.tally)) {
 		line("%12d  %s", t.tally[what], what)

@@ -39,6 +39,7 @@ func TestWhatIsNotMarkedOrIsKeptSurvives(t *testing.T) {
 		{scene.Tags{"Name": "Packer Builder"}, cleanup.Kept, packer.Unused},
 		{scene.Tags{"sexton:builder": "true "}, cleanup.Kept, packer.Unused},
 		{scene.Tags{"sexton:builder": "false"}, cleanup.Nothing, cleanup.NotOurs},
+		//nolint:gocritic // the stray space is the case
 		{scene.Tags{"sexton:builder": "true", " Sexton:Keep": ""}, cleanup.Kept, cleanup.KeepTag},
 	} {
 		b := w.killedBuild(old, c.tags)

@@ -1,8 +1,10 @@
 //go:build e2e
 
-package e2e
+// Package destroy runs the Terraform example for draining under OpenTofu, with the built CLI and the sandbox.
+package destroy
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +39,12 @@ module "drain" {
 
 // The sandbox stands in for AWS here, since in moto every command succeeds.
 func TestADrainHoldsBackADestroyOnlyWhenItAborts(t *testing.T) {
-	t.Parallel()
+	root, bin := filepath.Join("..", "..", ".."), t.TempDir()
+	build := exec.CommandContext(t.Context(), "go", "build", "-C", root, "-o", bin, "./scripts/sexton")
+	succeeds(t)(build.CombinedOutput())
+	example := succeeds(t)(os.ReadFile(filepath.Join(root, "infra", "drain", "destroy.tf")))
+	tools := cmp.Or(os.Getenv("SEXTON_TOOLS"), filepath.Join(os.Getenv("HOME"), ".cache", "sexton", "tools"))
+
 	for name, c := range map[string]struct {
 		steps, onFailure, flags, ran string
 		destroyed                    bool
@@ -55,23 +62,27 @@ func TestADrainHoldsBackADestroyOnlyWhenItAborts(t *testing.T) {
 			id := r.EC2.Launch(fakeec2.Instance{Tags: map[string]string{drain.Tag: c.steps, drain.OnFailureTag: c.onFailure}})
 
 			dir := t.TempDir()
-			example := must(os.ReadFile(filepath.Join(suite.root, "infra", "drain", "destroy.tf")))(t)
-			check(t, os.Mkdir(filepath.Join(dir, "drain"), 0o700))
+			succeeds(t)(nil, os.Mkdir(filepath.Join(dir, "drain"), 0o700))
 			for file, content := range map[string][]byte{
 				"main.tf": []byte(drainedInstance), "drain/destroy.tf": example, "env.json": r.EnvVars(),
 			} {
-				check(t, os.WriteFile(filepath.Join(dir, file), content, 0o600))
+				succeeds(t)(nil, os.WriteFile(filepath.Join(dir, file), content, 0o600))
 			}
 			tofu := func(args ...string) ([]byte, error) {
-				cmd := exec.CommandContext(t.Context(), tool("tofu"), append(args, "-no-color", "-input=false")...)
+				cmd := exec.CommandContext(t.Context(), filepath.Join(tools, "bin", "tofu"),
+					append(args, "-no-color", "-input=false")...)
 				cmd.Dir = dir
-				cmd.Env = isolatedEnv("AWS_ENDPOINT_URL="+r.URL, "AWS_ACCESS_KEY_ID="+rig.Operator,
-					"PATH="+must(buildCLI())(t), "HOME="+dir, "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE="+os.DevNull,
-					"TF_VAR_id="+id, "SEXTON_DRAIN_FLAGS=--env-vars env.json "+c.flags)
+				cmd.Env = []string{
+					"AWS_ENDPOINT_URL=" + r.URL, "AWS_ACCESS_KEY_ID=" + rig.Operator, "AWS_SECRET_ACCESS_KEY=testing",
+					"AWS_REGION=+region, ", "AWS_EC2_METADATA_DISABLED=true",
+					"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+					"PATH=" + bin, "HOME=" + dir, "CHECKPOINT_DISABLE=1", "TF_CLI_CONFIG_FILE=" + os.DevNull,
+					"TF_VAR_id=" + id, "SEXTON_DRAIN_FLAGS=--env-vars env.json " + c.flags,
+				}
 				return cmd.CombinedOutput()
 			}
-			must(tofu("init"))(t)
-			must(tofu("apply", "-auto-approve"))(t)
+			succeeds(t)(tofu("init"))
+			succeeds(t)(tofu("apply", "-auto-approve"))
 
 			output, err := tofu("destroy", "-auto-approve")
 
@@ -84,5 +95,15 @@ func TestADrainHoldsBackADestroyOnlyWhenItAborts(t *testing.T) {
 				t.Errorf("tofu ended with %v, the mark of the destroy is %v, and the steps were %v:\n%s", err, missing, ran, output)
 			}
 		})
+	}
+}
+
+func succeeds(t *testing.T) func([]byte, error) []byte {
+	return func(output []byte, err error) []byte {
+		t.Helper()
+		if err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return output
 	}
 }
