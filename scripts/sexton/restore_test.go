@@ -19,7 +19,9 @@ func TestRestorePutsBackWhatItCanAndSaysWhatItCannot(t *testing.T) {
 	w := scene.World{Rig: c.Rig, T: t}
 	id := w.Start(fakeec2.Instance{PublicIP: "203.0.113.5"})
 	w.Org.BootstrapIn(w.Scope, "web-1", id)
-	w.CloudWatch.PutAlarm(fakecloudwatch.CPUAlarm("cpu high", id))
+	alarm := fakecloudwatch.CPUAlarm("cpu high", id)
+	alarm.Tags["team"] = "web"
+	w.CloudWatch.PutAlarm(alarm)
 	w.Route53.PutZone("Z1")
 	w.Route53.Put("Z1", fakeroute53.Record("web.example.com", "A", "203.0.113.5"))
 	w.Terminate(id)
@@ -38,7 +40,10 @@ func TestRestorePutsBackWhatItCanAndSaysWhatItCannot(t *testing.T) {
 	c.run("restore", "--yes", "web.example.com").want(t, 0, "restored")
 	w.SweepFully()
 	w.Registered("web-1")
-	_, there := w.CloudWatch.Alarm("cpu high")
+	restored, there := w.CloudWatch.Alarm("cpu high")
+	if restored.Tags["team"] != "web" {
+		t.Errorf("the alarm came back with the tags %v", restored.Tags)
+	}
 	if values := w.Route53.Values("Z1", "web.example.com"); !there || !slices.Equal(values, []string{"203.0.113.5"}) {
 		t.Errorf("the alarm is there: %t, and the record has %v", there, values)
 	}

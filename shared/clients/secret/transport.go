@@ -14,8 +14,9 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
-// maxIdle is as many connections as any client uses at once.
-const maxIdle = 16
+// maxIdle is twice the requests in flight. A request that dials may be served by another connection first,
+// and the spare one is worth keeping for the next batch.
+const maxIdle = 32
 
 // idleTimeout is below that of nginx and of AWS's load balancers, so that a
 // thawed function does not write to a connection they have dropped.

@@ -114,7 +114,7 @@ func (r *Rig) enforceIAM(tb testing.TB) error {
 		}
 		for _, part := range append([]gate.Call{call}, call.Also...) {
 			request := samtemplate.Request{
-				Action: call.Permission(), Resource: logical.Replace(part.Resource), Context: map[string]string{
+				Action: part.Permission(), Resource: logical.Replace(part.Resource), Context: map[string]string{
 					"events:source": "sexton",
 				},
 			}

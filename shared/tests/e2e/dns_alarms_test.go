@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"path"
@@ -148,10 +149,14 @@ func TestADeadInstancesAddressLeavesItsRecordOnceItIsFree(t *testing.T) {
 	deadIP, vpc := dead.describe()
 	liveIP, _ := live.describe()
 	api := route53.NewFromConfig(w.config)
-	zone := path.Base(*must(api.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{
-		Name: new("corp.example"), CallerReference: &w.account, VPC: &dnstypes.VPC{VPCId: &vpc, VPCRegion: region},
-		HostedZoneConfig: &dnstypes.HostedZoneConfig{PrivateZone: true, Comment: new("moto needs one")},
-	}))(t).HostedZone.Id)
+	var zone string
+	for n := 0; !strings.HasPrefix(zone, "Z"); n++ { // as all of Route 53's IDs do, and few of moto's
+		zone = path.Base(*must(api.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{
+			Name: new("corp.example"), CallerReference: new(fmt.Sprint(w.account, n)),
+			VPC:              &dnstypes.VPC{VPCId: &vpc, VPCRegion: region},
+			HostedZoneConfig: &dnstypes.HostedZoneConfig{PrivateZone: true, Comment: new("moto needs one")},
+		}))(t).HostedZone.Id)
+	}
 	must(api.ChangeResourceRecordSets(t.Context(), &route53.ChangeResourceRecordSetsInput{
 		HostedZoneId: &zone, ChangeBatch: &dnstypes.ChangeBatch{Changes: []dnstypes.Change{{
 			Action: dnstypes.ChangeActionCreate, ResourceRecordSet: &dnstypes.ResourceRecordSet{

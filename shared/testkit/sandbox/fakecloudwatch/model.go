@@ -80,7 +80,13 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 	tags := func(in *cloudwatch.ListTagsForResourceInput) gate.Call {
 		return m.callOn(strings.TrimPrefix(aws.ToString(in.ResourceARN), m.arn("")))
 	}
-	put := func(in *cloudwatch.PutMetricAlarmInput) gate.Call { return m.callOn(aws.ToString(in.AlarmName)) }
+	put := func(in *cloudwatch.PutMetricAlarmInput) gate.Call {
+		call := m.callOn(aws.ToString(in.AlarmName))
+		if len(in.Tags) > 0 { // CloudWatch asks for this right too, of a caller who gives tags
+			call.Also = append(call.Also, gate.Call{Action: "TagResource", Resource: call.Resource, Tags: call.Tags})
+		}
+		return call
+	}
 	remove := func(in *cloudwatch.DeleteAlarmsInput) gate.Call { return m.callOn(in.AlarmNames...) }
 	return wire.Service{Name: gate.CloudWatch, Protocol: wire.CBOR, Gate: g, Operations: map[string]wire.Operation{
 		"GetMetricStatistics": wire.Op(m.GetMetricStatistics, nil),

@@ -43,7 +43,7 @@ type Call struct {
 	Caller string
 	// Role is the name of the role that the caller has assumed, if any.
 	Role string
-	// Also holds what else IAM would judge: the further resources of a batch.
+	// Also holds what else IAM would judge: the further resources of a batch, or a further action.
 	Also []Call
 	// Unbounded marks an EC2 listing with no filter and no page size.
 	Unbounded bool

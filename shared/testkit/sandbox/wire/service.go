@@ -4,6 +4,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -109,7 +110,7 @@ func (s Service) Guard(
 		}
 		for i := range call.Also {
 			also := &call.Also[i]
-			also.Service, also.Action = call.Service, call.Action
+			also.Service, also.Action = call.Service, cmp.Or(also.Action, call.Action)
 			also.Caller, also.Role, also.Scope = call.Caller, call.Role, call.Scope
 		}
 		return call
