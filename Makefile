@@ -103,8 +103,9 @@ invoke: ## Run one function under the Lambda emulator, against that sandbox: FUN
 	  --bootstrap build/invoke/$(FUNCTION)/bootstrap --emulator "$(TOOLS)/aws-lambda-rie"
 
 .PHONY: bench fuzz
-bench: ## Measure time, calls and memory against the sandbox (Linux; about seven minutes)
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./shared/tests/bench ./scripts/sexton
+BENCH ?= .
+bench: ## Measure time, calls and memory against the sandbox (Linux; slow, so narrow it with BENCH=pattern)
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./shared/tests/bench ./scripts/sexton
 
 FUZZTIME ?= 30s
 fuzz: ## Fuzz each parser for FUZZTIME
