@@ -46,7 +46,7 @@ func (d *Directory) load(ctx context.Context, old []*Organization) ([]*Organizat
 	err := Secret.Each(ctx, secret.Source{Name: d.Name, Read: d.Read}, func(entry Credentials) error {
 		org := known[entry.URL]
 		if org == nil {
-			org = &Organization{url: entry.URL, directory: d, slots: make(chan struct{}, maxInFlight)}
+			org = newOrganization(entry.URL, d)
 		}
 		orgs = append(orgs, org)
 		return org.use(entry)

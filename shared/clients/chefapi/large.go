@@ -30,6 +30,11 @@ func Holding(ctx context.Context) (held context.Context, release func()) {
 	}
 }
 
+func hasTurn(ctx context.Context) bool {
+	h, _ := ctx.Value(holderKey{}).(*holder)
+	return h != nil && h.hasTurn
+}
+
 // awaitTurn takes a context made by Holding.
 func awaitTurn(ctx context.Context) error {
 	h, _ := ctx.Value(holderKey{}).(*holder)

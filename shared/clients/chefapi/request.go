@@ -12,14 +12,15 @@ import (
 	"time"
 
 	"github.com/go-chef/chef"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/secret"
 	"github.com/sexton/sexton/shared/clients/tracing"
 )
 
 const (
-	// maxInFlight bounds one process's requests to one organization. The transport has no
-	// bound of its own, since a large reply that waits for its turn keeps its connection.
+	// maxInFlight bounds one process's requests to one organization.
 	maxInFlight = 16
 	// maxReply is four times the largest node that a Chef server accepts by
 	// default, and holds the names of 150,000 nodes.
@@ -32,12 +33,21 @@ const (
 type Organization struct {
 	url       string
 	directory *Directory
-	slots     chan struct{}
-	session   atomic.Pointer[session]
+	// A large reply that waits for its turn gives up its place in flight, but keeps its connection.
+	// One connection is left over, so that whoever has the turn can always finish.
+	inFlight, connections *semaphore.Weighted
+	session               atomic.Pointer[session]
 	// confirmed is set once the URL has answered as a Chef organization. Until
 	// then a 404 may only mean that the URL is wrong.
 	confirmed atomic.Bool
 	skew      atomic.Int64
+}
+
+func newOrganization(url string, d *Directory) *Organization {
+	return &Organization{
+		url: url, directory: d,
+		inFlight: semaphore.NewWeighted(maxInFlight), connections: semaphore.NewWeighted(secret.MaxConnections - 1),
+	}
 }
 
 type session struct {
@@ -111,12 +121,16 @@ func (o *Organization) send(ctx context.Context, s *session, req request) (body 
 	if err != nil {
 		return nil, cleanup.Permanent(cleanup.BadSecret, "sign %s: %w", o.describe(req), err)
 	}
-	select {
-	case o.slots <- struct{}{}:
-	case <-ctx.Done():
-		return nil, o.unreachable(req, ctx.Err())
+	if !hasTurn(ctx) {
+		if err := o.connections.Acquire(ctx, 1); err != nil {
+			return nil, o.unreachable(req, err)
+		}
+		defer o.connections.Release(1)
 	}
-	leave := sync.OnceFunc(func() { <-o.slots })
+	if err := o.inFlight.Acquire(ctx, 1); err != nil {
+		return nil, o.unreachable(req, err)
+	}
+	leave := sync.OnceFunc(func() { o.inFlight.Release(1) })
 	defer leave()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

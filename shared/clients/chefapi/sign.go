@@ -57,7 +57,7 @@ func (s *session) signV0(ctx context.Context, req request) (*http.Request, error
 
 // Unsigned is an organization behind a transport that needs no signature, such as a model in memory.
 func Unsigned(url, client string, transport http.RoundTripper) *Organization {
-	o := &Organization{url: url, directory: &Directory{}, slots: make(chan struct{}, maxInFlight)}
+	o := newOrganization(url, &Directory{})
 	o.session.Store(&session{
 		Credentials: Credentials{URL: url, Client: client},
 		signer:      &chef.Client{Client: &http.Client{Transport: transport, CheckRedirect: secret.StayPut}},

@@ -14,9 +14,9 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
-// maxIdle is twice the requests in flight. A request that dials may be served by another connection first,
-// and the spare one is worth keeping for the next batch.
-const maxIdle = 32
+// MaxConnections bounds a client's connections. Without a bound, each request that finds none idle
+// dials another, even while slow handshakes are under way.
+const MaxConnections = 32
 
 // idleTimeout is below that of nginx and of AWS's load balancers, so that a
 // thawed function does not write to a connection they have dropped.
@@ -36,7 +36,7 @@ func HTTPClient(address, ca string, identity ...tls.Certificate) (*http.Client, 
 		CheckRedirect: StayPut,
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, TLSClientConfig: config,
-			MaxIdleConnsPerHost: maxIdle, IdleConnTimeout: idleTimeout,
+			MaxConnsPerHost: MaxConnections, MaxIdleConnsPerHost: MaxConnections, IdleConnTimeout: idleTimeout,
 		},
 	}, nil
 }
