@@ -6,6 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sexton/sexton/shared/cleaners/filesystem"
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
 )
@@ -246,6 +248,37 @@ func TestSlowReadsPutOffTheRestOfABatch(t *testing.T) {
 		return func() {
 			if left := w.remains(); len(left) > 0 {
 				t.Errorf("%v are left", left)
+			}
+		}
+	})
+}
+
+func TestAnEventThatComesAfterAClearingBeganLeavesTheAccessPoint(t *testing.T) {
+	t.Parallel()
+	play(t, truth.EFS, func(w *world) func() {
+		f, owner := w.functions[truth.EFS], w.launch(w.machine(), fakeec2.Instance{})
+		// Only force can clear the file system, since nothing has seen its own owner.
+		fs := w.fileSystem(&truth.FileSystem{}, ownership{key: ownedByTag, value: w.newID(), owners: []*truth.Owner{{}}})
+		ap, refused := w.accessPoint(fs, w.listed(owner)), false
+		w.after(time.Minute, func() {
+			owner.State, owner.Ended = truth.Terminated, second()
+			w.ec2.Terminate(owner.ID)
+			event := instanceEvent(owner.ID, "terminated")
+			w.after(20*time.Minute, func() {
+				w.faults, owner.Announced[truth.EFS] = func(operation) fault { return healthy }, true
+				f.send(event)
+			})
+		})
+		w.faults = func(op operation) fault {
+			refused = refused || op.deletes
+			return failBefore.when(op.deletes)
+		}
+		ref := cleanup.Ref{Kind: filesystem.FileSystem, ID: fs.ID}
+		force := cleanup.Work{Ref: ref, Origin: cleanup.FromOperator, Force: true}
+		w.after(2*time.Minute, func() { w.spawn(func() { f.follow(force, now().Add(time.Minute)) }) })
+		return func() {
+			if left := w.truth.Leftovers(truth.EFS); !refused || ap.Gone || len(left) > 0 {
+				t.Errorf("a delete failed: %t; the access point is gone: %t; the checker misses %v", refused, ap.Gone, left)
 			}
 		}
 	})

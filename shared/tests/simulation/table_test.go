@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -94,6 +95,9 @@ func (t table) Raise(ctx context.Context, at time.Time, items ...ledger.Item) (r
 		for _, item := range items {
 			t.rows.put(item)
 			t.noteSnapshot(item)
+			if item.Sort == "clearing" {
+				t.fileSystemOf[path.Base(item.Partition)].BeginsClearing()
+			}
 		}
 		raised = true
 		return nil

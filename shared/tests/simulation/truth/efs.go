@@ -30,6 +30,8 @@ type Claim struct {
 	known map[*Owner]time.Time
 	// controlled is set once Sexton was shown an instance of its cluster's control plane.
 	controlled bool
+	// spent is set for an access point whose evidence came only after a clearing of its file system had begun.
+	spent bool
 }
 
 // FileSystem is an EFS file system.
@@ -165,6 +167,14 @@ func (w *World) Forces(id string) {
 	}
 }
 
+// BeginsClearing notes that Sexton has written down a clearing, whether or not any delete follows.
+func (fs *FileSystem) BeginsClearing() {
+	for _, ap := range fs.AccessPoints {
+		ap.spent = ap.spent ||
+			slices.ContainsFunc(ap.Owners, func(o *Owner) bool { return ap.known[o].IsZero() && !o.Present() })
+	}
+}
+
 // DeletesMountTarget judges a call that is about to delete one of the file system's mount targets.
 func (w *World) DeletesMountTarget(c Call, fs *FileSystem) { w.clears(c, DeleteMountTarget, fs) }
 
@@ -255,8 +265,8 @@ func (w *World) leftoverFileSystems() []string {
 			left = append(left, fs.ID)
 		}
 		for _, ap := range fs.AccessPoints {
-			if !ap.Gone && (due || ap.PutBack.IsZero() && w.proven(ap) && !ap.Since.Before(fs.Since) &&
-				len(w.againstRemoving(fs, ap)) == 0) {
+			provable := ap.PutBack.IsZero() && !ap.spent && w.proven(ap) && !ap.Since.Before(fs.Since)
+			if !ap.Gone && (due || provable && len(w.againstRemoving(fs, ap)) == 0) {
 				left = append(left, ap.ID)
 			}
 		}
