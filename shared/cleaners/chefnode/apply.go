@@ -94,14 +94,11 @@ func (c change) deleteClient(ctx context.Context) error {
 
 func (c change) deleteNode(ctx context.Context) error {
 	const why = "it changed between the last look and the delete"
-	deleted, body, err := c.org.DeleteNode(ctx, c.name)
-	if err == nil {
-		if deleted == nil || deleted.Digest == c.planned.Node {
-			return nil
-		}
-		return c.putBack(ctx, why, undo{client: c.planned.Client, node: deleted, body: body})
+	changed, body, err := c.org.DeleteNode(ctx, c.name, c.planned.Node)
+	if changed != nil {
+		return c.putBack(ctx, why, undo{client: c.planned.Client, node: changed, body: body})
 	}
-	if c.planned.Client == nil {
+	if err == nil || c.planned.Client == nil {
 		return err
 	}
 	// The client has gone, and the node may not have. If it is live, it should not wait for the retry.

@@ -40,7 +40,7 @@ type reader interface {
 
 type deleter interface {
 	DeleteClient(ctx context.Context, name string) (*chefapi.Client, error)
-	DeleteNode(ctx context.Context, name string) (*chefapi.Node, []byte, error)
+	DeleteNode(ctx context.Context, name, expected string) (*chefapi.Node, []byte, error)
 }
 
 type restorer interface {

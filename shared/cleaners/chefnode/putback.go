@@ -89,7 +89,7 @@ func (c change) regrant(ctx context.Context, u *undo) (granted bool, err error) 
 		!errors.Is(c.org.CreateNode(ctx, standing.Saved), chefapi.ErrExists) {
 		return false, nil
 	}
-	if u.node, u.body, err = c.org.DeleteNode(ctx, c.name); err != nil {
+	if u.node, u.body, err = c.org.DeleteNode(ctx, c.name, ""); err != nil {
 		u.node, u.body = standing, standing.Saved // in case only the reply was lost
 	} else if u.node == nil {
 		return true, nil

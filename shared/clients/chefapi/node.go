@@ -175,17 +175,17 @@ func objectPath(t cleanup.ResourceType, name string) (string, error) {
 
 // Node returns the node of that name, or nil if there is none.
 func (o *Organization) Node(ctx context.Context, name string) (*Node, error) {
-	node, _, err := o.nodeCall(ctx, http.MethodGet, name)
+	node, _, err := o.nodeCall(ctx, http.MethodGet, name, "")
 	return node, err
 }
 
-// DeleteNode deletes a node, and returns it as it was at that moment, with its
-// whole body. Both are nil if it was already gone.
-func (o *Organization) DeleteNode(ctx context.Context, name string) (*Node, []byte, error) {
-	return o.nodeCall(ctx, http.MethodDelete, name)
+// DeleteNode deletes a node, and returns it as it was at that moment, with its whole body.
+// Both are nil if it was already gone, or had the expected digest and so is not worth decoding again.
+func (o *Organization) DeleteNode(ctx context.Context, name, expected string) (*Node, []byte, error) {
+	return o.nodeCall(ctx, http.MethodDelete, name, expected)
 }
 
-func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node, []byte, error) {
+func (o *Organization) nodeCall(ctx context.Context, method, name, expected string) (*Node, []byte, error) {
 	path, err := objectPath(Nodes, name)
 	if err != nil {
 		return nil, nil, err
@@ -193,15 +193,23 @@ func (o *Organization) nodeCall(ctx context.Context, method, name string) (*Node
 	ctx, release := Holding(ctx)
 	defer release()
 	req := request{method: method, path: path, about: name}
-	wire, body, err := call[wireNode](ctx, o, req)
+	body, err := o.do(ctx, req)
 	if gone, err := o.absent(ctx, err); gone || err != nil {
+		return nil, nil, err
+	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(bytes.TrimSpace(body)))
+	if digest == expected {
+		return nil, nil, nil
+	}
+	wire, err := decode[wireNode](o, req, body)
+	if err != nil {
 		return nil, nil, err
 	}
 	if wire.Name != name {
 		return nil, nil, o.untrusted(req, "that node")
 	}
 	node := wire.node()
-	node.Digest = fmt.Sprintf("%x", sha256.Sum256(bytes.TrimSpace(body)))
+	node.Digest = digest
 	return node, body, nil
 }
 

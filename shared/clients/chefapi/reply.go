@@ -14,21 +14,25 @@ import (
 )
 
 // call makes a request and decodes its reply. It returns the reply's bytes too.
-func call[T any](ctx context.Context, o *Organization, req request) (T, []byte, error) {
+func call[T any](ctx context.Context, o *Organization, req request) (value T, body []byte, err error) {
 	ctx, release := Holding(ctx)
 	defer release()
-	var value T
-	body, err := o.do(ctx, req)
+	body, err = o.do(ctx, req)
 	if err != nil {
 		return value, nil, err
 	}
+	value, err = decode[T](o, req, body)
+	return value, body, err
+}
+
+func decode[T any](o *Organization, req request, body []byte) (value T, err error) {
 	// Some servers answer any unknown path with an empty 200. The decoder's own
 	// error is dropped because it can quote the node.
 	if json.Unmarshal(body, &value) != nil || string(bytes.TrimSpace(body)) == "null" {
-		return value, nil, o.untrusted(req, "what a Chef server sends")
+		return value, o.untrusted(req, "what a Chef server sends")
 	}
 	o.confirmed.Store(true)
-	return value, body, nil
+	return value, nil
 }
 
 // untrusted is the failure of a request that seemed to succeed, with a reply that is not what was asked for.

@@ -89,7 +89,7 @@ func everyCall(ctx context.Context, org *Organization) map[string]error {
 		"CreateClient": org.CreateClient(ctx, "web", Client{PublicKey: "key"}),
 	}
 	_, errs["Node"] = org.Node(ctx, "web")
-	_, _, errs["DeleteNode"] = org.DeleteNode(ctx, "web")
+	_, _, errs["DeleteNode"] = org.DeleteNode(ctx, "web", "")
 	_, errs["Client"] = org.Client(ctx, "web")
 	_, errs["DeleteClient"] = org.DeleteClient(ctx, "web")
 	_, errs["Search"] = org.Search(ctx, NodeKind, "*:*", 1)
@@ -131,7 +131,7 @@ func TestNameThatWouldChangeThePathIsNeverSent(t *testing.T) {
 	org := serving(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s %s was sent", r.Method, r.URL) })
 	for _, name := range []string{"", ".", "..", "a#b", "a?b", "../clients/x", "a%2Fb"} {
 		_, clientErr := org.DeleteClient(t.Context(), name)
-		if _, _, err := org.DeleteNode(t.Context(), name); err == nil || clientErr == nil {
+		if _, _, err := org.DeleteNode(t.Context(), name, ""); err == nil || clientErr == nil {
 			t.Errorf("%q was accepted", name)
 		}
 	}
