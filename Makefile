@@ -31,7 +31,8 @@ race: ## Run them again with the race detector, which takes several times as lon
 	go test -race -timeout 40m ./...
 
 soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
-	GOGC=400 go test -count=1 -timeout 0 -v -run BothPromises ./shared/tests/simulation -seeds 100000
+	GOGC=400 go test -count=1 -timeout 0 -v -run 'BothPromises|PackersLeftovers|DrainingHolds' \
+	  ./shared/tests/simulation -seeds 100000 -drain-seeds 200
 
 guards: ## Take out each guard and plant each mutant in turn, and see the simulation catch it (needs only Go)
 	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation
