@@ -39,7 +39,8 @@ func (c *Cloud) CreateQueues(work fakesqs.Queue) Queues {
 
 // CreateTable creates a ledger table, with string keys pk and sk and a TTL on
 // expires, and returns its unique name. The TTL follows real time, so items that
-// have expired by the cloud's clock stay readable, as they can on AWS.
+// have expired by the cloud's clock stay readable, as they can on AWS. A cloud
+// that is set in the past gets no TTL, which would empty its table within 30 seconds.
 func (c *Cloud) CreateTable(ctx context.Context, name string) (string, error) {
 	name = c.UniqueName(name)
 	_, err := tables().CreateTable(ctx, &dynamodb.CreateTableInput{
@@ -61,6 +62,9 @@ func (c *Cloud) CreateTable(ctx context.Context, name string) (string, error) {
 		_, err := tables().DeleteTable(context.WithoutCancel(ctx), &dynamodb.DeleteTableInput{TableName: &name})
 		return err
 	})
+	if time.Since(c.Clock.Now()) > time.Hour {
+		return name, nil
+	}
 	_, err = tables().UpdateTimeToLive(ctx, &dynamodb.UpdateTimeToLiveInput{
 		TableName:               &name,
 		TimeToLiveSpecification: &types.TimeToLiveSpecification{AttributeName: new("expires"), Enabled: new(true)},
