@@ -1,6 +1,18 @@
 package cleanup
 
+import "strings"
+
 // These are the settings and rights of each function that talks to a self-hosted server. product is as in "Chef".
+
+// SecretSetting names the secret that lists the product's servers.
+func SecretSetting(product string) Setting {
+	return Setting{
+		Variable: "SEXTON_" + strings.ToUpper(product) + "_SECRET", Parameter: product + "Secret",
+		Format: SecretID(), Required: true,
+		Help: "Name or ARN of the Secrets Manager secret, in this region, that holds the " + product + " credentials. " +
+			"Leave it empty to deploy without the " + product + " function.",
+	}
+}
 
 // SecretKeySetting names the KMS key of the product's secret.
 func SecretKeySetting(product string) Setting {

@@ -35,6 +35,14 @@ func ModeSetting(parameter, enforce string) Setting {
 	}
 }
 
+// PerHourSetting describes a function's hourly cap. prefix is as in "Dns", and what as in "values to remove".
+func PerHourSetting(prefix, byDefault, what string) Setting {
+	return Setting{
+		Variable: "SEXTON_" + strings.ToUpper(prefix) + "_PER_HOUR", Parameter: prefix + "PerHour", Default: byDefault,
+		Format: Count(), Help: "Most " + what + " in an hour.",
+	}
+}
+
 // Values holds the settings that were given, by variable, once their formats have accepted them.
 type Values map[string]string
 

@@ -122,9 +122,6 @@ func (s Spec) HearsEnds() bool {
 	return slices.ContainsFunc(s.Triggers, func(t Trigger) bool { return slices.Contains(t.States, "terminated") })
 }
 
-// Optional reports whether a stack has the function only when it is asked for.
-func (s Spec) Optional() bool { return s.Mode.Default == string(Off) || len(s.Missing(nil)) > 0 }
-
 // Missing returns the required settings that have no value. The template
 // leaves out a function that has any.
 func (s Spec) Missing(values Values) []Setting {

@@ -66,14 +66,7 @@ func (a Alarms) describe(
 	ctx context.Context, in cloudwatch.DescribeAlarmsInput, visit func(*cloudwatch.DescribeAlarmsOutput),
 ) error {
 	in.MaxRecords = aws.Int32(pageSize)
-	for pages := cloudwatch.NewDescribeAlarmsPaginator(a.API, &in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return awsapi.Wrap(err, "describe alarms")
-		}
-		visit(page)
-	}
-	return nil
+	return awsapi.EachPage(ctx, cloudwatch.NewDescribeAlarmsPaginator(a.API, &in), "alarms", visit)
 }
 
 // List implements registry.Registry. DescribeAlarmsForMetric would need each metric's name, and misses metric math.

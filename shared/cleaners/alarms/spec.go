@@ -8,7 +8,6 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 const (
@@ -35,10 +34,7 @@ var (
 		Variable: "SEXTON_ALARMS_GRACE", Parameter: "AlarmsGrace", Default: "1h", Format: cleanup.Duration(),
 		Help: "Time from an instance's end to the delete, in which an alarm can still page for an accident.",
 	}
-	perHourSetting = cleanup.Setting{
-		Variable: "SEXTON_ALARMS_PER_HOUR", Parameter: "AlarmsPerHour", Default: "500", Format: cleanup.Count(),
-		Help: "Most alarms to delete in an hour.",
-	}
+	perHourSetting = cleanup.PerHourSetting("Alarms", "500", "alarms to delete")
 
 	anyAlarm = cleanup.ARN{Service: "cloudwatch", Resource: "alarm:*"}
 	reads    = []cleanup.Statement{
@@ -47,29 +43,25 @@ var (
 )
 
 // Spec describes the cleaner.
-var Spec = cleanup.Spec{
-	Function:    Function,
-	Title:       "Alarms",
-	Summary:     "Deletes the CloudWatch alarms of terminated instances.",
-	Folder:      "clear-alarms",
-	Aliases:     []string{"alarms"},
-	Triggers:    []cleanup.Trigger{instance.Entering(instance.Terminated)},
-	Kinds:       []cleanup.ResourceType{cleanup.Instances(), {Kind: Kind, Noun: "alarm", Valid: validName}},
-	Mode:        modeSetting,
-	Settings:    []cleanup.Setting{graceSetting, perHourSetting},
-	NeedsRoster: true,
-	Guards: registry.Guards(
-		cleanup.Guard{
-			Name: "own-metrics", Rule: "It has a metric and no query, and every metric has the dead `InstanceId`.",
-		},
-		cleanup.Guard{Name: "no-stack", Rule: "It has no tag of a CloudFormation stack."},
-		cleanup.Guard{Name: "no-composite", Rule: "No composite alarm has it in its rule, or as its suppressor."},
-	),
-	Reasons: registry.Reasons(
-		cleanup.ReasonHelp{Code: OtherMetrics, Outcome: cleanup.Kept, Meaning: "It watches more than the instance."},
-		cleanup.ReasonHelp{Code: InStack, Outcome: cleanup.Kept, Meaning: "A CloudFormation stack owns it."},
-		cleanup.ReasonHelp{Code: InComposite, Outcome: cleanup.Kept, Meaning: "A composite alarm depends on it."},
-	),
+var Spec = registry.Describe("It has no `sexton:keep`.", cleanup.Spec{
+	Function: Function,
+	Title:    "Alarms",
+	Summary:  "Deletes the CloudWatch alarms of terminated instances.",
+	Folder:   "clear-alarms",
+	Aliases:  []string{"alarms"},
+	Kinds:    []cleanup.ResourceType{{Kind: Kind, Noun: "alarm", Valid: validName}},
+	Mode:     modeSetting,
+	Settings: []cleanup.Setting{graceSetting, perHourSetting},
+	Guards: []cleanup.Guard{
+		{Name: "own-metrics", Rule: "It has a metric and no query, and every metric has the dead `InstanceId`."},
+		{Name: "no-stack", Rule: "It has no tag of a CloudFormation stack."},
+		{Name: "no-composite", Rule: "No composite alarm has it in its rule, or as its suppressor."},
+	},
+	Reasons: []cleanup.ReasonHelp{
+		{Code: OtherMetrics, Outcome: cleanup.Kept, Meaning: "It watches more than the instance."},
+		{Code: InStack, Outcome: cleanup.Kept, Meaning: "A CloudFormation stack owns it."},
+		{Code: InComposite, Outcome: cleanup.Kept, Meaning: "A composite alarm depends on it."},
+	},
 	Lambda: cleanup.Sizing{MemoryMB: 512, Timeout: 5 * time.Minute, Batch: 100, Window: 20 * time.Second},
 	Rights: cleanup.Rights{
 		Read: reads,
@@ -83,7 +75,7 @@ var Spec = cleanup.Spec{
 		}},
 	},
 	New: New,
-}
+})
 
 func validName(name string) bool {
 	const maxName = 255

@@ -45,8 +45,8 @@ func New(env cleanup.Env) (cleanup.Cleaner, error) {
 	const parallel = 5
 	client, settings := ec2.NewFromConfig(env.AWS), ReadSettings(env.Settings)
 	return &Cleaner{EC2: client, Settings: settings, Parallel: parallel, Leftovers: packer.Cleaner{
-		Reader:  launch.Client{EC2: client, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
-		Deleter: client, On: env.Settings.Text(packer.Setting) == string(cleanup.On), MaxAge: settings.MaxAge, Now: env.Now,
+		Client: launch.Client{EC2: client, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
+		On:     env.Settings.Text(packer.Setting) == string(cleanup.On), MaxAge: settings.MaxAge, Now: env.Now,
 	}}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/launch"
 )
 
 const (
@@ -31,7 +32,7 @@ var Spec = cleanup.Spec{
 	}},
 	Kinds: append([]cleanup.ResourceType{
 		cleanup.AWSType(ImageKind, "image", "ami", cleanup.EC2Digits), cleanup.Instances(),
-	}, packer.Kinds...),
+	}, launch.Kinds...),
 	Mode:     cleanup.ModeSetting("BuilderMode", "stops and terminates builders"),
 	Settings: []cleanup.Setting{namesSetting, graceSetting, maxAgeSetting, perHourSetting, packer.Setting},
 	Guards:   slices.Concat(rules, packer.Guards),

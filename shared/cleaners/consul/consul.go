@@ -4,6 +4,7 @@ package consul
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/address"
 	"github.com/sexton/sexton/shared/clients/consulapi"
@@ -58,7 +60,7 @@ func (c catalog) List(ctx context.Context, visit func(registry.Lead)) error {
 			}
 			for _, node := range nodes {
 				if node != nil && consulapi.Nodes.Valid(node.Node) {
-					visit(Node{Server: server, Node: *node}.Lead())
+					visit(Node{Server: server, Entry: consulapi.Entry{Node: *node}}.Lead())
 				}
 			}
 			return nil
@@ -67,21 +69,16 @@ func (c catalog) List(ctx context.Context, visit func(registry.Lead)) error {
 	return err
 }
 
-func (c catalog) Read(ctx context.Context, ref cleanup.Ref) (node *Node, err error) {
-	err = c.servers.Use(ctx, ref.Organization, func(consul consulapi.API) error {
-		node, err = read(ctx, consul, ref)
+func (c catalog) Read(ctx context.Context, ref cleanup.Ref) (*Node, error) {
+	var entry *consulapi.Entry
+	err := c.servers.Use(ctx, ref.Organization, func(consul consulapi.API) (err error) {
+		entry, err = consulapi.Read(ctx, consul, ref.ID)
 		return err
 	})
-	return node, err
-}
-
-func read(ctx context.Context, consul consulapi.API, ref cleanup.Ref) (*Node, error) {
-	found, err := consul.Node(ctx, ref.ID)
-	if found == nil || err != nil {
+	if entry == nil {
 		return nil, err
 	}
-	checks, err := consul.Checks(ctx, ref.ID)
-	return &Node{Server: ref.Organization, Node: *found.Node, Services: found.Services, Checks: checks}, err
+	return &Node{Server: ref.Organization, Entry: *entry}, err
 }
 
 // Inspect asks each server for its members once.
@@ -121,6 +118,36 @@ func (c catalog) findHolders(ctx context.Context, env cleanup.Env, cases []*regi
 	for i, k := range asking {
 		k.Entry.holder, k.Err = holders[addresses[i]], cmp.Or(k.Err, err)
 	}
+}
+
+func (c catalog) Apply(ctx context.Context, step cleanup.Step) error {
+	var planned seen
+	if err := json.Unmarshal(step.Seen, &planned); err != nil {
+		return err
+	}
+	return c.servers.Use(ctx, step.Resource.Organization, func(consul consulapi.API) error {
+		// force-leave takes no condition, so this look comes as late as it can.
+		entry, err := consulapi.Read(ctx, consul, step.Resource.ID)
+		if entry == nil || err != nil {
+			return err
+		}
+		if entry.Version() != planned.Version || (Node{Entry: *entry}).signOfLife() != "" {
+			return cleanup.ErrOutdated
+		}
+		return entry.Remove(ctx, consul, planned.Agents)
+	})
+}
+
+// CannotRestore says why a saved node cannot come back, or nothing.
+func (catalog) CannotRestore(_ context.Context, _ cleanup.Env, saved Node, _ roster.Record) (string, error) {
+	if saved.hasAgent() {
+		return "it had an agent, and only that can register it again", nil
+	}
+	return "", nil
+}
+
+func (c catalog) Restore(ctx context.Context, _ cleanup.Ref, saved Node, _ roster.Record) error {
+	return c.servers.Use(ctx, saved.Server, func(consul consulapi.API) error { return saved.PutBack(ctx, consul) })
 }
 
 func (c catalog) Check(ctx context.Context) []cleanup.Health {

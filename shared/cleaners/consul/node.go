@@ -2,6 +2,8 @@ package consul
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -27,12 +29,10 @@ const (
 	noticeTime = 5 * time.Minute
 )
 
-// Node is a node of the catalog with all that hangs on it. It is saved as JSON.
+// Node is one server's entry. It is saved as JSON.
 type Node struct {
-	Server   string                       `json:"server"`
-	Node     api.Node                     `json:"node"`
-	Services map[string]*api.AgentService `json:"services,omitempty"`
-	Checks   api.HealthChecks             `json:"checks,omitempty"`
+	Server string `json:"server"`
+	consulapi.Entry
 
 	// agents are the members of its name.
 	agents []*api.AgentMember
@@ -44,10 +44,7 @@ type Node struct {
 func (n Node) Lead() registry.Lead {
 	ids := slices.Concat(instance.IDsIn(n.Node.Node), instance.IDsIn(n.Node.Meta[idMeta]))
 	slices.Sort(ids)
-	keep := false
-	for key := range n.Node.Meta {
-		keep = keep || strings.EqualFold(key, keepMeta)
-	}
+	_, keep := cleanup.Tags(n.Node.Meta).Fold(keepMeta)
 	return registry.Lead{
 		Ref:       cleanup.Ref{Kind: consulapi.NodeKind, ID: n.Node.Node, Organization: n.Server},
 		Instances: slices.Compact(ids), Names: []string{n.Node.Node}, Keep: keep,
@@ -136,4 +133,22 @@ func (n Node) sameAgent() cleanup.Verdict {
 		return cleanup.Keep(registry.OtherInstance, "an agent with another node ID has taken its name")
 	}
 	return cleanup.Pass("no other agent has its name")
+}
+
+// seen is what a step carries from its plan.
+type seen struct {
+	Version uint64
+	Agents  []string
+}
+
+func (n Node) removal() cleanup.Step {
+	s := seen{Version: n.Version()}
+	for _, agent := range n.agents {
+		s.Agents = append(s.Agents, agent.Name)
+	}
+	note, _ := json.Marshal(s) // it holds only strings and a number
+	return cleanup.Step{
+		Action: cleanup.Delete, Resource: n.Lead().Ref, Irreversible: n.hasAgent(), Seen: note,
+		Settings: fmt.Sprintf("address %s, ID %q, %d services", n.Node.Address, n.Node.ID, len(n.Services)),
+	}
 }

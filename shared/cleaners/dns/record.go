@@ -3,17 +3,15 @@ package dns
 import (
 	"encoding/json"
 	"net/netip"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/address"
 	"github.com/sexton/sexton/shared/clients/hostedzone"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -25,64 +23,29 @@ type Record struct {
 	Set   hostedzone.Set `json:"set"`
 
 	keep bool
-	// vpcs are the zone's. holder has the address now, and unasked is a VPC in which that could not be found out.
-	vpcs            []types.VPC
-	holder, unasked string
-}
-
-// ec2Name matches the names that EC2 gives: by a private or public address, or by ID.
-var ec2Name = regexp.MustCompile(`^(?:(?:ip|ec2)-(\d+-\d+-\d+-\d+)|(i-[0-9a-f]{17}))\.` +
-	`(?:ec2\.internal|compute-1\.amazonaws\.com|[a-z0-9-]+\.compute\.(?:internal|amazonaws\.com(?:\.cn)?))$`)
-
-// tidy gives a value one spelling.
-func tidy(record types.ResourceRecord) string {
-	if ip, err := netip.ParseAddr(aws.ToString(record.Value)); err == nil {
-		return ip.String()
-	}
-	return hostedzone.Tidy(aws.ToString(record.Value))
-}
-
-func valuesOf(set hostedzone.Set) []string {
-	values := make([]string, len(set.ResourceRecords))
-	for i, record := range set.ResourceRecords {
-		values[i] = tidy(record)
-	}
-	return values
-}
-
-// only returns the set with just the values that pass.
-func only(set hostedzone.Set, passes func(value string) bool) hostedzone.Set {
-	set.ResourceRecords = slices.DeleteFunc(slices.Clone(set.ResourceRecords), func(record types.ResourceRecord) bool {
-		return !passes(tidy(record))
-	})
-	return set
+	// account and vpcs are the zone's.
+	account string
+	vpcs    []address.VPC
+	search  address.Search
 }
 
 // pointsTo returns the address that the value is or spells, or the instance that it names, or neither.
 func (r Record) pointsTo() (ip netip.Addr, instanceID string) {
-	text := r.Value
 	if r.Set.Type == types.RRTypeCname {
-		parts := ec2Name.FindStringSubmatch(r.Value)
-		if parts == nil {
-			return ip, ""
-		}
-		text, instanceID = strings.ReplaceAll(parts[1], "-", "."), parts[2]
-	} else if r.Set.Type != types.RRTypeA && r.Set.Type != types.RRTypeAaaa {
-		return ip, ""
+		return address.InName(r.Value)
 	}
-	ip, _ = netip.ParseAddr(text) // zero for a name by ID
-	return ip, instanceID
+	if r.Set.Type == types.RRTypeA || r.Set.Type == types.RRTypeAaaa {
+		ip, _ = netip.ParseAddr(r.Value)
+	}
+	return ip, ""
 }
 
 // Lead implements registry.Entry. It has no Names: a replacement that has the
 // record's name and another address is no reason to go on pointing at the old one.
 func (r Record) Lead() registry.Lead {
 	key := hostedzone.KeyOf(r.Set)
-	id := key.Name + "/" + r.Value + "/" + r.Zone
-	if key.Identifier != "" {
-		id += "/" + key.Identifier
-	}
-	lead := registry.Lead{Ref: cleanup.Ref{Kind: Kind, ID: id}, Alias: key.Name, Keep: r.keep}
+	ref := cleanup.Ref{Kind: Kind, ID: hostedzone.PlaceID(r.Zone, r.Value, key)}
+	lead := registry.Lead{Ref: ref, Alias: key.Name, Keep: r.keep}
 	ip, instanceID := r.pointsTo()
 	if instanceID != "" {
 		lead.Instances = []string{instanceID}
@@ -94,7 +57,7 @@ func (r Record) Lead() registry.Lead {
 		lead.Addresses = []instance.Address{{IP: ip}}
 	}
 	for _, vpc := range r.vpcs { // a VPC can have any range
-		lead.Addresses = append(lead.Addresses, instance.Address{IP: ip, VPC: aws.ToString(vpc.VPCId)})
+		lead.Addresses = append(lead.Addresses, instance.Address{IP: ip, VPC: vpc.ID})
 	}
 	return lead
 }
@@ -108,23 +71,23 @@ func (r Record) heldBy(owner roster.Record) (instance.Address, bool) {
 }
 
 func (r Record) inZoneOf(vpcID string) bool {
-	return slices.ContainsFunc(r.vpcs, func(vpc types.VPC) bool { return aws.ToString(vpc.VPCId) == vpcID })
+	return slices.ContainsFunc(r.vpcs, func(vpc address.VPC) bool { return vpc.ID == vpcID })
 }
 
 // Judge implements registry.Registry.
 func (*Zones) Judge(c *registry.Case[Record], _ time.Time) (string, []cleanup.Step) {
 	r, id := c.Entry, c.Owner.ID
 	_, named := r.pointsTo()
-	address, held := r.heldBy(c.Owner)
-	if held || named != "" && named == id {
+	held, had := r.heldBy(c.Owner)
+	if had || named != "" && named == id {
 		c.Plan.Guard("own-value", cleanup.Pass("%s had %s", id, r.Value))
 	} else {
 		c.Plan.Guard("own-value", cleanup.Keep(cleanup.NoEvidence, "the roster does not show that it had %s", r.Value))
 	}
-	if held {
-		c.Plan.Guard("own-network", r.ownNetwork(address))
-		c.Plan.Guard("address-free", r.free(address))
-		c.Plan.Guard("last-holder", lastHolder(address, c.LaterHolder(address)))
+	if had {
+		c.Plan.Guard("own-network", r.ownNetwork(held))
+		c.Plan.Guard("address-free", r.free(held))
+		c.Plan.Guard("last-holder", lastHolder(held, c.LaterHolder(held)))
 	}
 	c.Plan.Guard("plain-record", r.plain())
 	seen, _ := json.Marshal(r.Set) // plain data
@@ -132,31 +95,31 @@ func (*Zones) Judge(c *registry.Case[Record], _ time.Time) (string, []cleanup.St
 		[]cleanup.Step{{Action: cleanup.Delete, Resource: c.Ref, Seen: seen}}
 }
 
-func (r Record) ownNetwork(address instance.Address) cleanup.Verdict {
+func (r Record) ownNetwork(held instance.Address) cleanup.Verdict {
 	switch {
-	case address.VPC == "":
-		return cleanup.Pass("%s is public", address.IP)
-	case r.inZoneOf(address.VPC):
-		return cleanup.Pass("the zone is associated with %s", address.VPC)
+	case held.VPC == "":
+		return cleanup.Pass("%s is public", held.IP)
+	case r.inZoneOf(held.VPC):
+		return cleanup.Pass("the zone is associated with %s", held.VPC)
 	}
-	return cleanup.Keep(OtherNetwork, "%s was private to %s, and the zone is not that VPC's", address.IP, address.VPC)
+	return cleanup.Keep(OtherNetwork, "%s was private to %s, and the zone is not that VPC's", held.IP, held.VPC)
 }
 
-func (r Record) free(address instance.Address) cleanup.Verdict {
+func (r Record) free(held instance.Address) cleanup.Verdict {
 	switch {
-	case r.holder != "":
-		return cleanup.Keep(AddressHeld, "%s has %s", r.holder, address.IP)
-	case r.unasked != "":
-		return cleanup.Keep(VPCUnasked, "%s may be in use in %s, whose owner cannot be asked", address.IP, r.unasked)
+	case r.search.Holder != "":
+		return cleanup.Keep(AddressHeld, "%s has %s", r.search.Holder, held.IP)
+	case r.search.Unasked != "":
+		return cleanup.Keep(VPCUnasked, "%s may be in use in %s, whose owner cannot be asked", held.IP, r.search.Unasked)
 	}
-	return cleanup.Pass("nothing was found to have %s", address.IP)
+	return cleanup.Pass("nothing was found to have %s", held.IP)
 }
 
-func lastHolder(address instance.Address, later string) cleanup.Verdict {
+func lastHolder(held instance.Address, later string) cleanup.Verdict {
 	if later != "" {
-		return cleanup.Keep(registry.OtherInstance, "%s has had %s since", later, address.IP)
+		return cleanup.Keep(registry.OtherInstance, "%s has had %s since", later, held.IP)
 	}
-	return cleanup.Pass("no instance has had %s since", address.IP)
+	return cleanup.Pass("no instance has had %s since", held.IP)
 }
 
 func (r Record) plain() cleanup.Verdict {

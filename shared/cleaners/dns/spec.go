@@ -1,13 +1,11 @@
 package dns
 
 import (
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/clients/hostedzone"
 )
 
 const (
@@ -25,12 +23,10 @@ const (
 	TrafficPolicy cleanup.Reason = "traffic-policy"
 )
 
-const zonePattern = `([0-9]{12}:)?Z[A-Z0-9]{1,31}`
-
 var (
 	zonesSetting = cleanup.Setting{
 		Variable: "SEXTON_DNS_ZONES", Parameter: "DnsZones", Required: true, Example: "Z0123ABC",
-		Format: zonesFormat(),
+		Format: hostedzone.ListFormat(),
 		Help:   "Comma-separated hosted zone IDs, with ACCOUNT:ID for a member's. IAM allows changes to these alone.",
 	}
 	keepSetting = cleanup.Setting{
@@ -41,62 +37,46 @@ var (
 		Variable: "SEXTON_DNS_GRACE", Parameter: "DnsGrace", Default: "10m", Format: cleanup.Duration(),
 		Help: "Time from an instance's end to the change, in which a replacement can take the address.",
 	}
-	perHourSetting = cleanup.Setting{
-		Variable: "SEXTON_DNS_PER_HOUR", Parameter: "DnsPerHour", Default: "200", Format: cleanup.Count(),
-		Help: "Most values to remove in an hour.",
-	}
+	perHourSetting = cleanup.PerHourSetting("Dns", "200", "values to remove")
 
 	reads = []cleanup.Statement{cleanup.Allow(
 		"ec2:DescribeAddresses", "ec2:DescribeInstances", "ec2:DescribeNetworkInterfaces", "ec2:DescribeVpcs",
 		"route53:GetHostedZone", "route53:ListResourceRecordSets",
 	)}
-	validID = regexp.MustCompile(`^[^/\s[:cntrl:]]+(/[^/\s[:cntrl:]]+/Z[A-Z0-9]+(/[^[:cntrl:]]+)?)?$`)
 )
 
-func zonesFormat() cleanup.Format {
-	format := cleanup.Matching(`^$|^`+zonePattern+`(,`+zonePattern+`)*$`, "zone IDs such as Z0123ABC or ACCOUNT:Z0123ABC")
-	strict := format.Read
-	format.Read = func(text string) (string, error) { return strict(strings.ReplaceAll(text, " ", "")) }
-	return format
-}
-
 // Spec describes the cleaner.
-var Spec = cleanup.Spec{
+var Spec = registry.Describe("`SEXTON_DNS_KEEP` does not match its name.", cleanup.Spec{
 	Function: Function,
 	Title:    "DNS",
 	Summary:  "Removes the addresses of terminated instances from Route 53 zones.",
 	Folder:   "clear-dns",
 	Aliases:  []string{"dns"},
-	Triggers: []cleanup.Trigger{instance.Entering(instance.Terminated)},
-	Kinds: []cleanup.ResourceType{cleanup.Instances(), {Kind: Kind, Noun: "DNS record", Valid: func(id string) bool {
-		const maxID = 900 // within a key of the ledger
-		return len(id) <= maxID && validID.MatchString(id)
-	}}},
-	Mode:        cleanup.ModeSetting("DnsMode", "removes dead instances' values from record sets"),
-	Settings:    []cleanup.Setting{zonesSetting, keepSetting, graceSetting, perHourSetting},
-	NeedsRoster: true,
-	Guards: registry.Guards(
-		cleanup.Guard{Name: "own-value", Rule: "The value is an address that the instance held, or one of its EC2 names."},
-		cleanup.Guard{Name: "last-holder", Rule: "No later instance has held the address."},
-		cleanup.Guard{Name: "own-network", Rule: "A private address is in a private zone of the instance's VPC."},
-		cleanup.Guard{
+	Kinds:    []cleanup.ResourceType{{Kind: Kind, Noun: "DNS record", Valid: hostedzone.ValidPlaceID}},
+	Mode:     cleanup.ModeSetting("DnsMode", "removes dead instances' values from record sets"),
+	Settings: []cleanup.Setting{zonesSetting, keepSetting, graceSetting, perHourSetting},
+	Guards: []cleanup.Guard{
+		{Name: "own-value", Rule: "The value is an address that the instance held, or one of its EC2 names."},
+		{Name: "last-holder", Rule: "No later instance has held the address."},
+		{Name: "own-network", Rule: "A private address is in a private zone of the instance's VPC."},
+		{
 			Name: "address-free", Rule: "No interface or Elastic IP holds the address. For a private one, " +
 				"the owner of each of the zone's VPCs whose range includes it has said so.",
 		},
-		cleanup.Guard{Name: "plain-record", Rule: "No traffic policy manages the record. An alias has no value to remove."},
-	),
-	Reasons: registry.Reasons(
-		cleanup.ReasonHelp{Code: AddressHeld, Outcome: cleanup.Kept, Meaning: "Something holds the address now."},
-		cleanup.ReasonHelp{
+		{Name: "plain-record", Rule: "No traffic policy manages the record. An alias has no value to remove."},
+	},
+	Reasons: []cleanup.ReasonHelp{
+		{Code: AddressHeld, Outcome: cleanup.Kept, Meaning: "Something holds the address now."},
+		{
 			Code: OtherNetwork, Outcome: cleanup.Kept,
 			Meaning: "The address is private, and the zone is not associated with the instance's VPC.",
 		},
-		cleanup.ReasonHelp{
+		{
 			Code: VPCUnasked, Outcome: cleanup.Kept,
 			Meaning: "One of the zone's VPCs is deleted, or belongs to an account or region that the stack does not cover.",
 		},
-		cleanup.ReasonHelp{Code: TrafficPolicy, Outcome: cleanup.Kept, Meaning: "A traffic policy manages the record."},
-	),
+		{Code: TrafficPolicy, Outcome: cleanup.Kept, Meaning: "A traffic policy manages the record."},
+	},
 	Lambda: cleanup.Sizing{MemoryMB: 512, Timeout: 5 * time.Minute, Batch: 100, Window: 20 * time.Second},
 	Rights: cleanup.Rights{
 		Read: reads,
@@ -106,4 +86,4 @@ var Spec = cleanup.Spec{
 		}},
 	},
 	New: New,
-}
+})

@@ -5,17 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/netip"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
+	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/address"
 	"github.com/sexton/sexton/shared/clients/hostedzone"
@@ -24,10 +21,9 @@ import (
 
 // Zones is the registry.Registry of a stack's zones, which all of a hub's scopes share.
 type Zones struct {
-	all    []hostedzone.Zone
+	all    hostedzone.Directory
 	keep   []string
-	scopes cleanup.Scopes
-	ec2    func(cleanup.Scope) address.API
+	finder address.Finder
 	// listing lets the scopes of one batch share a walk.
 	listing singleflight.Group
 }
@@ -46,46 +42,26 @@ func New(env cleanup.Env) (cleanup.Cleaner, error) {
 func NewOn(
 	env cleanup.Env, route53In func(account string) hostedzone.API, ec2In func(cleanup.Scope) address.API,
 ) registry.Shared[Record] {
-	z := &Zones{keep: env.Settings.List(keepSetting), scopes: env.Scopes, ec2: ec2In}
-	clients := map[string]hostedzone.API{}
-	for _, text := range env.Settings.List(zonesSetting) {
-		zone := hostedzone.Zone{ID: text, Account: env.Scopes.Cover().Home.Account}
-		if account, id, found := strings.Cut(text, ":"); found {
-			zone.Account, zone.ID = account, id
-		}
-		if clients[zone.Account] == nil {
-			clients[zone.Account] = route53In(zone.Account)
-		}
-		zone.API = clients[zone.Account]
-		if !slices.ContainsFunc(z.all, func(other hostedzone.Zone) bool { return other.ID == zone.ID }) {
-			z.all = append(z.all, zone)
-		}
+	z := &Zones{
+		all:    hostedzone.NewDirectory(env, zonesSetting, route53In),
+		keep:   env.Settings.List(keepSetting),
+		finder: address.Finder{Scopes: env.Scopes, EC2: ec2In},
 	}
 	options := registry.Options{
 		Function: Function, Entries: "DNS records", Needs: cleanup.Actions(reads), Grace: env.Settings.Duration(graceSetting),
 		// Route 53 takes a zone's changes one at a time, and values of one set would only outdate each other.
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: time.Minute, Parallel: 1},
 	}
-	if len(z.all) == 0 {
+	if len(z.all.IDs) == 0 {
 		options.Skipped = zonesSetting.Variable + " names no zone"
 	}
 	return registry.NewShared[Record](env, z, options)
 }
 
-// zone finds one of the stack's zones, in an account that it covers.
-func (z *Zones) zone(ctx context.Context, id string) (hostedzone.Zone, error) {
-	i := slices.IndexFunc(z.all, func(zone hostedzone.Zone) bool { return zone.ID == id })
-	if i < 0 {
-		return hostedzone.Zone{},
-			cleanup.Permanent(cleanup.Rejected, "%s does not name the zone %s", zonesSetting.Variable, id)
-	}
-	return z.all[i], z.scopes.Admit(ctx, cleanup.Scope{Account: z.all[i].Account, Region: z.scopes.Cover().Home.Region})
-}
-
 // List implements registry.Registry.
 func (z *Zones) List(ctx context.Context, visit func(registry.Lead)) (first error) {
-	for _, zone := range z.all {
-		shared, err, _ := z.listing.Do(zone.ID, func() (any, error) { return z.leads(ctx, zone.ID) })
+	for _, id := range z.all.IDs {
+		shared, err, _ := z.listing.Do(id, func() (any, error) { return z.leads(ctx, id) })
 		leads, _ := shared.([]registry.Lead)
 		for _, lead := range leads {
 			visit(lead)
@@ -96,17 +72,13 @@ func (z *Zones) List(ctx context.Context, visit func(registry.Lead)) (first erro
 }
 
 func (z *Zones) leads(ctx context.Context, zoneID string) (leads []registry.Lead, err error) {
-	zone, err := z.zone(ctx, zoneID)
-	if err != nil {
-		return nil, err
-	}
-	vpcs, err := zone.VPCs(ctx)
+	zone, err := z.all.Describe(ctx, zoneID)
 	if err != nil {
 		return nil, err
 	}
 	err = zone.Each(ctx, func(set hostedzone.Set) {
-		for _, value := range valuesOf(set) {
-			lead := Record{Zone: zoneID, Value: value, Set: set, vpcs: vpcs}.Lead()
+		for _, value := range hostedzone.Values(set) {
+			lead := Record{Zone: zoneID, Value: value, Set: set, vpcs: zone.VPCs}.Lead()
 			if len(lead.Addresses)+len(lead.Instances) > 0 {
 				leads = append(leads, lead)
 			}
@@ -115,83 +87,106 @@ func (z *Zones) leads(ctx context.Context, zoneID string) (leads []registry.Lead
 	return leads, err
 }
 
-// place is where a record's ID points, with the set that is there now. That has no values if there is none.
-type place struct {
-	hostedzone.Zone
-	value string
-	set   hostedzone.Set
-}
-
-func (z *Zones) find(ctx context.Context, entry cleanup.Ref) (p place, err error) {
-	parts := append(strings.SplitN(entry.ID, "/", 4), "")
-	if len(parts) < 4 {
-		return p, cleanup.Permanent(cleanup.MalformedID, "%.80q is not NAME/VALUE/ZONE", entry.ID)
-	}
-	key := hostedzone.Key{Name: parts[0], Type: types.RRTypeCname, Identifier: parts[3]}
-	if ip, _ := netip.ParseAddr(parts[1]); ip.Is4() {
-		key.Type = types.RRTypeA
-	} else if ip.Is6() {
-		key.Type = types.RRTypeAaaa
-	}
-	if p.Zone, err = z.zone(ctx, parts[2]); err != nil {
-		return p, err
-	}
-	set, err := p.Get(ctx, key)
-	if p.value = parts[1]; set != nil {
-		p.set = *set
-	}
-	return p, err
-}
-
-func (p place) has(value string) bool { return slices.Contains(valuesOf(p.set), value) }
-
 // Read implements registry.Registry.
 func (z *Zones) Read(ctx context.Context, entry cleanup.Ref) (*Record, error) {
-	p, err := z.find(ctx, entry)
-	if err != nil || !p.has(p.value) {
+	p, err := z.all.Find(ctx, entry.ID)
+	if err != nil || !p.Filled() {
 		return nil, err
 	}
-	name := hostedzone.KeyOf(p.set).Name
+	name := hostedzone.KeyOf(p.Set).Name
 	keep := slices.ContainsFunc(z.keep, func(kept string) bool { return cleanup.MatchesName(hostedzone.Tidy(kept), name) })
-	return &Record{Zone: p.ID, Value: p.value, Set: p.set, keep: keep}, nil
+	return &Record{Zone: p.ID, Value: p.Value, Set: p.Set, keep: keep, account: p.Account}, nil
 }
 
-// Apply implements registry.Registry. The set may have lost other values since the plan, as it does
-// when several instances leave it together. Any other change outdates the plan.
+// Inspect implements registry.Inspector. It finds what has each address now.
+func (z *Zones) Inspect(ctx context.Context, env cleanup.Env, _ cleanup.Facts, cases []*registry.Case[Record]) {
+	vpcs, failed := map[string][]address.VPC{}, map[string]error{}
+	var searches []*address.Search
+	for _, c := range cases {
+		r := c.Entry
+		held, had := r.heldBy(c.Owner)
+		if had && held.VPC != "" {
+			if _, located := vpcs[r.Zone]; !located {
+				vpcs[r.Zone], failed[r.Zone] = z.locate(ctx, r.Zone, env.Account)
+			}
+			r.vpcs, c.Err = vpcs[r.Zone], failed[r.Zone]
+		}
+		if had && c.Err == nil && (held.VPC == "" || r.inZoneOf(held.VPC)) {
+			r.search = address.Search{Address: held, Scopes: publicScopes(env.Scope, r.account), VPCs: r.vpcs}
+			searches = append(searches, &r.search)
+		}
+	}
+	z.finder.Run(ctx, searches)
+	for _, c := range cases {
+		c.Err = cmp.Or(c.Err, c.Entry.search.Err)
+	}
+}
+
+// locate returns a zone's VPCs, with their owners.
+func (z *Zones) locate(ctx context.Context, zoneID, likelyAccount string) ([]address.VPC, error) {
+	zone, err := z.all.Describe(ctx, zoneID)
+	if err != nil {
+		return nil, err
+	}
+	return zone.VPCs, z.finder.Locate(ctx, zone.VPCs, likelyAccount, zone.Account)
+}
+
+// publicScopes must answer for a public address. It never leaves its region. Find has admitted the zone's account.
+func publicScopes(own cleanup.Scope, zoneAccount string) []cleanup.Scope {
+	return slices.Compact([]cleanup.Scope{own, {Account: zoneAccount, Region: own.Region}})
+}
+
+// Apply implements registry.Registry.
 func (z *Zones) Apply(ctx context.Context, step cleanup.Step) error {
 	var seen hostedzone.Set
 	if err := json.Unmarshal(step.Seen, &seen); err != nil {
 		return err
 	}
-	p, err := z.find(ctx, step.Resource)
-	if err != nil || !p.has(p.value) {
+	p, err := z.all.Find(ctx, step.Resource.ID)
+	if err != nil || !p.Filled() {
 		return err
 	}
-	if !reflect.DeepEqual(only(seen, p.has), p.set) {
-		return cleanup.ErrOutdated
+	return p.Remove(ctx, seen)
+}
+
+// CannotRestore implements registry.Limited. AWS gives a released public address to any of
+// its customers, so a record may point at one again only while the address is ours.
+func (z *Zones) CannotRestore(ctx context.Context, env cleanup.Env, saved Record, owner roster.Record) (string, error) {
+	p, err := z.all.Find(ctx, saved.Lead().ID)
+	if err != nil {
+		return "", err
 	}
-	err = p.Replace(ctx, p.set, only(p.set, func(value string) bool { return value != p.value }))
-	if !hostedzone.Refused(err) {
+	if p.Repointed(saved.Set) {
+		return hostedzone.ErrRepointed.Error(), nil
+	}
+	ip, _ := saved.pointsTo()
+	if held, _ := owner.Had(ip); !ip.IsValid() || ip.IsPrivate() || held.Value.VPC != "" {
+		return "", nil
+	}
+	for _, scope := range publicScopes(env.Scope, p.Account) {
+		public := instance.Address{IP: ip}
+		holders, err := address.Holders(ctx, z.finder.EC2(scope), []instance.Address{public})
+		if err != nil || holders[public] != "" {
+			return "", err
+		}
+	}
+	return ip.String() + " has been released, and whoever gets it next could take over the name", nil
+}
+
+// Restore implements registry.Registry.
+func (z *Zones) Restore(ctx context.Context, entry cleanup.Ref, saved Record, _ roster.Record) error {
+	p, err := z.all.Find(ctx, entry.ID)
+	if err != nil || p.Filled() {
 		return err
 	}
-	// Route 53 has one code for a lost race and for a change that it will never take.
-	switch after, readErr := z.find(ctx, step.Resource); {
-	case readErr != nil:
-		return readErr
-	case !reflect.DeepEqual(after.set, p.set):
-		return cleanup.ErrOutdated
-	}
-	return err
+	return p.PutBack(ctx, saved.Set)
 }
 
 // Check implements registry.Registry.
 func (z *Zones) Check(ctx context.Context) []cleanup.Health {
-	api := z.ec2(z.scopes.Cover().Home)
-	_, holdersErr := address.Holders(ctx, api, []instance.Address{{IP: netip.IPv4Unspecified()}})
-	_, vpcsErr := address.VPCs(ctx, api, []string{"vpc-00000000"})
-	checks := []cleanup.Health{cleanup.Reach("addresses", "EC2", "see who has an address", cmp.Or(holdersErr, vpcsErr))}
-	for _, zone := range z.all {
-		checks = append(checks, cleanup.Probe("zone "+zone.ID, z.checkZone(ctx, zone.ID),
+	checks := []cleanup.Health{address.Check(ctx, z.finder.EC2(z.finder.Scopes.Cover().Home))}
+	for _, id := range z.all.IDs {
+		checks = append(checks, cleanup.Probe("zone "+id, z.checkZone(ctx, id),
 			"the function can read the zone, and see each of its VPCs",
 			"Check "+zonesSetting.Parameter+", and the function's role in the zone's account. "+
 				"The stack must cover the account and region of each of a private zone's VPCs."))
@@ -200,16 +195,12 @@ func (z *Zones) Check(ctx context.Context) []cleanup.Health {
 }
 
 func (z *Zones) checkZone(ctx context.Context, zoneID string) error {
-	zone, err := z.zone(ctx, zoneID)
-	if err != nil {
+	if _, err := z.all.Find(ctx, hostedzone.PlaceID(zoneID, "0.0.0.0", hostedzone.Key{Name: "invalid"})); err != nil {
 		return err
 	}
-	if _, err := zone.Get(ctx, hostedzone.Key{Name: "invalid", Type: types.RRTypeA}); err != nil {
-		return err
+	vpcs, err := z.locate(ctx, zoneID, z.finder.Scopes.Cover().Home.Account)
+	if id := address.Unseen(vpcs); id != "" && err == nil {
+		return cleanup.Permanent(VPCUnasked, "%s cannot be seen, so every private address is kept", id)
 	}
-	view := z.view(ctx, zoneID, z.scopes.Cover().Home.Account)
-	if i := slices.IndexFunc(view.networks, func(n network) bool { return n.Owner == "" }); i >= 0 && view.err == nil {
-		return cleanup.Permanent(VPCUnasked, "%s cannot be seen, so every private address is kept", view.networks[i].id)
-	}
-	return view.err
+	return err
 }

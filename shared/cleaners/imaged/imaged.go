@@ -100,6 +100,51 @@ func Clones(ctx context.Context, api EC2, sets []Images) ([]instance.Instance, e
 	return instance.Unterminated(ctx, api, "image-id", ids...)
 }
 
+// Trail leads from one instance, through its images, to a machine that may be using its key.
+type Trail struct {
+	Images
+	// Clone is a live instance that runs from one of the images, and has no entry of its own.
+	Clone   instance.Instance
+	Learned []cleanup.Fact
+	Err     error
+}
+
+// Follow gives the trail of each key's subject, whose images are remembered under that key.
+// It calls enrolled, for the IDs of the instances that have an entry, only if something runs from an image.
+func Follow(
+	ctx context.Context, api EC2, facts cleanup.Facts, keys []cleanup.FactKey, now func() time.Time,
+	enrolled func(context.Context) (map[string]bool, error),
+) ([]Trail, error) {
+	trails, ids, sets := make([]Trail, len(keys)), make([]string, len(keys)), make([]Images, len(keys))
+	for i, key := range keys {
+		ids[i] = key.Subject
+	}
+	made, err := image.MadeFrom(ctx, api, ids)
+	if err != nil {
+		return trails, err
+	}
+	known, err := facts.Get(ctx, keys)
+	if err != nil {
+		return trails, err
+	}
+	for i, key := range keys {
+		sets[i], trails[i].Err = Recall(known, key, made[key.Subject])
+	}
+	clones, err := Clones(ctx, api, sets)
+	if err == nil && len(clones) > 0 {
+		var own map[string]bool
+		own, err = enrolled(ctx)
+		clones = slices.DeleteFunc(clones, func(clone instance.Instance) bool { return own[clone.ID] })
+	}
+	for i, set := range sets {
+		trails[i].Images, trails[i].Learned = set, set.Remember(known, keys[i], now())
+		if n := slices.IndexFunc(clones, set.Launched); n >= 0 {
+			trails[i].Clone = clones[n]
+		}
+	}
+	return trails, err
+}
+
 // Judge keeps the key of the imaged instance, source. clone is a live instance from one of the images
 // that has no entry of its own, if there is one. entry is what the server calls those, such as "node".
 func (all Images) Judge(

@@ -40,7 +40,7 @@ type judging struct {
 }
 
 // Judge implements registry.Registry.
-func (*Registry) Judge(c *registry.Case[Entry], now time.Time) (proof string, steps []cleanup.Step) {
+func (certnames) Judge(c *registry.Case[Entry], now time.Time) (proof string, steps []cleanup.Step) {
 	j := judging{
 		Entry: *c.Entry, owner: c.Owner, force: c.Work.Force, now: now,
 		byID: slices.Contains(c.Entry.Lead().Instances, c.Owner.ID),
@@ -51,8 +51,8 @@ func (*Registry) Judge(c *registry.Case[Entry], now time.Time) (proof string, st
 	c.Plan.Guard("tied", j.tied())
 	c.Plan.Guard("no-run-since", j.noRunSince())
 	c.Plan.Guard("silent", j.silent())
-	c.Plan.Guard("not-imaged", j.images.Judge(c.Work, c.Owner.ID, "certificate", j.clone, now))
-	c.Plan.Learned = append(c.Plan.Learned, j.learned...)
+	c.Plan.Guard("not-imaged", j.trail.Judge(c.Work, c.Owner.ID, "certificate", j.trail.Clone, now))
+	c.Plan.Learned = append(c.Plan.Learned, j.trail.Learned...)
 
 	if j.Certificate != nil {
 		steps = append(steps, cleanup.Step{

@@ -2,12 +2,11 @@
 package puppet
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -18,54 +17,24 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/clients/puppetapi"
-	"github.com/sexton/sexton/shared/clients/secret"
 )
 
-// Server is what the cleaner needs of one authority and its PuppetDB. puppetapi.Client describes each call.
-type Server interface {
-	Self() string
-	PuppetDB() string
-	Certnames(ctx context.Context, enough func(name string) bool) (map[string]string, error)
-	Certificate(ctx context.Context, name string) (*puppetapi.Certificate, error)
-	Node(ctx context.Context, name string) (*puppetapi.Node, error)
-	Clean(ctx context.Context, name string) error
-	Deactivate(ctx context.Context, name string, asOf time.Time) error
-	Check(ctx context.Context, now time.Time) error
-}
-
-// Servers are those in the secret.
-type Servers interface {
-	Addresses(ctx context.Context) ([]string, error)
-	Use(ctx context.Context, address string, call func(Server) error) error
-}
-
-// Registry is the registry.Registry of Puppet's certnames.
-type Registry struct {
-	Servers Servers
-	// EC2 gives the client of a scope.
-	EC2 func(cleanup.Env) imaged.EC2
-	Now func() time.Time
-
-	// cleaning is held for each revocation. Puppet Server 7 rewrites its list of
-	// revocations with no lock, so that of two at once one can be lost.
-	cleaning sync.Mutex
+// certnames is the registry.Registry of the servers in the secret.
+type certnames struct {
+	servers *puppetapi.Servers
+	ec2     func(cleanup.Env) imaged.EC2
+	now     func() time.Time
 }
 
 // New returns the cleaner for the servers in the settings' secret.
 func New(env cleanup.Env) (cleanup.Cleaner, error) {
-	return NewWith(env, &Registry{
-		Servers: &secret.Directory[puppetapi.Credentials, Server]{
-			Format: puppetapi.Secret, Source: puppetapi.Secret.In(env.Home, env.Settings.Text(SecretSetting)), Now: env.Now,
-			Open: func(c puppetapi.Credentials) (Server, error) { return puppetapi.Open(c) },
-		},
-		EC2: func(env cleanup.Env) imaged.EC2 { return ec2.NewFromConfig(env.AWS) },
-		Now: env.Now,
-	}), nil
+	servers := puppetapi.NewDirectory(puppetapi.Secret.In(env.Home, env.Settings.Text(SecretSetting)), env.Now)
+	return NewWith(servers, env, func(env cleanup.Env) imaged.EC2 { return ec2.NewFromConfig(env.AWS) }), nil
 }
 
-// NewWith returns the cleaner of a registry.
-func NewWith(env cleanup.Env, r *Registry) registry.Shared[Entry] {
-	return registry.NewShared(env, r, registry.Options{
+// NewWith returns the cleaner of the servers in a directory. ec2In gives the client of a scope.
+func NewWith(servers puppetapi.Directory, env cleanup.Env, ec2In func(cleanup.Env) imaged.EC2) registry.Shared[Entry] {
+	return registry.NewShared(env, certnames{&puppetapi.Servers{Directory: servers}, ec2In, env.Now}, registry.Options{
 		Function: Function, Entries: "Puppet certificates", Needs: []string{"secretsmanager:GetSecretValue"},
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: 30 * time.Second, Parallel: 8},
 	})
@@ -78,10 +47,7 @@ type Entry struct {
 	Node        *puppetapi.Node        `json:"node,omitempty"`
 
 	self, puppetDB string
-	images         imaged.Images
-	learned        []cleanup.Fact
-	// clone is a live instance that runs from one of the images, and has no certificate of its own.
-	clone instance.Instance
+	trail          imaged.Trail
 }
 
 // instance is its pp_instance_id. A node's is that of an earlier certificate, for all that anyone knows.
@@ -104,11 +70,11 @@ func lead(ref cleanup.Ref, ppInstanceID string) registry.Lead {
 }
 
 // List implements registry.Registry. It includes the nodes whose certificate has gone, so that a retry finds them.
-func (r *Registry) List(ctx context.Context, visit func(registry.Lead)) error {
-	addresses, err := r.Servers.Addresses(ctx)
+func (r certnames) List(ctx context.Context, visit func(registry.Lead)) error {
+	addresses, err := r.servers.Addresses(ctx)
 	for _, address := range addresses {
 		var names map[string]string
-		err = errors.Join(err, r.Servers.Use(ctx, address, func(s Server) (err error) {
+		err = errors.Join(err, r.servers.Use(ctx, address, func(s puppetapi.API) (err error) {
 			names, err = s.Certnames(ctx, func(name string) bool { return instance.NamedIn(name) != "" })
 			return err
 		}))
@@ -120,9 +86,9 @@ func (r *Registry) List(ctx context.Context, visit func(registry.Lead)) error {
 }
 
 // Read implements registry.Registry.
-func (r *Registry) Read(ctx context.Context, ref cleanup.Ref) (*Entry, error) {
+func (r certnames) Read(ctx context.Context, ref cleanup.Ref) (*Entry, error) {
 	e := &Entry{Ref: ref}
-	err := r.Servers.Use(ctx, ref.Organization, func(s Server) (err error) {
+	err := r.servers.Use(ctx, ref.Organization, func(s puppetapi.API) (err error) {
 		e.self, e.puppetDB = s.Self(), s.PuppetDB()
 		if e.Certificate, err = s.Certificate(ctx, ref.ID); err == nil {
 			e.Node, err = s.Node(ctx, ref.ID)
@@ -137,60 +103,63 @@ func (r *Registry) Read(ctx context.Context, ref cleanup.Ref) (*Entry, error) {
 
 func active(node *puppetapi.Node) bool { return node != nil && node.Active }
 
-// Apply implements registry.Registry.
-func (r *Registry) Apply(ctx context.Context, step cleanup.Step) error {
-	return r.Servers.Use(ctx, step.Resource.Organization, func(s Server) error {
-		if step.Action == revoke {
-			return r.revoke(ctx, s, step.Resource.ID, string(step.Seen))
-		}
-		var asOf time.Time
-		if err := asOf.UnmarshalText(step.Seen); err != nil {
-			return err
-		}
-		if err := s.Deactivate(ctx, step.Resource.ID, asOf); err != nil {
-			return err
-		}
-		node, err := s.Node(ctx, step.Resource.ID)
-		if active(node) {
-			return fmt.Errorf("PuppetDB has not deactivated it, so is behind, or %w", cleanup.ErrOutdated)
-		}
-		return err
-	})
+// Inspect implements registry.Inspector. It finds what runs from the images of the cases' instances.
+func (r certnames) Inspect(ctx context.Context, env cleanup.Env, facts cleanup.Facts, cases []*registry.Case[Entry]) {
+	cases = slices.DeleteFunc(slices.Clone(cases), func(c *registry.Case[Entry]) bool { return c.Owner.ID == "" })
+	keys := make([]cleanup.FactKey, len(cases))
+	for i, c := range cases {
+		keys[i] = cleanup.FactKey{Subject: c.Owner.ID, Name: "puppet images"}
+	}
+	trails, err := imaged.Follow(ctx, r.ec2(env), facts, keys, r.now, r.enrolled)
+	for i, c := range cases {
+		c.Entry.trail, c.Err = trails[i], cmp.Or(trails[i].Err, err)
+	}
 }
 
-// revoke looks once more, since Puppet revokes by name, and a replacement may have been signed since the plan.
-func (r *Registry) revoke(ctx context.Context, s Server, name, serial string) error {
-	r.cleaning.Lock()
-	defer r.cleaning.Unlock()
-	switch certificate, err := s.Certificate(ctx, name); {
-	case err != nil || certificate == nil:
-		return err
-	case certificate.Serial != serial:
-		return cleanup.ErrOutdated
+// enrolled gives the IDs that a certificate holds. One that has only a
+// clone's host name may be that of an earlier machine at the same address.
+func (r certnames) enrolled(ctx context.Context) (map[string]bool, error) {
+	ids := map[string]bool{}
+	err := r.List(ctx, func(lead registry.Lead) {
+		for _, id := range lead.Instances {
+			ids[id] = true
+		}
+	})
+	return ids, err
+}
+
+// Apply implements registry.Registry.
+func (r certnames) Apply(ctx context.Context, step cleanup.Step) error {
+	if step.Action == revoke {
+		return r.servers.Revoke(ctx, step.Resource, string(step.Seen))
 	}
-	return s.Clean(ctx, name)
+	var asOf time.Time
+	if err := asOf.UnmarshalText(step.Seen); err != nil {
+		return err
+	}
+	return r.servers.Deactivate(ctx, step.Resource, asOf)
 }
 
 const noWayBack = "a revoked certificate cannot be brought back. On the machine, run `puppet ssl clean` and then " +
 	"the agent, and sign its new request. Its next run makes it active in PuppetDB again"
 
 // CannotRestore implements registry.Limited.
-func (*Registry) CannotRestore(context.Context, cleanup.Env, Entry, roster.Record) (string, error) {
+func (certnames) CannotRestore(context.Context, cleanup.Env, Entry, roster.Record) (string, error) {
 	return noWayBack, nil
 }
 
 // Restore implements registry.Registry.
-func (*Registry) Restore(context.Context, cleanup.Ref, Entry, roster.Record) error {
+func (certnames) Restore(context.Context, cleanup.Ref, Entry, roster.Record) error {
 	return errors.New(noWayBack)
 }
 
 // Check implements registry.Registry.
-func (r *Registry) Check(ctx context.Context) []cleanup.Health {
+func (r certnames) Check(ctx context.Context) []cleanup.Health {
 	const fix = "Fix the entry with `sexton puppet secret add`, or the server's rules as docs/registries.md shows."
-	addresses, err := r.Servers.Addresses(ctx)
+	addresses, err := r.servers.Addresses(ctx)
 	checks := []cleanup.Health{cleanup.Probe("puppet secret", err, "it can be read and used", fix)}
 	for _, address := range addresses {
-		err := r.Servers.Use(ctx, address, func(s Server) error { return s.Check(ctx, r.Now()) })
+		err := r.servers.Use(ctx, address, func(s puppetapi.API) error { return s.Check(ctx, r.now()) })
 		checks = append(checks, cleanup.Probe(address, err, "it lets Sexton list and clean certificates", fix))
 	}
 	return checks

@@ -12,6 +12,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/recorder"
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/puppetapi"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
@@ -21,7 +22,7 @@ import (
 )
 
 // The model can stand in for the client, as it does in the simulation.
-var _ puppet.Server = (*fakepuppet.Model)(nil)
+var _ puppetapi.API = (*fakepuppet.Model)(nil)
 
 type certificate = fakepuppet.Certificate
 

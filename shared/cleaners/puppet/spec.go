@@ -6,7 +6,6 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/imaged"
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/clients/puppetapi"
 )
 
@@ -21,71 +20,54 @@ const (
 
 var (
 	// SecretSetting names the secret that lists the servers.
-	SecretSetting = cleanup.Setting{
-		Variable: puppetapi.Secret.Variable, Parameter: "PuppetSecret", Format: cleanup.SecretID(), Required: true,
-		Help: "Name or ARN of the Secrets Manager secret, in this region, that holds the Puppet credentials. " +
-			"Leave it empty to deploy without the Puppet function.",
-	}
-	perHourSetting = cleanup.Setting{
-		Variable: "SEXTON_PUPPET_PER_HOUR", Parameter: "PuppetPerHour", Default: "500", Format: cleanup.Count(),
-		Help: "Most certificates to revoke in an hour.",
-	}
-	secretKeySetting = cleanup.SecretKeySetting("Puppet")
+	SecretSetting  = cleanup.SecretSetting("Puppet")
+	perHourSetting = cleanup.PerHourSetting("Puppet", "500", "certificates to revoke")
 )
 
 // Spec describes the cleaner.
-var Spec = cleanup.Spec{
-	Function:    Function,
-	Title:       "Puppet",
-	Summary:     "Revokes the Puppet certificates of terminated instances, and deactivates their nodes in PuppetDB.",
-	Folder:      "deregister-puppet",
-	Aliases:     []string{"puppet"},
-	Triggers:    []cleanup.Trigger{instance.Entering(instance.Terminated)},
-	Kinds:       []cleanup.ResourceType{cleanup.Instances(), puppetapi.Certificates},
-	Mode:        cleanup.ModeSetting("PuppetMode", "revokes certificates, which cannot be undone"),
-	Settings:    []cleanup.Setting{SecretSetting, secretKeySetting, perHourSetting},
-	NeedsRoster: true,
-	Guards: registry.Guards(
-		cleanup.Guard{Name: "not-infrastructure", Rule: "It is not the CA's, a server's or Sexton's own."},
-		cleanup.Guard{
+var Spec = registry.DescribeServer("Always passes: nothing can mark a certificate as one to keep.", cleanup.Spec{
+	Function: Function,
+	Title:    "Puppet",
+	Summary:  "Revokes the Puppet certificates of terminated instances, and deactivates their nodes in PuppetDB.",
+	Folder:   "deregister-puppet",
+	Aliases:  []string{"puppet"},
+	Kinds:    []cleanup.ResourceType{puppetapi.Certificates},
+	Mode:     cleanup.ModeSetting("PuppetMode", "revokes certificates, which cannot be undone"),
+	Settings: []cleanup.Setting{perHourSetting},
+	Guards: []cleanup.Guard{
+		{Name: "not-infrastructure", Rule: "It is not the CA's, a server's or Sexton's own."},
+		{
 			Name: "tied",
 			Rule: "Its name or `pp_instance_id` holds the ID; or its name was the instance's, and it was signed " +
 				"while that lived.",
 		},
-		cleanup.Guard{
+		{
 			Name: "no-run-since",
 			Rule: "PuppetDB shows no run more than five minutes after the end, and no other machine's since the signing.",
 		},
-		cleanup.Guard{
+		{
 			Name: "silent", Force: "waives",
 			Rule: "If only its name ties it, PuppetDB knows the node and shows no run since the end, an hour on.",
 		},
-		cleanup.Guard{
+		{
 			Name: "not-imaged", Force: "waives the seven days",
 			Rule: "No live instance without a certificate of its own runs from an image of the instance, " +
 				"and no such image, backups aside, is under seven days old.",
 		},
-	),
-	Reasons: registry.Reasons(
-		cleanup.ReasonHelp{Code: Infrastructure, Outcome: cleanup.Kept, Meaning: "It is the CA's, a server's or Sexton's."},
-		cleanup.ReasonHelp{
+	},
+	Reasons: []cleanup.ReasonHelp{
+		{Code: Infrastructure, Outcome: cleanup.Kept, Meaning: "It is the CA's, a server's or Sexton's."},
+		{
 			Code: RanSince, Outcome: cleanup.Kept,
 			Meaning: "PuppetDB shows a run since the instance ended, or by another machine under the same name.",
 		},
-		cleanup.ReasonHelp{
+		{
 			Code: imaged.KeyInImage, Outcome: cleanup.Kept,
 			Meaning: "The instance was imaged, and its key may be in use from that image. The sweep looks again.",
 		},
-	),
-	Rights: cleanup.Rights{
-		Read:     []cleanup.Statement{cleanup.Allow("ec2:DescribeImages", "ec2:DescribeInstances")},
-		Secrets:  []cleanup.Secret{{ID: SecretSetting, Key: secretKeySetting}},
-		Operator: []cleanup.Statement{cleanup.EditSecret("Puppet")},
 	},
-	Lambda: cleanup.Sizing{
-		// The time is for a cold start, which reads each certificate whose name holds no ID.
-		MemoryMB: 512, Timeout: 5 * time.Minute, Batch: 50, Window: 10 * time.Second,
-		Subnets: cleanup.SubnetsSetting("Puppet"), SecurityGroups: cleanup.SecurityGroupsSetting("Puppet"),
-	},
-	New: New,
-}
+	Rights: cleanup.Rights{Read: []cleanup.Statement{cleanup.Allow("ec2:DescribeImages", "ec2:DescribeInstances")}},
+	// The time is for a cold start, which reads each certificate whose name holds no ID.
+	Lambda: cleanup.Sizing{MemoryMB: 512, Timeout: 5 * time.Minute, Batch: 50, Window: 10 * time.Second},
+	New:    New,
+})

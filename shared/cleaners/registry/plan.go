@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 const (
@@ -24,32 +25,43 @@ const (
 	CopyTooLarge  cleanup.Reason = "snapshot-too-large"
 )
 
-// Reasons explains those, followed by a cleaner's own.
-func Reasons(own ...cleanup.ReasonHelp) []cleanup.ReasonHelp {
-	return append([]cleanup.ReasonHelp{
+// Describe completes a cleaner's own description with what every registry's has. keep is its rule
+// for the guard keep-tag, since each service has its own way to mark an entry, or none.
+func Describe(keep string, spec cleanup.Spec) cleanup.Spec {
+	spec.Triggers, spec.NeedsRoster = []cleanup.Trigger{instance.Entering(instance.Terminated)}, true
+	spec.Kinds = slices.Insert(spec.Kinds, 0, cleanup.Instances())
+	spec.Reasons = append([]cleanup.ReasonHelp{
 		{Code: NoEntry, Outcome: cleanup.Nothing, Meaning: "The instance left nothing there."},
 		{Code: OtherInstance, Outcome: cleanup.Kept, Meaning: "It belongs to another instance."},
 		{Code: NameClaimed, Outcome: cleanup.Kept, Meaning: "A live instance has that name."},
 		{Code: PutBackByHand, Outcome: cleanup.Kept, Meaning: "Sexton removed it once, and someone has put it back."},
 		{Code: CopyTooLarge, Outcome: cleanup.Kept, Meaning: "It is too large to be saved first."},
-	}, own...)
-}
-
-// Guards describes the guards that every registry's cleaner has, followed by its own.
-func Guards(own ...cleanup.Guard) []cleanup.Guard {
-	return append([]cleanup.Guard{
+	}, spec.Reasons...)
+	spec.Guards = append([]cleanup.Guard{
 		{Name: "instance-gone", Rule: "EC2 does not show the instance alive, and the roster has it in no other scope."},
 		{
 			Name: "end-proven", Rule: "EC2, an event or the roster shows that the instance has ended.",
 			Force: "waives, if the roster has never seen it",
 		},
-		{Name: "keep-tag", Rule: "It has no `sexton:keep`, and no setting lists it as one to keep."},
+		{Name: "keep-tag", Rule: keep},
 		{Name: "same-instance", Rule: "It names no other instance."},
 		{Name: "not-restored", Rule: "Sexton has not removed it for this instance before.", Force: "waives"},
 		{Name: "unclaimed", Rule: "No live instance goes by its name, in any scope.", Force: "waives"},
 		{Name: "grace", Rule: "The grace, if the cleaner has one, has passed since the instance ended.", Force: "waives"},
 		{Name: "copy-fits", Rule: "A copy of it has been saved."},
-	}, own...)
+	}, spec.Guards...)
+	return spec
+}
+
+// DescribeServer is Describe for a self-hosted product, which the title names. It adds the secret and the VPC.
+func DescribeServer(keep string, spec cleanup.Spec) cleanup.Spec {
+	secret := cleanup.Secret{ID: cleanup.SecretSetting(spec.Title), Key: cleanup.SecretKeySetting(spec.Title)}
+	spec.Settings = slices.Insert(spec.Settings, 0, secret.ID, secret.Key)
+	spec.Rights.Secrets = append(spec.Rights.Secrets, secret)
+	spec.Rights.Operator = append(spec.Rights.Operator, cleanup.EditSecret(spec.Title))
+	spec.Lambda.Subnets = cleanup.SubnetsSetting(spec.Title)
+	spec.Lambda.SecurityGroups = cleanup.SecurityGroupsSetting(spec.Title)
+	return Describe(keep, spec)
 }
 
 func (c *Cleaner[E]) plans(q *lookup[E], now time.Time) []cleanup.Plan {

@@ -6,12 +6,15 @@ import (
 	"context"
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -42,9 +45,9 @@ func Holders(ctx context.Context, api API, addresses []instance.Address) (map[in
 	}
 	h := holders{}
 	if err := cmp.Or(
-		eachInterface(ctx, api, "addresses.private-ip-address", private, h.addInterface),
-		eachInterface(ctx, api, "ipv6-addresses.ipv6-address", v6, h.addInterface),
-		eachInterface(ctx, api, "association.public-ip", public, h.addInterface),
+		EachInterface(ctx, api, "addresses.private-ip-address", private, h.addInterface),
+		EachInterface(ctx, api, "ipv6-addresses.ipv6-address", v6, h.addInterface),
+		EachInterface(ctx, api, "association.public-ip", public, h.addInterface),
 		h.askPrefixes(ctx, api, addresses),
 	); err != nil {
 		return nil, err
@@ -79,7 +82,7 @@ func (h holders) askPrefixes(ctx context.Context, api API, addresses []instance.
 			free[a.VPC] = append(free[a.VPC], a)
 		}
 	}
-	return eachInterface(ctx, api, "vpc-id", slices.Sorted(maps.Keys(free)), func(eni types.NetworkInterface) {
+	return EachInterface(ctx, api, "vpc-id", slices.Sorted(maps.Keys(free)), func(eni types.NetworkInterface) {
 		for _, delegated := range eni.Ipv4Prefixes {
 			prefix, _ := netip.ParsePrefix(aws.ToString(delegated.Ipv4Prefix)) // the zero prefix contains nothing
 			for _, a := range free[aws.ToString(eni.VpcId)] {
@@ -91,22 +94,23 @@ func (h holders) askPrefixes(ctx context.Context, api API, addresses []instance.
 	})
 }
 
-func eachInterface(
-	ctx context.Context, api API, filter string, values []string, see func(types.NetworkInterface),
+// EachInterface visits the interfaces, managed ones included, that match one of a filter's values.
+func EachInterface(
+	ctx context.Context, api ec2.DescribeNetworkInterfacesAPIClient,
+	filter string, values []string, see func(types.NetworkInterface),
 ) error {
 	for chunk := range instance.FilterChunks(values) {
 		pages := ec2.NewDescribeNetworkInterfacesPaginator(api, &ec2.DescribeNetworkInterfacesInput{
 			Filters:    []types.Filter{instance.Filter(filter, chunk...)},
 			MaxResults: aws.Int32(pageSize), IncludeManagedResources: aws.Bool(true),
 		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return awsapi.Wrap(err, "describe network interfaces by %s", filter)
-			}
+		err := awsapi.EachPage(ctx, pages, "network interfaces by "+filter, func(page *ec2.DescribeNetworkInterfacesOutput) {
 			for _, eni := range page.NetworkInterfaces {
 				see(eni)
 			}
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -131,35 +135,29 @@ func (h holders) addInterface(eni types.NetworkInterface) {
 	}
 }
 
-// VPC is a VPC's owner and ranges.
+// VPC is a VPC. It has no Owner until Finder.Locate has found a scope that can see it.
 type VPC struct {
-	Owner  string
-	Ranges []netip.Prefix
+	ID, Region, Owner string
+	ranges            []netip.Prefix
 }
 
-// Includes reports whether an interface in the VPC could have the address.
-func (v VPC) Includes(ip netip.Addr) bool {
-	return slices.ContainsFunc(v.Ranges, func(r netip.Prefix) bool { return r.Contains(ip) })
+// includes reports whether an interface in the VPC could have the address.
+func (v VPC) includes(ip netip.Addr) bool {
+	return slices.ContainsFunc(v.ranges, func(r netip.Prefix) bool { return r.Contains(ip) })
 }
 
-// VPCs describes, by ID, those of the VPCs that the account owns or has been given a share of.
-func VPCs(ctx context.Context, api API, ids []string) (map[string]VPC, error) {
-	found := map[string]VPC{}
-	for chunk := range instance.FilterChunks(ids) {
-		pages := ec2.NewDescribeVpcsPaginator(api, &ec2.DescribeVpcsInput{
-			Filters: []types.Filter{instance.Filter("vpc-id", chunk...)}, MaxResults: aws.Int32(pageSize),
-		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, awsapi.Wrap(err, "describe VPCs")
-			}
-			for _, vpc := range page.Vpcs {
-				found[aws.ToString(vpc.VpcId)] = VPC{Owner: aws.ToString(vpc.OwnerId), Ranges: rangesOf(vpc)}
+// describeVPCs fills in those of the VPCs that have one of the IDs, and that the account owns or has a share of.
+func describeVPCs(ctx context.Context, api API, ids []string, vpcs []VPC) error {
+	pages := ec2.NewDescribeVpcsPaginator(api, &ec2.DescribeVpcsInput{
+		Filters: []types.Filter{instance.Filter("vpc-id", ids...)}, MaxResults: aws.Int32(pageSize),
+	})
+	return awsapi.EachPage(ctx, pages, "VPCs", func(page *ec2.DescribeVpcsOutput) {
+		for _, seen := range page.Vpcs {
+			if i := slices.IndexFunc(vpcs, func(vpc VPC) bool { return vpc.ID == aws.ToString(seen.VpcId) }); i >= 0 {
+				vpcs[i].Owner, vpcs[i].ranges = aws.ToString(seen.OwnerId), rangesOf(seen)
 			}
 		}
-	}
-	return found, nil
+	})
 }
 
 func rangesOf(vpc types.Vpc) []netip.Prefix {
@@ -177,4 +175,25 @@ func rangesOf(vpc types.Vpc) []netip.Prefix {
 		}
 	}
 	return ranges
+}
+
+// Check makes each of this package's reads, about things that do not exist.
+func Check(ctx context.Context, api API) cleanup.Health {
+	_, holdersErr := Holders(ctx, api, []instance.Address{{IP: netip.IPv4Unspecified()}})
+	vpcsErr := describeVPCs(ctx, api, []string{"vpc-00000000"}, nil)
+	return cleanup.Reach("addresses", "EC2", "see who has an address", cmp.Or(holdersErr, vpcsErr))
+}
+
+// ec2Name matches the names that EC2 gives: by a private or public address, or by ID.
+var ec2Name = regexp.MustCompile(`^(?:(?:ip|ec2)-(\d+-\d+-\d+-\d+)|(i-[0-9a-f]{17}))\.` +
+	`(?:ec2\.internal|compute-1\.amazonaws\.com|[a-z0-9-]+\.compute\.(?:internal|amazonaws\.com(?:\.cn)?))$`)
+
+// InName returns the address or the instance ID that one of EC2's DNS names spells. Any other name has neither.
+func InName(name string) (ip netip.Addr, instanceID string) {
+	parts := ec2Name.FindStringSubmatch(name)
+	if parts == nil {
+		return ip, ""
+	}
+	ip, _ = netip.ParseAddr(strings.ReplaceAll(parts[1], "-", ".")) // zero for a name by ID
+	return ip, parts[2]
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/address"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -18,6 +19,8 @@ const (
 	pageSize = 300
 	// Route 53's quota is for a whole account, in all regions together, so most of it is left to others.
 	callsPerSecond, burst = 4, 10
+	// misfit is Route 53's code for a change that does not fit the zone.
+	misfit = "InvalidChangeBatch"
 )
 
 // API is the part of Route 53 that this package uses.
@@ -43,6 +46,71 @@ func NewAPI(cfg aws.Config) *route53.Client {
 type Zone struct {
 	ID, Account string
 	API         API
+	// VPCs are set by Describe. A public zone has none, and Route 53 does not say whose they are.
+	VPCs []address.VPC
+}
+
+// ListFormat is that of a setting which lists zones: each is an ID, or ACCOUNT:ID for a member's.
+func ListFormat() cleanup.Format {
+	const zone = `([0-9]{12}:)?Z[A-Z0-9]{1,31}`
+	format := cleanup.Matching(`^$|^`+zone+`(,`+zone+`)*$`, "zone IDs such as Z0123ABC or ACCOUNT:Z0123ABC")
+	strict := format.Read
+	format.Read = func(text string) (string, error) { return strict(strings.ReplaceAll(text, " ", "")) }
+	return format
+}
+
+// Directory is the zones in such a setting.
+type Directory struct {
+	// IDs has each zone once, in the setting's order.
+	IDs      []string
+	zones    map[string]Zone
+	variable string
+	scopes   cleanup.Scopes
+}
+
+// NewDirectory reads the setting, and makes one client for each account.
+func NewDirectory(env cleanup.Env, list cleanup.Setting, apiIn func(account string) API) Directory {
+	d := Directory{zones: map[string]Zone{}, variable: list.Variable, scopes: env.Scopes}
+	clients := map[string]API{}
+	for _, text := range env.Settings.List(list) {
+		zone := Zone{ID: text, Account: env.Scopes.Cover().Home.Account}
+		if account, id, found := strings.Cut(text, ":"); found {
+			zone.Account, zone.ID = account, id
+		}
+		if clients[zone.Account] == nil {
+			clients[zone.Account] = apiIn(zone.Account)
+		}
+		zone.API = clients[zone.Account]
+		if _, repeated := d.zones[zone.ID]; !repeated {
+			d.IDs, d.zones[zone.ID] = append(d.IDs, zone.ID), zone
+		}
+	}
+	return d
+}
+
+// admit finds a listed zone, in an account that the stack covers.
+func (d Directory) admit(ctx context.Context, id string) (Zone, error) {
+	zone, listed := d.zones[id]
+	if !listed {
+		return zone, cleanup.Permanent(cleanup.Rejected, "%s does not name the zone %s", d.variable, id)
+	}
+	return zone, d.scopes.Admit(ctx, cleanup.Scope{Account: zone.Account, Region: d.scopes.Cover().Home.Region})
+}
+
+// Describe returns a zone with the VPCs that are associated with it.
+func (d Directory) Describe(ctx context.Context, id string) (Zone, error) {
+	zone, err := d.admit(ctx, id)
+	if err != nil {
+		return zone, err
+	}
+	out, err := zone.API.GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &id})
+	if err != nil {
+		return zone, zone.wrap(err, "describe")
+	}
+	for _, vpc := range out.VPCs {
+		zone.VPCs = append(zone.VPCs, address.VPC{ID: aws.ToString(vpc.VPCId), Region: string(vpc.VPCRegion)})
+	}
+	return zone, nil
 }
 
 // Set is a record set.
@@ -65,15 +133,6 @@ func Tidy(name string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSuffix(name, ".")), `\052`, "*")
 }
 
-// VPCs returns the VPCs that are associated with the zone. A public zone has none.
-func (z Zone) VPCs(ctx context.Context) ([]types.VPC, error) {
-	out, err := z.API.GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &z.ID})
-	if err != nil {
-		return nil, z.wrap(err, "describe")
-	}
-	return out.VPCs, nil
-}
-
 // Each visits every set.
 func (z Zone) Each(ctx context.Context, visit func(Set)) error {
 	return z.walk(ctx, route53.ListResourceRecordSetsInput{MaxItems: aws.Int32(pageSize)}, func(set Set) bool {
@@ -82,8 +141,8 @@ func (z Zone) Each(ctx context.Context, visit func(Set)) error {
 	})
 }
 
-// Get returns a set, or nil if the zone has none. Route 53 can only list from a name onwards.
-func (z Zone) Get(ctx context.Context, key Key) (found *Set, err error) {
+// get returns a set, which has no values if the zone has none. Route 53 can only list from a name onwards.
+func (z Zone) get(ctx context.Context, key Key) (found Set, err error) {
 	from := route53.ListResourceRecordSetsInput{
 		StartRecordName: new(strings.ReplaceAll(key.Name, "*", `\052`) + "."), StartRecordType: key.Type,
 		MaxItems: aws.Int32(1),
@@ -94,9 +153,9 @@ func (z Zone) Get(ctx context.Context, key Key) (found *Set, err error) {
 	err = z.walk(ctx, from, func(set Set) bool {
 		at := KeyOf(set)
 		if at == key {
-			found = &set
+			found = set
 		}
-		return found == nil && at.Name == key.Name && at.Type == key.Type && key.Identifier != ""
+		return at != key && at.Name == key.Name && at.Type == key.Type && key.Identifier != ""
 	})
 	return found, err
 }
@@ -120,9 +179,9 @@ func (z Zone) walk(ctx context.Context, in route53.ListResourceRecordSetsInput, 
 	}
 }
 
-// Replace swaps one set for another atomically. Either may have no values, and is then left out.
+// replace swaps one set for another atomically. Either may have no values, and is then left out.
 // Route 53 refuses unless the zone has exactly the old set, so a change by someone else is never lost.
-func (z Zone) Replace(ctx context.Context, old, next Set) error {
+func (z Zone) replace(ctx context.Context, old, next Set) error {
 	batch := types.ChangeBatch{Comment: new("Sexton")}
 	if len(old.ResourceRecords) > 0 {
 		batch.Changes = append(batch.Changes, types.Change{Action: types.ChangeActionDelete, ResourceRecordSet: &old})
@@ -135,11 +194,8 @@ func (z Zone) Replace(ctx context.Context, old, next Set) error {
 	return z.wrap(err, "change a record in")
 }
 
-// Refused reports whether Route 53 turned down a change as one that does not fit the zone.
-func Refused(err error) bool { return awsapi.Is(err, "InvalidChangeBatch") }
-
 func (z Zone) wrap(err error, doing string) error {
-	if Refused(err) || awsapi.Is(err, "NoSuchHostedZone") {
+	if awsapi.Is(err, misfit, "NoSuchHostedZone") {
 		return cleanup.Permanent(cleanup.Rejected, "%s the zone %s: %w", doing, z.ID, err)
 	}
 	return awsapi.Wrap(err, "%s the zone %s", doing, z.ID)

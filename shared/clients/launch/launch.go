@@ -1,10 +1,11 @@
-// Package launch reads what instances are launched with, which is key pairs, security
+// Package launch reads and deletes what instances are launched with, which is key pairs, security
 // groups and launch templates, and finds what refers to them.
 package launch
 
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -25,10 +27,17 @@ const (
 	Template cleanup.Kind = "launch-template"
 )
 
+// Kinds describes them.
+var Kinds = []cleanup.ResourceType{
+	cleanup.AWSType(KeyPair, "key pair", "key", cleanup.EC2Digits),
+	cleanup.AWSType(Group, "security group", "sg", cleanup.EC2Digits),
+	cleanup.AWSType(Template, "launch template", "lt", cleanup.EC2Digits),
+}
+
 // The most that each listing allows.
 const ec2Page, templatePage, scalingPage = 1000, 200, 100
 
-// EC2 is the part of EC2 that the client reads.
+// EC2 is the part of EC2 that the client uses.
 type EC2 interface {
 	ec2.DescribeFleetsAPIClient
 	ec2.DescribeInstancesAPIClient
@@ -42,6 +51,11 @@ type EC2 interface {
 		...func(*ec2.Options)) (*ec2.DescribeKeyPairsOutput, error)
 	DescribeSecurityGroupReferences(context.Context, *ec2.DescribeSecurityGroupReferencesInput,
 		...func(*ec2.Options)) (*ec2.DescribeSecurityGroupReferencesOutput, error)
+	DeleteKeyPair(context.Context, *ec2.DeleteKeyPairInput, ...func(*ec2.Options)) (*ec2.DeleteKeyPairOutput, error)
+	DeleteSecurityGroup(context.Context, *ec2.DeleteSecurityGroupInput,
+		...func(*ec2.Options)) (*ec2.DeleteSecurityGroupOutput, error)
+	DeleteLaunchTemplate(context.Context, *ec2.DeleteLaunchTemplateInput,
+		...func(*ec2.Options)) (*ec2.DeleteLaunchTemplateOutput, error)
 }
 
 // AutoScaling is the part of Auto Scaling that the client reads.
@@ -50,7 +64,7 @@ type AutoScaling interface {
 	autoscaling.DescribeLaunchConfigurationsAPIClient
 }
 
-// Client reads one account in one region.
+// Client works in one account in one region.
 type Client struct {
 	EC2         EC2
 	AutoScaling AutoScaling
@@ -70,47 +84,115 @@ type Resource struct {
 	peers []string
 }
 
-// KeyPairsNamed lists the key pairs whose names match a pattern.
-func (c Client) KeyPairsNamed(ctx context.Context, pattern string) ([]Resource, error) {
-	return c.keyPairs(ctx, instance.Filter("key-name", pattern), false)
+// Listing is some resources, and any whole list of groups or templates that was read to find them.
+type Listing struct {
+	Resources         []Resource
+	groups, templates []Resource
+	hasTemplates      bool
 }
 
-// KeyPairs describes key pairs by ID, and leaves out those that EC2 does not know.
-func (c Client) KeyPairs(ctx context.Context, ids []string) (all []Resource, _ error) {
-	for chunk := range instance.FilterChunks(ids) {
-		found, err := c.keyPairs(ctx, instance.Filter("key-pair-id", chunk...), true)
-		if err != nil {
-			return nil, err
+// All lists one kind, but of key pairs only those whose names match the pattern.
+func (c Client) All(ctx context.Context, kind cleanup.Kind, keyPairNames string) (l Listing, err error) {
+	switch kind {
+	case KeyPair:
+		l.Resources, err = c.keyPairs(ctx, "key-name", []string{keyPairNames}, false)
+	case Group:
+		l.groups, err = c.groups(ctx, nil)
+		l.Resources = l.groups
+	default:
+		l.templates, err = c.templates(ctx)
+		l.Resources, l.hasTemplates = l.templates, true
+	}
+	return l, err
+}
+
+// ByID describes resources, and leaves out those that EC2 does not know.
+func (c Client) ByID(ctx context.Context, ids map[cleanup.Kind][]string) (Listing, error) {
+	l := Listing{hasTemplates: true}
+	reads := []func() error{
+		func() (err error) { l.Resources, err = c.keyPairs(ctx, "key-pair-id", ids[KeyPair], true); return err },
+		func() (err error) { l.templates, err = c.templates(ctx); return err },
+	}
+	if len(ids[Group]) > 0 {
+		reads = append(reads, func() (err error) { l.groups, err = c.groups(ctx, ids[Group]); return err })
+	}
+	err := fanout.Together(c.Parallel, reads...)
+	asked := slices.Sorted(slices.Values(slices.Concat(ids[Group], ids[Template])))
+	for _, r := range slices.Concat(l.groups, l.templates) {
+		if _, found := slices.BinarySearch(asked, r.ID); found {
+			l.Resources = append(l.Resources, r)
 		}
-		all = append(all, found...)
+	}
+	return l, err
+}
+
+// Probe makes each of the client's reads, about resources that do not exist.
+func (c Client) Probe(ctx context.Context) error {
+	absent, ids := Listing{hasTemplates: true}, map[cleanup.Kind][]string{}
+	for _, kind := range Kinds {
+		id := kind.Prefix + "-00000000000000000"
+		ids[kind.Kind] = []string{id}
+		absent.Resources = append(absent.Resources, Resource{Ref: cleanup.Ref{Kind: kind.Kind, ID: id}, Name: id})
+	}
+	if _, err := c.ByID(ctx, ids); err != nil {
+		return err
+	}
+	if _, err := c.Users(ctx, absent, func(Resource) bool { return true }); !awsapi.Is(err, "InvalidGroup.NotFound") {
+		return err
+	}
+	return nil
+}
+
+// Delete goes by ID, so that nothing made since under the same name can go. One that is gone is success.
+func (c Client) Delete(ctx context.Context, r cleanup.Ref) (err error) {
+	switch r.Kind {
+	case KeyPair:
+		_, err = c.EC2.DeleteKeyPair(ctx, &ec2.DeleteKeyPairInput{KeyPairId: &r.ID})
+	case Group:
+		_, err = c.EC2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &r.ID})
+	case Template:
+		_, err = c.EC2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &r.ID})
+	default:
+		return fmt.Errorf("cannot delete a %s", r.Kind)
+	}
+	if awsapi.Is(err, "InvalidKeyPair.NotFound", "InvalidGroup.NotFound", "InvalidLaunchTemplateId.NotFound") {
+		return nil
+	}
+	return err
+}
+
+// DeleteCommand is the same delete in the words of `aws ec2`.
+func DeleteCommand(r cleanup.Ref) (action, flag, id string) {
+	flags := map[cleanup.Kind]string{KeyPair: "--key-pair-id", Group: "--group-id", Template: "--launch-template-id"}
+	return "delete-" + string(r.Kind), flags[r.Kind], r.ID
+}
+
+func (c Client) keyPairs(ctx context.Context, filter string, values []string, whole bool) (all []Resource, _ error) {
+	for chunk := range instance.FilterChunks(values) {
+		out, err := c.EC2.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{
+			Filters: []types.Filter{instance.Filter(filter, chunk...)}, IncludePublicKey: &whole,
+		})
+		if err != nil {
+			return nil, awsapi.Wrap(err, "describe key pairs")
+		}
+		for _, key := range out.KeyPairs {
+			r := resource(KeyPair, key.KeyPairId, key.KeyName, key.CreateTime, key.Tags)
+			if aws.ToString(key.PublicKey) != "" {
+				r.Recipe = recipe(key)
+			}
+			all = append(all, r)
+		}
 	}
 	return all, nil
 }
 
-func (c Client) keyPairs(ctx context.Context, filter types.Filter, whole bool) ([]Resource, error) {
-	out, err := c.EC2.DescribeKeyPairs(ctx, &ec2.DescribeKeyPairsInput{
-		Filters: []types.Filter{filter}, IncludePublicKey: &whole,
-	})
-	if err != nil {
-		return nil, awsapi.Wrap(err, "describe key pairs")
-	}
-	found := make([]Resource, len(out.KeyPairs))
-	for i, key := range out.KeyPairs {
-		found[i] = resource(KeyPair, key.KeyPairId, key.KeyName, key.CreateTime, key.Tags)
-		if aws.ToString(key.PublicKey) != "" {
-			found[i].Recipe = recipe(key)
-		}
-	}
-	return found, nil
-}
-
-// Groups lists every security group, since any one's rules may name another. Those with these IDs get a Recipe.
-func (c Client) Groups(ctx context.Context, ids []string) (all []Resource, _ error) {
+// groups lists every security group, since any one's rules may name another. Those with these IDs get a Recipe.
+func (c Client) groups(ctx context.Context, ids []string) (all []Resource, _ error) {
 	ids = slices.Sorted(slices.Values(ids))
 	pages := ec2.NewDescribeSecurityGroupsPaginator(c.EC2, &ec2.DescribeSecurityGroupsInput{
 		MaxResults: aws.Int32(ec2Page),
 	})
-	err := eachPage(ctx, pages, "security groups", func(page *ec2.DescribeSecurityGroupsOutput) {
+	err := awsapi.EachPage(ctx, pages, "security groups", func(page *ec2.DescribeSecurityGroupsOutput) {
 		for _, group := range page.SecurityGroups {
 			r := resource(Group, group.GroupId, group.GroupName, nil, group.Tags)
 			r.Description = aws.ToString(group.Description)
@@ -130,12 +212,12 @@ func (c Client) Groups(ctx context.Context, ids []string) (all []Resource, _ err
 	return all, err
 }
 
-// Templates lists every launch template.
-func (c Client) Templates(ctx context.Context) (all []Resource, _ error) {
+// templates lists every launch template.
+func (c Client) templates(ctx context.Context) (all []Resource, _ error) {
 	pages := ec2.NewDescribeLaunchTemplatesPaginator(c.EC2, &ec2.DescribeLaunchTemplatesInput{
 		MaxResults: aws.Int32(templatePage), IncludeManagedResources: aws.Bool(true),
 	})
-	err := eachPage(ctx, pages, "launch templates", func(page *ec2.DescribeLaunchTemplatesOutput) {
+	err := awsapi.EachPage(ctx, pages, "launch templates", func(page *ec2.DescribeLaunchTemplatesOutput) {
 		for _, t := range page.LaunchTemplates {
 			all = append(all, resource(Template, t.LaunchTemplateId, t.LaunchTemplateName, t.CreateTime, t.Tags))
 		}
@@ -152,25 +234,6 @@ func resource(kind cleanup.Kind, id, name *string, created *time.Time, tags []ty
 
 // recipe is empty if the description cannot be written, which makes its delete irreversible.
 func recipe[T types.KeyPairInfo | types.SecurityGroup](description T) string {
-	text, err := json.Marshal(description)
-	if err != nil {
-		return ""
-	}
+	text, _ := json.Marshal(description)
 	return string(text)
-}
-
-type paginator[Page, Option any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...Option) (Page, error)
-}
-
-func eachPage[Page, Option any](ctx context.Context, pages paginator[Page, Option], what string, see func(Page)) error {
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return awsapi.Wrap(err, "describe %s", what)
-		}
-		see(page)
-	}
-	return nil
 }

@@ -9,6 +9,8 @@ import (
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
 // ended reports whether a request or fleet is in a state from which it launches nothing more.
@@ -34,7 +36,7 @@ func (u *Users) readSpotRequests(ctx context.Context) error {
 	pages := ec2.NewDescribeSpotInstanceRequestsPaginator(u.EC2, &ec2.DescribeSpotInstanceRequestsInput{
 		MaxResults: aws.Int32(ec2Page),
 	})
-	return eachPage(ctx, pages, "Spot requests", func(page *ec2.DescribeSpotInstanceRequestsOutput) {
+	return awsapi.EachPage(ctx, pages, "Spot requests", func(page *ec2.DescribeSpotInstanceRequestsOutput) {
 		for _, request := range page.SpotInstanceRequests {
 			if spec := request.LaunchSpecification; spec != nil && !ended(request.State) {
 				u.note(User{Noun: "Spot request", ID: aws.ToString(request.SpotInstanceRequestId)},
@@ -48,7 +50,7 @@ func (u *Users) readSpotFleets(ctx context.Context) error {
 	pages := ec2.NewDescribeSpotFleetRequestsPaginator(u.EC2, &ec2.DescribeSpotFleetRequestsInput{
 		MaxResults: aws.Int32(ec2Page),
 	})
-	return eachPage(ctx, pages, "Spot Fleets", func(page *ec2.DescribeSpotFleetRequestsOutput) {
+	return awsapi.EachPage(ctx, pages, "Spot Fleets", func(page *ec2.DescribeSpotFleetRequestsOutput) {
 		for _, fleet := range page.SpotFleetRequestConfigs {
 			if fleet.SpotFleetRequestConfig == nil || ended(fleet.SpotFleetRequestState) {
 				continue
@@ -67,7 +69,7 @@ func (u *Users) readSpotFleets(ctx context.Context) error {
 // readFleets is not shown instant fleets, such as Packer's own. They launch only as they are made.
 func (u *Users) readFleets(ctx context.Context) error {
 	pages := ec2.NewDescribeFleetsPaginator(u.EC2, &ec2.DescribeFleetsInput{MaxResults: aws.Int32(ec2Page)})
-	return eachPage(ctx, pages, "EC2 Fleets", func(page *ec2.DescribeFleetsOutput) {
+	return awsapi.EachPage(ctx, pages, "EC2 Fleets", func(page *ec2.DescribeFleetsOutput) {
 		for _, fleet := range page.Fleets {
 			for _, config := range fleet.LaunchTemplateConfigs {
 				if !ended(fleet.FleetState) {
@@ -88,7 +90,7 @@ func (u *Users) readScalingGroups(ctx context.Context) error {
 	pages := autoscaling.NewDescribeAutoScalingGroupsPaginator(u.AutoScaling, &autoscaling.DescribeAutoScalingGroupsInput{
 		MaxRecords: aws.Int32(scalingPage), IncludeInstances: aws.Bool(false),
 	})
-	return eachPage(ctx, pages, "Auto Scaling groups", func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
+	return awsapi.EachPage(ctx, pages, "Auto Scaling groups", func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
 		for _, group := range page.AutoScalingGroups {
 			templates := []*scaling.LaunchTemplateSpecification{group.LaunchTemplate}
 			if mixed := group.MixedInstancesPolicy; mixed != nil && mixed.LaunchTemplate != nil {
@@ -110,7 +112,7 @@ func (u *Users) readScalingGroups(ctx context.Context) error {
 func (u *Users) readConfigurations(ctx context.Context) error {
 	pages := autoscaling.NewDescribeLaunchConfigurationsPaginator(u.AutoScaling,
 		&autoscaling.DescribeLaunchConfigurationsInput{MaxRecords: aws.Int32(scalingPage)})
-	return eachPage(ctx, pages, "launch configurations", func(page *autoscaling.DescribeLaunchConfigurationsOutput) {
+	return awsapi.EachPage(ctx, pages, "launch configurations", func(page *autoscaling.DescribeLaunchConfigurationsOutput) {
 		for _, config := range page.LaunchConfigurations {
 			u.note(User{Noun: "launch configuration", ID: aws.ToString(config.LaunchConfigurationName)},
 				append(config.SecurityGroups, aws.ToString(config.KeyName))...)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/clients/address"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -51,15 +52,24 @@ func (u *Users) note(user User, used ...string) {
 	}
 }
 
-// Users finds what refers to the resources. It takes the listings of Templates and, if any of them is a group, Groups.
+// Users finds what refers to those of a listing's resources that matter. If none does, it makes no call.
 // EC2 is no help here: it deletes any key pair or template, and a group that only a future launch needs.
-func (c Client) Users(ctx context.Context, resources, groups, templates []Resource) (*Users, error) {
+func (c Client) Users(ctx context.Context, l Listing, matters func(Resource) bool) (_ *Users, err error) {
 	u := &Users{Client: c, wanted: map[cleanup.Kind][]string{}, by: map[string][]User{}}
-	for _, group := range groups {
+	resources := slices.DeleteFunc(slices.Clone(l.Resources), func(r Resource) bool { return !matters(r) })
+	if len(resources) == 0 {
+		return u, nil
+	}
+	if !l.hasTemplates {
+		if l.templates, err = c.templates(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, group := range l.groups {
 		u.note(User{Noun: "a rule of security group", ID: group.ID}, group.peers...)
 	}
 	if slices.ContainsFunc(resources, func(r Resource) bool { return r.Kind != Template }) {
-		if err := u.readVersions(ctx, templates); err != nil {
+		if err := u.readVersions(ctx, l.templates); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +85,7 @@ func (c Client) Users(ctx context.Context, resources, groups, templates []Resour
 			}
 		}
 	}
-	err := fanout.All(c.Parallel, []func(context.Context) error{
+	err = fanout.All(c.Parallel, []func(context.Context) error{
 		u.readInstances, u.readInterfaces, u.readSpotRequests, u.readSpotFleets, u.readFleets,
 		u.readScalingGroups, u.readConfigurations, u.readOtherVPCs,
 	}, func(read func(context.Context) error) error { return read(ctx) })
@@ -92,7 +102,7 @@ func (u *Users) readVersions(ctx context.Context, templates []Resource) error {
 	read := func(in ec2.DescribeLaunchTemplateVersionsInput, see func(types.LaunchTemplateVersion)) error {
 		in.MaxResults, in.IncludeManagedResources = aws.Int32(templatePage), aws.Bool(true)
 		pages := ec2.NewDescribeLaunchTemplateVersionsPaginator(u.EC2, &in)
-		return eachPage(ctx, pages, "launch template versions", func(page *ec2.DescribeLaunchTemplateVersionsOutput) {
+		return awsapi.EachPage(ctx, pages, "launch template versions", func(page *ec2.DescribeLaunchTemplateVersionsOutput) {
 			for _, version := range page.LaunchTemplateVersions {
 				see(version)
 			}
@@ -141,21 +151,9 @@ func (u *Users) readInstances(ctx context.Context) error {
 
 // readInterfaces covers instances, and whatever else is in a group.
 func (u *Users) readInterfaces(ctx context.Context) error {
-	for chunk := range instance.FilterChunks(u.wanted[Group]) {
-		pages := ec2.NewDescribeNetworkInterfacesPaginator(u.EC2, &ec2.DescribeNetworkInterfacesInput{
-			Filters:    []types.Filter{instance.Filter("group-id", chunk...)},
-			MaxResults: aws.Int32(ec2Page), IncludeManagedResources: aws.Bool(true),
-		})
-		err := eachPage(ctx, pages, "network interfaces", func(page *ec2.DescribeNetworkInterfacesOutput) {
-			for _, eni := range page.NetworkInterfaces {
-				u.note(User{Noun: "network interface", ID: aws.ToString(eni.NetworkInterfaceId)}, named(nil, eni.Groups, nil)...)
-			}
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return address.EachInterface(ctx, u.EC2, "group-id", u.wanted[Group], func(eni types.NetworkInterface) {
+		u.note(User{Noun: "network interface", ID: aws.ToString(eni.NetworkInterfaceId)}, named(nil, eni.Groups, nil)...)
+	})
 }
 
 // readOtherVPCs finds the rules across a peering or a transit gateway, which a delete would leave stale.

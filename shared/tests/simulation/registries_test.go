@@ -135,9 +135,8 @@ func (inv *invocation) registryCleaner() cleanup.Cleaner {
 		}
 		return adapted(inv, consul.NewWith(servers, env, func(cleanup.Env) address.API { return api }).Cleaner)
 	case truth.Puppet:
-		return adapted(inv, puppet.NewWith(env, &puppet.Registry{
-			Servers: puppetLink{inv.registries.puppet, inv}, EC2: func(cleanup.Env) imaged.EC2 { return api }, Now: now,
-		}).Cleaner)
+		servers := puppetLink{inv.registries.puppet, inv}
+		return adapted(inv, puppet.NewWith(servers, env, func(cleanup.Env) imaged.EC2 { return api }).Cleaner)
 	default:
 		return &recorder.Cleaner{Scope: here, EC2: api, Grace: 30 * time.Minute, Now: now, Parallel: 1}
 	}

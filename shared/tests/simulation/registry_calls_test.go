@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/hashicorp/consul/api"
 
-	"github.com/sexton/sexton/shared/cleaners/puppet"
+	"github.com/sexton/sexton/shared/clients/puppetapi"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeconsul"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakepuppet"
 	"github.com/sexton/sexton/shared/tests/simulation/truth"
@@ -132,7 +132,7 @@ type puppetLink struct {
 
 func (puppetLink) Addresses(context.Context) ([]string, error) { return []string{puppetServer}, nil }
 
-func (p puppetLink) Use(_ context.Context, _ string, call func(puppet.Server) error) error {
+func (p puppetLink) Use(_ context.Context, _ string, call func(puppetapi.API) error) error {
 	return call(p)
 }
 

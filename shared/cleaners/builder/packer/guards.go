@@ -11,7 +11,10 @@ import (
 	"github.com/sexton/sexton/shared/clients/launch"
 )
 
-const groupDescription = "Temporary group for Packer"
+const (
+	keyPairNames     = "packer*"
+	groupDescription = "Temporary group for Packer"
+)
 
 // Packer's names are compiled on first use, so that a function's start does not pay for them.
 var (
@@ -34,11 +37,6 @@ func signed(r launch.Resource) bool {
 	return Temporary(r.Name) && (r.Kind != launch.Group || r.Description == groupDescription)
 }
 
-func marked(r launch.Resource) bool {
-	set, _ := r.Tags.OptIn(Tag)
-	return set
-}
-
 // made is zero if nothing dates the resource.
 func made(r launch.Resource) time.Time {
 	if r.Kind != launch.Group || !Temporary(r.Name) {
@@ -48,17 +46,15 @@ func made(r launch.Resource) time.Time {
 	return time.Unix(seconds, 0)
 }
 
-func (l *look) plan(target cleanup.Ref, now time.Time) cleanup.Plan {
-	r := l.byRef[target]
-	if r == nil {
-		return cleanup.Conclude(target, "source", cleanup.Skip(cleanup.AlreadyGone, "EC2 does not list %s", target.ID))
-	}
-	return l.judge(*r, now)
+// look is what resources are judged by.
+type look struct {
+	maxAge time.Duration
+	users  *launch.Users
 }
 
 // judge heeds no force: each guard stands for a build or a server that may be alive. The mark
 // comes last, so that its reason tells a scan that all else is proven.
-func (l *look) judge(r launch.Resource, now time.Time) cleanup.Plan {
+func (l look) judge(r launch.Resource, now time.Time) cleanup.Plan {
 	plan := cleanup.Plan{Target: r.Ref, Name: r.Name, Since: made(r), Capped: true}
 	if plan.Guard("packer-signature", signature(r)); plan.Blocked() {
 		return plan
@@ -89,7 +85,7 @@ func notKept(r launch.Resource) cleanup.Verdict {
 }
 
 // oldEnough protects a running build, whose resources are unused until it launches.
-func (l *look) oldEnough(r launch.Resource, now time.Time) cleanup.Verdict {
+func (l look) oldEnough(r launch.Resource, now time.Time) cleanup.Verdict {
 	switch since := made(r); {
 	case since.IsZero():
 		return cleanup.Keep(cleanup.NoEvidence, "EC2 does not say when it was made")
@@ -101,7 +97,7 @@ func (l *look) oldEnough(r launch.Resource, now time.Time) cleanup.Verdict {
 
 // unused overlooks a template that may itself go. It cannot do so for a group
 // whose rule names this one, since EC2 refuses until that group has gone.
-func (l *look) unused(r launch.Resource, now time.Time) cleanup.Verdict {
+func (l look) unused(r launch.Resource, now time.Time) cleanup.Verdict {
 	for _, user := range l.users.Of(r) {
 		if r.Kind == launch.Template || user.Template == nil || l.judge(*user.Template, now).Outcome != cleanup.WouldClean {
 			return cleanup.Keep(InUse, "%s uses it", user)

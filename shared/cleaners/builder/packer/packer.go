@@ -4,33 +4,20 @@ package packer
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/launch"
 )
 
-// Deleter is the part of EC2 that removes leftovers.
-type Deleter interface {
-	DeleteKeyPair(context.Context, *ec2.DeleteKeyPairInput, ...func(*ec2.Options)) (*ec2.DeleteKeyPairOutput, error)
-	DeleteSecurityGroup(context.Context, *ec2.DeleteSecurityGroupInput,
-		...func(*ec2.Options)) (*ec2.DeleteSecurityGroupOutput, error)
-	DeleteLaunchTemplate(context.Context, *ec2.DeleteLaunchTemplateInput,
-		...func(*ec2.Options)) (*ec2.DeleteLaunchTemplateOutput, error)
-}
-
 // Cleaner finds and removes leftovers. The zero Cleaner is off, and makes no call but in a survey.
 type Cleaner struct {
-	Reader  launch.Client
-	Deleter Deleter
-	On      bool
+	Client launch.Client
+	On     bool
 	// MaxAge is the longest that a build may take.
 	MaxAge time.Duration
 	Now    func() time.Time
@@ -42,10 +29,17 @@ func (c Cleaner) Observe(ctx context.Context, work []cleanup.Work) []cleanup.Obs
 	for _, w := range work {
 		ids[w.Kind] = append(ids[w.Kind], w.ID)
 	}
-	l := &look{maxAge: c.MaxAge}
+	var listing launch.Listing
 	var err error
 	if c.On {
-		err = l.readByID(ctx, c.Reader, ids)
+		listing, err = c.Client.ByID(ctx, ids)
+	}
+	l, byRef := look{maxAge: c.MaxAge}, map[cleanup.Ref]*launch.Resource{}
+	if err == nil {
+		l.users, err = c.Client.Users(ctx, listing, signed) // nothing else can go
+	}
+	for i, r := range listing.Resources {
+		byRef[r.Ref] = &listing.Resources[i]
 	}
 	observations := make([]cleanup.Observation, len(work))
 	for i, w := range work {
@@ -57,29 +51,20 @@ func (c Cleaner) Observe(ctx context.Context, work []cleanup.Work) []cleanup.Obs
 				}}
 			case err != nil:
 				return []cleanup.Plan{cleanup.Fail(w.Ref, err)}
+			case byRef[w.Ref] == nil:
+				gone := cleanup.Skip(cleanup.AlreadyGone, "EC2 does not list %s", w.ID)
+				return []cleanup.Plan{cleanup.Conclude(w.Ref, "source", gone)}
 			}
-			return []cleanup.Plan{l.plan(w.Ref, now)}
+			return []cleanup.Plan{l.judge(*byRef[w.Ref], now)}
 		}
 	}
 	return observations
 }
 
-// Apply deletes by ID, so that nothing made since under the same name can go.
-func (c Cleaner) Apply(ctx context.Context, step cleanup.Step) (err error) {
-	switch id := &step.Resource.ID; step.Resource.Kind {
-	case launch.KeyPair:
-		_, err = c.Deleter.DeleteKeyPair(ctx, &ec2.DeleteKeyPairInput{KeyPairId: id})
-	case launch.Group:
-		_, err = c.Deleter.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: id})
-	case launch.Template:
-		_, err = c.Deleter.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: id})
-	default:
-		return fmt.Errorf("cannot %s", step)
-	}
-	switch {
-	case awsapi.Is(err, "InvalidKeyPair.NotFound", "InvalidGroup.NotFound", "InvalidLaunchTemplateId.NotFound"):
-		return nil
-	case awsapi.Is(err, "DependencyViolation"):
+// Apply deletes a leftover.
+func (c Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
+	err := c.Client.Delete(ctx, step.Resource)
+	if awsapi.Is(err, "DependencyViolation") {
 		return &cleanup.Refusal{Reason: InUse, Detail: "EC2 refused: an interface, a rule or a VPC association uses it"}
 	}
 	return awsapi.Wrap(err, "%s", step)
@@ -94,13 +79,13 @@ func (c Cleaner) List(ctx context.Context, room int) ([]cleanup.Found, error) {
 	}
 	var found []cleanup.Found
 	now := c.Now()
-	for _, kind := range Kinds {
-		l := &look{maxAge: c.MaxAge}
-		if err := l.readAll(ctx, c.Reader, kind.Kind); err != nil {
+	for _, kind := range launch.Kinds {
+		listing, err := c.Client.All(ctx, kind.Kind, keyPairNames)
+		if err != nil {
 			return nil, err
 		}
-		for _, r := range l.targets {
-			if signed(r) && marked(r) && !now.Before(made(r).Add(c.MaxAge)) {
+		for _, r := range listing.Resources {
+			if marked, _ := r.Tags.OptIn(Tag); marked && signed(r) && !now.Before(made(r).Add(c.MaxAge)) {
 				found = append(found, cleanup.Found{Key: r.ID, Target: r.Ref})
 			}
 		}
@@ -112,25 +97,11 @@ func (c Cleaner) List(ctx context.Context, room int) ([]cleanup.Found, error) {
 	return found, nil
 }
 
-// Check makes each read of a proof, about resources that do not exist.
+// Check makes each read of a proof.
 func (c Cleaner) Check(ctx context.Context) []cleanup.Health {
 	if !c.On {
 		return nil
 	}
-	const none = "-00000000000000000"
-	l, ids := &look{}, map[cleanup.Kind][]string{}
-	var absent []launch.Resource
-	for _, kind := range Kinds {
-		id := kind.Prefix + none
-		ids[kind.Kind] = []string{id}
-		absent = append(absent, launch.Resource{Ref: cleanup.Ref{Kind: kind.Kind, ID: id}, Name: id})
-	}
-	err := l.readByID(ctx, c.Reader, ids)
-	if err == nil {
-		if _, err = c.Reader.Users(ctx, absent, nil, nil); awsapi.Is(err, "InvalidGroup.NotFound") {
-			err = nil
-		}
-	}
-	health := cleanup.Reach("packer-leftovers", "AWS", "list leftovers and all that may use them", err)
-	return []cleanup.Health{health}
+	err := c.Client.Probe(ctx)
+	return []cleanup.Health{cleanup.Reach("packer-leftovers", "AWS", "list leftovers and all that may use them", err)}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cli/scan"
+	"github.com/sexton/sexton/shared/clients/launch"
 	"github.com/sexton/sexton/shared/engine/settings"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/samtemplate"
@@ -89,7 +90,7 @@ func TestABatchListsEachKindOnce(t *testing.T) {
 	var work []cleanup.Work
 	for range 5 {
 		for i, id := range w.killedBuild(old, marked).ids() {
-			work = append(work, cleanup.Work{Ref: cleanup.Ref{Kind: packer.Kinds[i].Kind, ID: id}, Origin: cleanup.FromSweep})
+			work = append(work, cleanup.Work{Ref: cleanup.Ref{Kind: launch.Kinds[i].Kind, ID: id}, Origin: cleanup.FromSweep})
 		}
 	}
 	for _, result := range w.Functions[builder.Function].Engine.Preview(t.Context(), work) {

@@ -16,15 +16,8 @@ var Setting = cleanup.Setting{
 		"Packer build left, if they have sexton:builder=true.",
 }
 
-// Kinds are what a build leaves.
-var Kinds = []cleanup.ResourceType{
-	cleanup.AWSType(launch.KeyPair, "key pair", "key", cleanup.EC2Digits),
-	cleanup.AWSType(launch.Group, "security group", "sg", cleanup.EC2Digits),
-	cleanup.AWSType(launch.Template, "launch template", "lt", cleanup.EC2Digits),
-}
-
-// Takes reports whether a kind is one of those.
-func Takes(kind cleanup.Kind) bool { return cleanup.Spec{Kinds: Kinds}.Takes(kind) }
+// Takes reports whether a kind is one that a build leaves.
+func Takes(kind cleanup.Kind) bool { return cleanup.Spec{Kinds: launch.Kinds}.Takes(kind) }
 
 // The reasons about leftovers.
 const (

@@ -2,7 +2,6 @@ package packer
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/launch"
@@ -11,20 +10,14 @@ import (
 // surveyBatch is EC2's quota of key pairs and of templates, since each batch lists the account again.
 const surveyBatch = 5000
 
-var deleteCommands = map[cleanup.Kind][2]string{
-	launch.KeyPair:  {"delete-key-pair", "--key-pair-id"},
-	launch.Group:    {"delete-security-group", "--group-id"},
-	launch.Template: {"delete-launch-template", "--launch-template-id"},
-}
-
 // Parts are a scan's lists of leftovers. The command writes one of `aws ec2` for the scope.
 func (c Cleaner) Parts(command func(action string, args ...string) []string) (parts []cleanup.Part) {
-	for _, kind := range Kinds {
+	for _, kind := range launch.Kinds {
 		list := func(ctx context.Context, _ cleanup.Facts, _ cleanup.Progress) ([]cleanup.Item, error) {
 			items, err := c.survey(ctx, kind.Kind)
 			for i, item := range items {
-				if words := deleteCommands[item.Kind]; item.Status == cleanup.Leftover {
-					items[i].Command = command(words[0], words[1], item.ID)
+				if item.Status == cleanup.Leftover {
+					items[i].Command = command(launch.DeleteCommand(item.Ref))
 				}
 			}
 			return items, err
@@ -36,19 +29,15 @@ func (c Cleaner) Parts(command func(action string, args ...string) []string) (pa
 
 // survey leaves to a preview what the sweep would take. What lacks only the mark or the setting is for a person.
 func (c Cleaner) survey(ctx context.Context, kind cleanup.Kind) (items []cleanup.Item, err error) {
-	l := &look{maxAge: c.MaxAge}
-	if err = l.readAll(ctx, c.Reader, kind); err != nil || !slices.ContainsFunc(l.targets, signed) {
+	listing, err := c.Client.All(ctx, kind, keyPairNames)
+	if err != nil {
 		return nil, err
 	}
-	if kind != launch.Template {
-		if l.templates, err = c.Reader.Templates(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if err = l.readUsers(ctx, c.Reader); err != nil {
+	l := look{maxAge: c.MaxAge}
+	if l.users, err = c.Client.Users(ctx, listing, signed); err != nil {
 		return nil, err
 	}
-	for _, r := range l.targets {
+	for _, r := range listing.Resources {
 		plan := l.judge(r, c.Now())
 		item := cleanup.Item{Ref: r.Ref, Name: r.Name, Since: plan.Since, Reason: plan.Reason, Detail: plan.Detail}
 		switch {
