@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -13,9 +14,12 @@ const wholeCoreMB = 1769
 // metered is a function whose invocations are judged by what its template gives it.
 type metered struct {
 	*process
-	fleet   fleet
-	name    cleanup.Function
-	longest time.Duration
+	fleet fleet
+	name  cleanup.Function
+	// longest is the CPU time of the costliest invocation, and waited the wall time of the last.
+	longest, waited time.Duration
+	// label begins the name of each figure, where a benchmark has several functions.
+	label string
 }
 
 func (f fleet) metered(name cleanup.Function, binary string) *metered {
@@ -25,17 +29,21 @@ func (f fleet) metered(name cleanup.Function, binary string) *metered {
 }
 
 // deliver runs one invocation on a full batch from the function's queue.
-func (m *metered) deliver() {
+func (m *metered) deliver() { must(m.b, m.try()) }
+
+// try is deliver for another goroutine than the benchmark's.
+func (m *metered) try() error {
 	deployed := m.fleet.Functions[m.name]
 	delivery, err := m.fleet.SQS.Deliver(m.b.Context(), deployed.Work, deployed.Spec.Lambda.Batch,
 		func(ctx context.Context, event []byte) ([]byte, error) {
-			before := m.cpu()
-			defer func() { m.longest = max(m.longest, m.cpu()-before) }()
+			before, began := m.cpu(), time.Now()
+			defer func() { m.longest, m.waited = max(m.longest, m.cpu()-before), time.Since(began) }()
 			return m.invoke(ctx, event)
 		})
-	if must(m.b, err); delivery.Received == 0 {
-		m.b.Fatal("nothing was due")
+	if err == nil && delivery.Received == 0 {
+		return errors.New("nothing was due")
 	}
+	return err
 }
 
 // judge reports the costliest invocation. It fails one that needs over half of
@@ -43,9 +51,9 @@ func (m *metered) deliver() {
 func (m *metered) judge() {
 	size := m.fleet.Functions[m.name].Spec.Lambda
 	atShare := m.longest * wholeCoreMB / time.Duration(size.MemoryMB)
-	m.b.ReportMetric(m.peakMB(), "peak-MB")
-	m.b.ReportMetric(m.longest.Seconds(), "cpu-s")
-	m.b.ReportMetric(atShare.Seconds(), "s-at-lambda-share")
+	m.b.ReportMetric(m.peakMB(), m.label+"peak-MB")
+	m.b.ReportMetric(m.longest.Seconds(), m.label+"cpu-s")
+	m.b.ReportMetric(atShare.Seconds(), m.label+"s-at-lambda-share")
 	if m.peakMB() > float64(size.MemoryMB)/2 || atShare > size.Timeout/2 {
 		m.b.Errorf("%.0f MB and %s do not fit in half of %d MB and %s", m.peakMB(), atShare, size.MemoryMB, size.Timeout)
 	}

@@ -34,9 +34,8 @@ func BenchmarkPackerLeftovers(b *testing.B) {
 			f.Sweep(builder.Function)
 			for _, stage := range []string{"sweep", "batch"} {
 				f.Gate.Reset()
-				began := time.Now()
 				m.deliver()
-				b.ReportMetric(time.Since(began).Seconds(), "s/"+stage)
+				b.ReportMetric(m.waited.Seconds(), "s/"+stage)
 				b.ReportMetric(float64(f.Gate.Count(gate.EC2, "")+f.Gate.Count(gate.AutoScaling, "")), "calls/"+stage)
 			}
 			deletes := 0
@@ -44,11 +43,15 @@ func BenchmarkPackerLeftovers(b *testing.B) {
 				deletes += f.Gate.Count(gate.EC2, "Delete"+kind)
 			}
 			b.ReportMetric(float64(deletes), "deletes/batch")
+			const templatePage = 200
+			pages := (n/3 + templatePage - 1) / templatePage
+			listings := float64(f.Gate.Count(gate.EC2, "DescribeLaunchTemplates")) / float64(pages)
+			b.ReportMetric(listings, "listings/batch")
 			if n > 10_000 {
 				b.ReportMetric(m.peakMB(), "peak-MB")
 				b.ReportMetric(m.longest.Seconds(), "cpu-s")
-			} else if m.judge(); deletes != 10 {
-				b.Errorf("%d deletes, want 10", deletes)
+			} else if m.judge(); deletes != 10 || listings != 1 {
+				b.Errorf("%d deletes after %g listings, want 10 after one", deletes, listings)
 			}
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/sexton/sexton/shared/cleaners/recorder"
+	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
@@ -16,11 +17,14 @@ import (
 
 // BenchmarkRoster measures the hourly sweep of a fleet that the roster already has, and counts what AWS bills for.
 func BenchmarkRoster(b *testing.B) {
-	const n = 10_000
+	const n, sample = 10_000, 200
 	f := newFleet(b, rig.Env{"SEXTON_ROSTER": "on"})
 	f.Gate.SetLatency(0)
-	for i := range n {
-		f.EC2.Launch(fakeec2.Instance{ID: f.newID(), Tags: map[string]string{"Name": fmt.Sprint("web-", i)}})
+	launch := func(i int) string {
+		return f.EC2.Launch(fakeec2.Instance{ID: f.newID(), Tags: map[string]string{"Name": fmt.Sprint("web-", i)}})
+	}
+	for i := range sample {
+		launch(n - 1 - i)
 	}
 	f.Sweep(recorder.Function)
 	must(b, f.Drain(b.Context()))
@@ -34,23 +38,44 @@ func BenchmarkRoster(b *testing.B) {
 			listed += size
 		}
 	}
-	if len(items) < n {
+	if len(items) < sample {
 		b.Fatalf("the ledger has %d items", len(items))
 	}
-	b.ReportMetric(float64(units)/n, "write-units/instance")
-	b.ReportMetric(float64(stored)/n, "ledger-bytes/instance")
-	b.ReportMetric(float64(listed)/4096, "read-units/sweep")
+	b.ReportMetric(float64(units)/sample, "write-units/instance")
+	b.ReportMetric(float64(stored)/sample, "ledger-bytes/instance")
+	readUnits := float64(listed) / sample * n / 4096
+	b.ReportMetric(readUnits, "read-units/sweep")
+
+	// A sweep reads nothing but each instance's row, so the rest of the fleet gets only that.
+	var rest []cleanup.Work
+	for i := range n - sample {
+		rest = append(rest, cleanup.Work{Ref: cleanup.Ref{Kind: cleanup.Instance, ID: launch(i)}, Origin: cleanup.FromSweep})
+	}
+	e := f.Functions[recorder.Function].Engine
+	for _, observed := range e.Cleaner.Observe(b.Context(), e.Ledger, rest) {
+		plan := observed(f.Clock.Now())[0]
+		must(b, plan.Err)
+		_, err := e.Ledger.Put(b.Context(), plan.Done[0])
+		must(b, err)
+	}
 
 	f.Gate.SetLatency(latency)
 	f.Gate.Reset()
 	m := f.metered(recorder.Function, build(b, "../../../functions/record-instance"))
 	f.Sweep(recorder.Function)
-	began := time.Now()
 	m.deliver()
-	b.ReportMetric(time.Since(began).Seconds(), "s/sweep")
+	b.ReportMetric(m.waited.Seconds(), "s/sweep")
 	b.ReportMetric(float64(len(f.Gate.Calls())), "calls/sweep")
 	if queued := f.Gate.Count(gate.SQS, ""); queued > 0 {
 		b.Fatalf("%d sends for a fleet that has not changed", queued)
 	}
 	m.judge()
+
+	// The prices are those of docs/performance.md. Each record is written again half-way to its expiry.
+	const sweeps, perGBSecond, perRead, perWrite, perGB = 730, 0.0000133, 0.125e-6, 0.625e-6, 0.25 + 0.20
+	memoryMB := float64(recorder.Spec.Lambda.MemoryMB)
+	billed := m.longest.Seconds()*wholeCoreMB/memoryMB + (latency * time.Duration(len(f.Gate.Calls()))).Seconds()
+	renewals := float64(sweeps*time.Hour) / float64(cleanup.Retention/2)
+	b.ReportMetric(sweeps*(billed*memoryMB/1024*perGBSecond+readUnits*perRead), "usd/month-sweeping")
+	b.ReportMetric((float64(units)*renewals*perWrite+float64(stored)/1e9*perGB)*n/sample, "usd/month-storing")
 }
