@@ -112,8 +112,8 @@ func (u *Users) readScalingGroups(ctx context.Context) error {
 func (u *Users) readConfigurations(ctx context.Context) error {
 	pages := autoscaling.NewDescribeLaunchConfigurationsPaginator(u.AutoScaling,
 		&autoscaling.DescribeLaunchConfigurationsInput{MaxRecords: aws.Int32(scalingPage)})
-	return awsapi.EachPage(ctx, pages, "launch configurations", func(page *autoscaling.DescribeLaunchConfigurationsOutput) {
-		for _, config := range page.LaunchConfigurations {
+	return awsapi.EachPage(ctx, pages, "launch configurations", func(out *autoscaling.DescribeLaunchConfigurationsOutput) {
+		for _, config := range out.LaunchConfigurations {
 			u.note(User{Noun: "launch configuration", ID: aws.ToString(config.LaunchConfigurationName)},
 				append(config.SecurityGroups, aws.ToString(config.KeyName))...)
 		}
