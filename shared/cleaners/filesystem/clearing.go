@@ -1,9 +1,11 @@
 package filesystem
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -35,6 +37,17 @@ func (t *target) newcomer() *resource {
 	return nil
 }
 
+// reused reports whether something came after the clearing began, though it may have gone again.
+func (t *target) reused() bool {
+	return t.newcomer() != nil || t.underWay() && t.times[reusedFact].After(t.clearing.At)
+}
+
+// reuseOf records that a file system was put to use after that clearing, which its data may outlast.
+func reuseOf(clearing cleanup.Fact) cleanup.Fact {
+	after := clearing.Rank + 1
+	return cleanup.NewFact(cleanup.FactKey{Subject: clearing.Subject, Name: reusedFact}, after, time.UnixMilli(after).UTC())
+}
+
 // spentAt is a time that none of the present evidence is after, even if the clocks disagree.
 func (j judgement) spentAt() time.Time { return latest(j.now, j.lastOwned()) }
 
@@ -42,10 +55,10 @@ func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Ti
 
 // beginClearing returns the fact that must be saved before the first delete, or nil if it has been.
 func (j judgement) beginClearing() *cleanup.Fact {
-	if j.underWay() && j.newcomer() == nil {
+	if j.underWay() && !j.reused() {
 		return nil
 	}
-	begun := clearing{At: j.spentAt().UTC()}
+	begun := clearing{At: latest(j.spentAt(), j.times[reusedFact]).UTC()}
 	for _, r := range slices.Concat(j.mountTargets, j.accessPoints) {
 		begun.IDs = append(begun.IDs, r.ref.ID)
 	}
@@ -74,6 +87,10 @@ func (j judgement) noteRemoval(plan *cleanup.Plan) {
 		plan.Learned = append(plan.Learned,
 			cleanup.NewFact(removalKey(j.resource, own), j.spentAt().UnixMilli(), j.ref.ID))
 	}
+	// The list of IDs can be too long to decode for each access point.
+	if begun := j.parentClearing; len(begun.Value) > 0 && !bytes.Contains(begun.Value, []byte(strconv.Quote(j.ref.ID))) {
+		plan.Learned = append(plan.Learned, reuseOf(begun))
+	}
 }
 
 // removalKeys names the facts that date the removals from an access point's file system.
@@ -95,7 +112,7 @@ func (o *ownership) readRemovals(facts map[cleanup.FactKey]cleanup.Fact, now tim
 	}
 	keys := removalKeys(o.resource)
 	o.parentCleared, o.horizon = latest(at(keys[0]), at(keys[1])), now.Add(-cleanup.Retention)
-	o.removed = map[owner]time.Time{}
+	o.removed, o.parentClearing = map[owner]time.Time{}, facts[keys[1]]
 	for _, own := range o.owners {
 		// Its own removal may have been saved by a look that failed to save its evidence.
 		key := removalKey(o.resource, own)

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/efs"
+
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
@@ -50,6 +52,42 @@ func TestWhatIsPutBackBeforeTheConfirmingLookSurvives(t *testing.T) {
 			end(w, next)
 			if w.Settle(); w.EFS.Exists(fs) {
 				t.Errorf("it outlives its next owner too: %s", w.Journal.Last(fs).Detail)
+			}
+		})
+	}
+}
+
+func TestDataOfAFileSystemThatWasUsedAgainOutlivesWhatWasPutBack(t *testing.T) {
+	for name, comeAndGo := range map[string]func(w scene.World, fs string){
+		"with its own owner, before any look at the file system": func(w scene.World, fs string) {
+			tenant := w.Launch(nil)
+			w.AddAccessPoint(fs, scene.Tags{ownedBy: tenant})
+			w.Clock.Advance(time.Second)
+			end(w, tenant)
+			w.Drain()
+		},
+		"by hand, after a look": func(w scene.World, fs string) {
+			id := w.AddAccessPoint(fs, nil)
+			w.Settle()
+			_, err := w.EFS.DeleteAccessPoint(w.T.Context(), &efs.DeleteAccessPointInput{AccessPointId: &id})
+			w.Must(err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := scene.New(t, noGrace())
+			owner := w.Launch(nil)
+			fs := w.AddFileSystem(scene.Tags{ownedBy: owner, deleteData: "true"})
+			event := end(w, owner)
+			w.Drain()
+			w.Expect(fs, cleanup.Waiting, cleanup.Deleting)
+			comeAndGo(w, fs)
+			survives(w, event, fs)
+			if w.Expect(fs, cleanup.Kept, filesystem.MadeAgain); len(w.EFS.AccessPoints(fs)) > 0 {
+				t.Error("the access point has not gone")
+			}
+			w.Force(filesystem.Function, fs)
+			if w.Clock.Advance(time.Hour); w.EFS.Exists(fs) {
+				t.Errorf("it outlives force too: %s", w.Journal.Last(fs).Detail)
 			}
 		})
 	}

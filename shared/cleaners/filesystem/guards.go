@@ -95,16 +95,20 @@ func (j judgement) controlPlaneSeen(o *ownership, whose string) cleanup.Verdict 
 		"%s cluster %s last showed only workers, so its control plane may be hosted and alive", whose, cluster.clusterName())
 }
 
-func (j judgement) nothingPutBack() cleanup.Verdict {
-	switch r := j.newcomer(); {
-	case r == nil:
+func (j judgement) nothingPutBack(plan *cleanup.Plan) cleanup.Verdict {
+	what := "a mount target or an access point"
+	if r := j.newcomer(); r != nil {
+		if what = r.ref.ID; !j.times[reusedFact].After(j.clearing.At) {
+			plan.Learned = append(plan.Learned, reuseOf(j.facts[clearingFact]))
+		}
+	}
+	switch {
+	case !j.reused():
 		return cleanup.Pass("nothing on it was put back")
 	case j.work.Force:
-		return cleanup.Pass("%s was put back; waived", r.ref.ID)
-	default:
-		return cleanup.Keep(MadeAgain,
-			"someone made %s after its clearing began at %s", r.ref.ID, cleanup.Stamp(j.clearing.At))
+		return cleanup.Pass("%s was put back; waived", what)
 	}
+	return cleanup.Keep(MadeAgain, "someone made %s after its clearing began at %s", what, cleanup.Stamp(j.clearing.At))
 }
 
 // tenantNotPutBack holds a file system for an access point that was made again after the file system's own

@@ -26,6 +26,8 @@ const (
 	ownerlessFact = "ownerless"
 	// clearedFact is when all was seen gone. Only later evidence counts.
 	clearedFact = "cleared"
+	// reusedFact is just after the start of a clearing, and is kept once something newer has been seen.
+	reusedFact = "reused"
 	// clearingFact is a clearing.
 	clearingFact = "clearing"
 )
@@ -52,6 +54,8 @@ type ownership struct {
 	// last lost one there, and how far back the ledger is sure to know of either.
 	parentCleared, horizon time.Time
 	removed                map[owner]time.Time
+	// parentClearing is its file system's clearingFact, if there is one.
+	parentClearing cleanup.Fact
 	// learned is the evidence that this look adds.
 	learned []cleanup.Fact
 }

@@ -112,7 +112,7 @@ func (j judgement) judgeFileSystem(plan *cleanup.Plan) {
 		return
 	}
 	j.judgeEvidence(plan)
-	plan.Guard("nothing-put-back", j.nothingPutBack())
+	plan.Guard("nothing-put-back", j.nothingPutBack(plan))
 	plan.Guard("tag-spelling", dataMayGo(deleteData, padded))
 	plan.Guard("access-points-unkept", j.accessPointsUnkept())
 	plan.Guard("access-points-ownerless", j.tenantsGone(plan))
