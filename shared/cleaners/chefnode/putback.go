@@ -14,6 +14,8 @@ const (
 	putBackTime = 4 * time.Second
 	// putBackTries are made at once, since a machine is locked out meanwhile.
 	putBackTries = 3
+	// remakeTime lets a node's delete, and every try at making it again, run into Chef's timeout.
+	remakeTime = (1 + putBackTries) * chefapi.DefaultTimeout
 )
 
 // undo is what was really deleted. Either part may be nil.
@@ -87,6 +89,9 @@ func (c change) regrant(ctx context.Context, u *undo) (granted bool, err error) 
 	// The server checks the right before the name, so a conflict shows that the node can be made again.
 	if cleanup.Classify(refusal).Reason != cleanup.Forbidden ||
 		!errors.Is(c.org.CreateNode(ctx, standing.Saved), chefapi.ErrExists) {
+		return false, nil
+	}
+	if deadline, limited := ctx.Deadline(); limited && time.Until(deadline) < remakeTime {
 		return false, nil
 	}
 	if u.node, u.body, err = c.org.DeleteNode(ctx, c.name, ""); err != nil {

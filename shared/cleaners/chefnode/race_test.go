@@ -1,6 +1,7 @@
 package chefnode_test
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -93,6 +94,20 @@ func TestPutBackNeverRemakesANodeThatItCouldNotCreate(t *testing.T) {
 	r.Settle()
 	r.Registered("web-1")
 	r.Mentions(r.Expect("web-1", cleanup.Kept, chefnode.PutBack).Detail, "knife acl add client web-1")
+}
+
+func TestPutBackNeverRemakesANodeWithTooLittleTimeToFinish(t *testing.T) {
+	r := newRace(t)
+	r.Before("DeleteClient", r.rekey)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	_, err := r.Deliver(ctx, chefnode.Function)
+	r.Must(err)
+	r.Registered("web-1")
+	r.Mentions(r.Expect("web-1", cleanup.Kept, chefnode.PutBack).Detail, "knife acl add client web-1")
+	if n := r.Gate.Count(gate.Chef, "DeleteNode"); n > 0 {
+		t.Errorf("the node was deleted %d times", n)
+	}
 }
 
 func TestDeadKeyIsNotPutInTheWayOfABootstrapThatHasBegun(t *testing.T) {

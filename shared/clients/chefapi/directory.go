@@ -11,7 +11,8 @@ import (
 	"github.com/sexton/sexton/shared/clients/secret"
 )
 
-const defaultTimeout = 10 * time.Second
+// DefaultTimeout limits one request.
+const DefaultTimeout = 10 * time.Second
 
 // Directory gives the organizations in a secret, which it caches.
 type Directory struct {

@@ -134,7 +134,7 @@ func (o *Organization) send(ctx context.Context, s *session, req request) (body 
 	defer leave()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timeout := cmp.Or(o.directory.Timeout, defaultTimeout)
+	timeout := cmp.Or(o.directory.Timeout, DefaultTimeout)
 	timer := time.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) })
 	defer timer.Stop()
 
