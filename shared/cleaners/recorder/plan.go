@@ -30,6 +30,8 @@ type look struct {
 	asked    time.Time
 	record   roster.Record
 	row      row
+	// index has the stored facts that lead to the record, if the instance may be about to end.
+	index map[cleanup.FactKey]cleanup.Fact
 }
 
 func (l *look) recall(known map[cleanup.FactKey]cleanup.Fact) error {
@@ -39,6 +41,18 @@ func (l *look) recall(known map[cleanup.FactKey]cleanup.Fact) error {
 		l.row, rowErr = readRow(fact)
 	}
 	return cmp.Or(recordErr, rowErr)
+}
+
+// indexKeys names the facts that an end would have to outrank.
+func (l look) indexKeys() (keys []cleanup.FactKey) {
+	gone := l.instance.State == instance.Terminated || l.instance.State == instance.Absent
+	if !gone || l.record.ID == "" || l.row.Over {
+		return nil
+	}
+	for _, fact := range l.record.Index(nil) {
+		keys = append(keys, fact.FactKey)
+	}
+	return keys
 }
 
 func (l look) plan(now time.Time) cleanup.Plan {
@@ -129,7 +143,7 @@ func (l look) end(at time.Time, announced bool) cleanup.Plan {
 }
 
 func (l look) facts(r roster.Record) []cleanup.Fact {
-	facts := append(r.Index(), cleanup.NewFact(roster.Key(r.ID), r.Rank, r))
+	facts := append(r.Index(l.index), cleanup.NewFact(roster.Key(r.ID), r.Rank, r))
 	if l.Hub {
 		facts = append(facts, r.Claims()...)
 	}

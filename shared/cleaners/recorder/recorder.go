@@ -61,11 +61,22 @@ func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []clean
 		func() (err error) { instances, err = instance.ByID(ctx, c.EC2, ids); return err },
 		func() (err error) { known, err = facts.Get(ctx, keys); return err },
 	)
-	observations := make([]cleanup.Observation, len(work))
+	looks, errs := make([]look, len(work)), make([]error, len(work))
+	var indexKeys []cleanup.FactKey
 	for i, w := range work {
-		l := look{Cleaner: c, work: w, instance: instances[w.ID], asked: asked}
-		if err := cmp.Or(err, l.recall(known)); err != nil {
-			observations[i] = cleanup.Settled(cleanup.Fail(w.Ref, err))
+		looks[i] = look{Cleaner: c, work: w, instance: instances[w.ID], asked: asked}
+		errs[i] = cmp.Or(err, looks[i].recall(known))
+		indexKeys = append(indexKeys, looks[i].indexKeys()...)
+	}
+	var index map[cleanup.FactKey]cleanup.Fact
+	if err == nil && len(indexKeys) > 0 {
+		index, err = facts.Get(ctx, indexKeys)
+	}
+	observations := make([]cleanup.Observation, len(work))
+	for i, l := range looks {
+		l.index = index
+		if err := cmp.Or(errs[i], err); err != nil {
+			observations[i] = cleanup.Settled(cleanup.Fail(l.work.Ref, err))
 		} else {
 			observations[i] = func(now time.Time) []cleanup.Plan { return []cleanup.Plan{l.plan(now)} }
 		}

@@ -60,6 +60,28 @@ func sweepIn(w scene.World, d time.Duration, names ...cleanup.Function) {
 	w.Drain()
 }
 
+func TestAnEndOutranksTheIndexOfALookWhoseRecordWasLost(t *testing.T) {
+	w := scene.New(t, on)
+	id := w.Start(fakeec2.Instance{Tags: scene.Tags{"Name": "web-1"}})
+	w.Drain()
+	w.Clock.Advance(time.Minute)
+	store, lost := w.Functions[recorder.Function].Engine.Ledger, record(w, id)
+	lost.Seen = w.Clock.Now()
+	for _, fact := range lost.Index(nil) {
+		_, err := store.Put(t.Context(), fact)
+		w.Must(err)
+	}
+
+	w.Terminate(id)
+	w.Drain()
+	key := roster.NameKey("web-1")
+	known, err := store.Get(t.Context(), []cleanup.FactKey{key})
+	w.Must(err)
+	if holder, _ := roster.HolderIn(known, key); holder.ID != id || !holder.Over {
+		t.Errorf("the name's holder is %+v, so no sweep would find its entries", holder)
+	}
+}
+
 func TestAnEndIsAnnouncedOnceWithAllThatTheInstanceHeld(t *testing.T) {
 	w := scene.New(t, on)
 	launched := w.Clock.Now()

@@ -43,7 +43,8 @@ func HolderIn(known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey) (Hold
 
 // Index returns the facts by which the record is found. Each ranks by when the instance
 // was last seen with that name or address, so a late write cannot displace a later holder.
-func (r Record) Index() []cleanup.Fact {
+// An end also outranks the instance's own stored facts, which a look whose record was not saved may have written.
+func (r Record) Index(stored map[cleanup.FactKey]cleanup.Fact) []cleanup.Fact {
 	holder := Holder{ID: r.ID, Scope: r.Scope, Over: r.Over()}
 	facts := []cleanup.Fact{cleanup.NewFact(IDKey(r.ID), r.Rank, holder)}
 	add := func(key cleanup.FactKey, from, until time.Time) {
@@ -53,6 +54,9 @@ func (r Record) Index() []cleanup.Fact {
 		}
 		if r.Over() {
 			rank++
+		}
+		if own, _ := HolderIn(stored, key); r.Over() && own.ID == r.ID && !own.Over {
+			rank = max(rank, stored[key].Rank+1)
 		}
 		if !slices.ContainsFunc(facts, func(f cleanup.Fact) bool { return f.FactKey == key }) {
 			facts = append(facts, cleanup.NewFact(key, rank, holder))
