@@ -78,7 +78,10 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 	var page cleanup.Page
 	for _, entry := range entries {
 		id, name, _ := strings.Cut(entry.Name, " ")
-		takeLeftover(&page, org, id, name, listed(nodes, name) || listed(clients, name))
+		// Anything can answer with an empty listing, and an entry is closed for good.
+		if exists := listed(nodes, name) || listed(clients, name); exists || len(nodes) > 0 && len(clients) > 0 {
+			takeLeftover(&page, org, id, name, exists)
+		}
 	}
 	var hits []chefapi.Hit
 	for _, name := range orphans {

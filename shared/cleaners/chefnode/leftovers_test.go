@@ -1,6 +1,7 @@
 package chefnode_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -129,4 +130,25 @@ func TestSweepTakesAClientWithNoNodeOnlyIfItsInstanceWasSeenToEnd(t *testing.T) 
 	if !w.Org.HasClient("web-"+booting) || !w.Org.HasClient("web-"+elsewhere) {
 		t.Error("the client of an instance that may live is gone")
 	}
+}
+
+func TestProxysEmptyListingDoesNotMakeTheSweepForgetAClient(t *testing.T) {
+	w := scene.New(t, rig.Env{"SEXTON_MODE": "dry-run"})
+	w.Server("other")
+	w.Org.PutClient(fakechef.Client{Name: "app"})
+	w.Terminate(w.Launch(scene.Tags{nameTag: "app"}))
+	w.Settle()
+	w.Expect("app", cleanup.WouldClean, cleanup.InstanceGone)
+
+	w.Chef.SetProxy(func(c gate.Call) *fakechef.Page {
+		if c.Action == "ListClients" {
+			return &fakechef.Page{Status: http.StatusOK, Body: "{}"}
+		}
+		return nil
+	})
+	sweepAfter(w, time.Hour)
+	w.Chef.SetProxy(nil)
+	w.Must(w.Configure(rig.Env{"SEXTON_MODE": "enforce"}))
+	sweepAfter(w, time.Hour)
+	w.Deregistered("app")
 }
