@@ -88,6 +88,23 @@ func (c change) deleteClient(ctx context.Context) error {
 			Err: errors.New("someone else has just deleted client " + c.name + ", so its node needs another look")}
 	case deleted != nil && !c.planned.Client.Is(*deleted):
 		return c.putBack(ctx, "its client changed between the last look and the delete", undo{client: deleted})
+	case deleted != nil && c.planned.Node == "":
+		return c.confirmNoNode(ctx)
+	}
+	return nil
+}
+
+// confirmNoNode follows a client that went alone, since no reply then shows a node that has come. The
+// look may have fallen between another invocation's delete of a live node and its put-back.
+func (c change) confirmNoNode(ctx context.Context) error {
+	lookCtx, cancel := undoContext(ctx)
+	defer cancel()
+	u := undo{client: c.planned.Client}
+	switch node, err := c.org.Node(lookCtx, c.name); {
+	case err != nil:
+		return c.noting(cleanup.Harmful(err), u)
+	case node != nil:
+		return c.putBack(ctx, "its node appeared between the last look and the delete", u)
 	}
 	return nil
 }

@@ -87,6 +87,34 @@ func TestClientReplacedJustBeforeItsDeleteKeepsItsOwnKey(t *testing.T) {
 	}
 }
 
+func TestNodeThatAppearsAsALoneClientGoesGetsThatClientBack(t *testing.T) {
+	for name, fault := range map[string]gate.Fault{"at once": gate.None, "on the retry": gate.FailBefore} {
+		t.Run(name, func(t *testing.T) {
+			w := scene.New(t, nil)
+			dead := w.Launch(nil)
+			w.Org.PutClient(fakechef.Client{Name: dead})
+			key := w.Org.ClientKey(dead).Public
+			var deleted, struck atomic.Bool
+			w.Before("DeleteClient", func() {
+				deleted.Store(true)
+				w.Org.PutNode(fakechef.Node{Name: dead, InstanceID: w.Launch(nil)})
+			})
+			w.Gate.SetFaults(func(c gate.Call) gate.Fault {
+				if c.Action == "GetNode" && deleted.Load() && !struck.Swap(true) {
+					return fault
+				}
+				return gate.None
+			})
+			w.Terminate(dead)
+			w.Settle()
+			if w.Registered(dead); !deleted.Load() || w.Org.ClientKey(dead).Public != key {
+				t.Errorf("the client was deleted: %t; it does not have its key again", deleted.Load())
+			}
+			w.NoDeadLetters()
+		})
+	}
+}
+
 func TestPutBackNeverRemakesANodeThatItCouldNotCreate(t *testing.T) {
 	r := newRace(t)
 	r.Org.Deny(fakechef.CreateNodes)
