@@ -154,7 +154,8 @@ func (w *World) leftoverRegistrations() []string {
 func (w *World) provable(r *Registration) bool {
 	if r.Node != nil {
 		saver := r.Node.SavedBy
-		watched := !r.Strong || !r.points(saver)
+		// A tie by a tag is strong only if Sexton read the tag before EC2 dropped it.
+		watched := !r.Strong || !r.points(saver) || saver.NameTagged && !saver.Heard[Chef]
 		if r.Node.Huge || r.Node.Blank || r.Edited && watched || saver.Foreign || r.holdsID() && saver != r.Namesake ||
 			r.Client != nil && r.Client.Key != saver.Key {
 			return false
