@@ -194,19 +194,13 @@ func (a *app) restoreAll(
 ) []restoreResult {
 	progress := a.log.Progress("Restoring", len(deletions))
 	defer progress.Done()
-	done := make([]chefnode.Restoration, len(deletions))
-	indexes := make([]int, len(deletions))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	errs := fanout.Each(restoresAtOnce, indexes, func(i int) (err error) {
+	done, errs := fanout.Gather(restoresAtOnce, deletions, func(d chefnode.Deletion) (chefnode.Restoration, error) {
 		defer progress.Add(1)
 		if ctx.Err() != nil {
-			return fmt.Errorf("not begun: %w", ctx.Err())
+			return chefnode.Restoration{}, fmt.Errorf("not begun: %w", ctx.Err())
 		}
 		// Ctrl-C must not part a node from its client. Each call has its own deadline.
-		done[i], err = a.restoreOne(context.WithoutCancel(ctx), cleaner, store, deletions[i])
-		return err
+		return a.restoreOne(context.WithoutCancel(ctx), cleaner, store, d)
 	})
 	results := make([]restoreResult, len(deletions))
 	for i, d := range deletions {

@@ -152,11 +152,9 @@ func (a *app) readLetters(ctx context.Context, s selection, thorough bool) (lett
 		}
 	}
 	progress := a.log.Progress("Reading dead letters", 0)
-	contents := make([]deadletter.Contents, len(queues))
-	errs := fanout.Each(scopesAtOnce, queues, func(q *deadletter.Queue) (err error) {
+	contents, errs := fanout.Gather(scopesAtOnce, queues, func(q *deadletter.Queue) (deadletter.Contents, error) {
 		q.Progress, q.Thorough = progress.Add, thorough
-		contents[slices.Index(queues, q)], err = q.Read(ctx)
-		return err
+		return q.Read(ctx)
 	})
 	progress.Done()
 	for i, c := range contents {

@@ -184,15 +184,13 @@ func (p *placer) search(ctx context.Context, router *engine.Router, w cleanup.Wo
 	if len(scopes) == 1 {
 		return scopes, nil
 	}
-	has := make([]bool, len(scopes))
-	errs := fanout.Each(scopesAtOnce, scopes, func(scope cleanup.Scope) error {
+	has, errs := fanout.Gather(scopesAtOnce, scopes, func(scope cleanup.Scope) (bool, error) {
 		e, err := router.In(ctx, scope)
 		if err != nil {
-			return err
+			return false, err
 		}
 		result := e.Preview(ctx, []cleanup.Work{w})[0]
-		has[slices.Index(scopes, scope)] = slices.ContainsFunc(result.Decisions, showsSomething)
-		return result.Err
+		return slices.ContainsFunc(result.Decisions, showsSomething), result.Err
 	})
 	var holders []cleanup.Scope
 	var unanswered error

@@ -181,21 +181,18 @@ func (a *app) savedCopies(ctx context.Context, f stack.Function, id string) ([]r
 	if err != nil {
 		return nil, err
 	}
-	found := make([][]restoration, len(scopes))
-	err = fanout.All(scopesAtOnce, scopes, func(scope cleanup.Scope) error {
+	return fanout.Concat(scopesAtOnce, scopes, func(scope cleanup.Scope) (found []restoration, _ error) {
 		e, err := built.Router.In(ctx, scope)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		restorer, _ := e.Cleaner.(cleanup.Restorer) // as at home
 		copies, err := restorer.Copies(ctx, e.Ledger, id)
-		i := slices.Index(scopes, scope)
 		for _, saved := range copies {
-			found[i] = append(found[i], a.fromCopy(e, restorer, saved))
+			found = append(found, a.fromCopy(e, restorer, saved))
 		}
-		return err
+		return found, err
 	})
-	return slices.Concat(found...), err
 }
 
 func (a *app) fromCopy(e *engine.Engine, restorer cleanup.Restorer, saved cleanup.Copy) restoration {

@@ -82,18 +82,13 @@ func (r *Router) Batch(ctx context.Context, messages []queue.Message) []string {
 	if deadline, limited := ctx.Deadline(); limited {
 		share = time.Until(deadline) / 2
 	}
-	var mu sync.Mutex
-	var again []string
 	scopes := slices.SortedFunc(maps.Keys(groups), cleanup.Scope.Compare)
-	crashes := fanout.Each(r.Parallel, scopes, func(scope cleanup.Scope) error {
+	returned, crashes := fanout.Gather(r.Parallel, scopes, func(scope cleanup.Scope) ([]string, error) {
 		ctx, cancel := context.WithTimeout(ctx, share)
 		defer cancel()
-		ids := r.runIn(ctx, scope).batch(ctx, groups[scope])
-		mu.Lock()
-		defer mu.Unlock()
-		again = append(again, ids...)
-		return nil
+		return r.runIn(ctx, scope).batch(ctx, groups[scope]), nil
 	})
+	again := slices.Concat(returned...)
 	for i, crash := range crashes {
 		if crash == nil {
 			continue

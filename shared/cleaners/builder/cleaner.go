@@ -13,7 +13,6 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/clients/launch"
@@ -83,19 +82,13 @@ func (c *Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 // List finds every builder that is still there, and then leftovers, whose IDs sort after theirs.
 // A failure to list those holds up no builder.
 func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, _ string) (cleanup.Page, error) {
-	var tagged, named []instance.Instance
-	err := fanout.Together(c.Parallel,
-		func() (err error) { tagged, err = instance.Unterminated(ctx, c.EC2, "tag-key", Tag); return err },
-		func() (err error) {
-			named, err = instance.Unterminated(ctx, c.EC2, "tag:Name", c.Settings.Names...)
-			return err
-		},
-	)
+	found, err := instance.MatchingAny(ctx, c.EC2, c.Parallel,
+		instance.Filter("tag-key", Tag), instance.Filter("tag:Name", c.Settings.Names...))
 	if err != nil {
 		return cleanup.Page{}, err
 	}
 	ids := map[string]bool{}
-	for _, inst := range append(tagged, named...) {
+	for _, inst := range found {
 		if inst.State.Alive() && Marked(inst, c.Settings) {
 			ids[inst.ID] = true
 		}

@@ -39,7 +39,7 @@ func (l *look) warned() bool { return l.work.State == spotWarning }
 func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []cleanup.Work) []cleanup.Observation {
 	observations := make([]cleanup.Observation, len(work))
 	var looks []*look
-	plans := map[*look]*cleanup.Observation{}
+	var places []int
 	for i, w := range work {
 		l := &look{Cleaner: c, work: w, run: run{Instance: w.ID}}
 		if l.byHand() {
@@ -48,19 +48,18 @@ func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []clean
 		if plan, settled := l.dismiss(); settled {
 			observations[i] = cleanup.Settled(plan)
 		} else {
-			looks, plans[l] = append(looks, l), &observations[i]
+			looks, places = append(looks, l), append(places, i)
 		}
 	}
 	if len(looks) > 0 {
 		c.read(ctx, facts, looks)
 	}
-	for i, err := range fanout.Each(c.Parallel, looks, func(l *look) error {
-		*plans[l] = cleanup.Settled(l.plan(ctx))
-		return nil
-	}) {
-		if l := looks[i]; err != nil {
-			*plans[l] = cleanup.Settled(l.frame(cleanup.Fail(l.work.Ref, err)))
+	plans, crashes := fanout.Gather(c.Parallel, looks, func(l *look) (cleanup.Plan, error) { return l.plan(ctx), nil })
+	for i, l := range looks {
+		if crashes[i] != nil {
+			plans[i] = l.frame(cleanup.Fail(l.work.Ref, crashes[i]))
 		}
+		observations[places[i]] = cleanup.Settled(plans[i])
 	}
 	return observations
 }

@@ -5,33 +5,44 @@ package fanout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
-// Each calls do for every item, at most limit at a time, and returns an error
-// for each. A limit of one runs them in order.
-func Each[T any](limit int, items []T, do func(T) error) []error {
-	errs := make([]error, len(items))
-	if limit <= 1 || len(items) == 1 {
-		// A new goroutine would only have to grow its stack.
-		for i, item := range items {
-			errs[i] = Safely(func() error { return do(item) })
-		}
-		return errs
-	}
+// Gather calls do for every item, at most limit at a time, and returns a result
+// and an error for each. A limit of one runs them in order.
+func Gather[T, R any](limit int, items []T, do func(T) (R, error)) ([]R, []error) {
+	results, errs := make([]R, len(items)), make([]error, len(items))
 	var group errgroup.Group
 	group.SetLimit(limit)
 	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = Safely(func() error { return do(item) })
+		call := func() error {
+			errs[i] = Safely(func() (err error) { results[i], err = do(item); return err })
 			return nil
-		})
+		}
+		if limit <= 1 || len(items) == 1 {
+			_ = call() // a new goroutine would only have to grow its stack
+		} else {
+			group.Go(call)
+		}
 	}
 	_ = group.Wait() // the errors are in errs
+	return results, errs
+}
+
+// Each is Gather for calls that have no result.
+func Each[T any](limit int, items []T, do func(T) error) []error {
+	_, errs := Gather(limit, items, func(item T) (struct{}, error) { return struct{}{}, do(item) })
 	return errs
+}
+
+// Concat is Gather for calls that each find a list. It joins the lists in order, and returns the first item's error.
+func Concat[T, R any](limit int, items []T, do func(T) ([]R, error)) ([]R, error) {
+	found, errs := Gather(limit, items, do)
+	return slices.Concat(found...), cmp.Or(errs...)
 }
 
 // All is Each for callers that need every item to succeed. It returns the

@@ -53,23 +53,18 @@ func New(cfg aws.Config, local func(context.Context, stack.Function) []cleanup.H
 func (d Doctor) Examine(ctx context.Context, s *stack.Stack) ([]Finding, error) {
 	var shared []Finding
 	var tables []string
-	var calls []func() error
-	each := make([][]Finding, len(s.Functions))
-	for i, f := range s.Functions {
-		if !slices.Contains(tables, f.Settings.Table) {
-			tables, shared = append(tables, f.Settings.Table), append(shared, Finding{
-				Health: d.checkTable(ctx, f.Settings.Table),
-			})
+	for _, f := range s.Functions {
+		if table := f.Settings.Table; !slices.Contains(tables, table) {
+			tables, shared = append(tables, table), append(shared, Finding{Health: d.checkTable(ctx, table)})
 		}
-		calls = append(calls, func() error {
-			for _, health := range d.examine(ctx, s, f) {
-				each[i] = append(each[i], Finding{Function: f.Name, Health: health})
-			}
-			return ctx.Err()
-		})
 	}
-	err := fanout.Together(len(calls), calls...)
-	return append(shared, slices.Concat(each...)...), err
+	own, err := fanout.Concat(len(s.Functions), s.Functions, func(f stack.Function) (found []Finding, _ error) {
+		for _, health := range d.examine(ctx, s, f) {
+			found = append(found, Finding{Function: f.Name, Health: health})
+		}
+		return found, ctx.Err()
+	})
+	return append(shared, own...), err
 }
 
 func (d Doctor) examine(ctx context.Context, s *stack.Stack, f stack.Function) []cleanup.Health {

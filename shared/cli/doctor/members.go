@@ -25,10 +25,8 @@ const (
 // their own.
 func ExamineMembers(ctx context.Context, s *stack.Stack, hub cleanup.Scopes, scopes []cleanup.Scope) []Finding {
 	scopes = slices.DeleteFunc(slices.Clone(scopes), func(scope cleanup.Scope) bool { return scope == hub.Cover().Home })
-	faults := make([][]cleanup.Health, len(scopes))
-	crashes := fanout.Each(membersAtOnce, scopes, func(scope cleanup.Scope) error {
-		faults[slices.Index(scopes, scope)] = examineMember(ctx, s, hub, scope)
-		return nil
+	faults, crashes := fanout.Gather(membersAtOnce, scopes, func(scope cleanup.Scope) ([]cleanup.Health, error) {
+		return examineMember(ctx, s, hub, scope), nil
 	})
 	var findings []Finding
 	sound := 0

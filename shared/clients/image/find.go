@@ -49,29 +49,17 @@ func Naming(ctx context.Context, api API, parallel int, instanceIDs []string) (m
 	for _, id := range instanceIDs {
 		padded = append(padded, "*"+id+"*")
 	}
-	type query struct {
-		filter string
-		values []string
-		found  []Image
-	}
 	// A filter matches a tag's key by letter case. chef-provisioning wrote the
 	// first two spellings; the rest are too rare to need narrowing.
-	queries := []*query{
-		{filter: "source-instance-id", values: instanceIDs},
-		{filter: "tag:From-Instance", values: padded},
-		{filter: "tag:from-instance", values: padded},
-		{filter: "tag-key", values: []string{
-			"FROM-INSTANCE", "From-instance", "from-Instance", "* ?rom-?nstance*", "?rom-?nstance *",
-		}},
+	queries := []types.Filter{
+		instance.Filter("source-instance-id", instanceIDs...),
+		instance.Filter("tag:From-Instance", padded...),
+		instance.Filter("tag:from-instance", padded...),
+		instance.Filter("tag-key", "FROM-INSTANCE", "From-instance", "from-Instance", "* ?rom-?nstance*", "?rom-?nstance *"),
 	}
-	err := fanout.All(parallel, queries, func(q *query) (err error) {
-		q.found, err = Matching(ctx, api, q.filter, q.values...)
-		return err
+	found, err := fanout.Concat(parallel, queries, func(q types.Filter) ([]Image, error) {
+		return Matching(ctx, api, *q.Name, q.Values...)
 	})
-	var found []Image
-	for _, q := range queries {
-		found = append(found, q.found...)
-	}
 	return bySource(OldestFirst(found), instanceIDs), err
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
 // Claims finds the live instances that go by given names.
@@ -39,29 +39,19 @@ func (c Claims) Find(ctx context.Context, names []string) ([]Instance, error) {
 			dnsNames, addresses = append(dnsNames, "ip"+spellings[0]+".*"), append(addresses, h.address.String())
 		}
 	}
-	type query struct {
-		filter string
-		values []string
-		found  []Instance
-	}
-	queries := []*query{
-		{filter: "private-dns-name", values: dnsNames},
-		{filter: "private-ip-address", values: addresses},
-		{filter: "dns-name", values: publicNames},
+	queries := []types.Filter{
+		Filter("private-dns-name", dnsNames...),
+		Filter("private-ip-address", addresses...),
+		Filter("dns-name", publicNames...),
 	}
 	for _, key := range slices.Compact(slices.Clone(c.Tags)) {
-		queries = append(queries, &query{filter: "tag:" + key, values: tagValues})
+		queries = append(queries, Filter("tag:"+key, tagValues...))
 	}
-	err := fanout.All(c.Parallel, queries, func(q *query) (err error) {
-		q.found, err = Unterminated(ctx, c.API, q.filter, q.values...)
-		return err
-	})
+	found, err := MatchingAny(ctx, c.API, c.Parallel, queries...)
 	claimants := make([]Instance, len(names))
-	for _, q := range queries {
-		for _, inst := range q.found {
-			if c.Lives(inst) {
-				c.claim(inst, hosts, claimants)
-			}
+	for _, inst := range found {
+		if c.Lives(inst) {
+			c.claim(inst, hosts, claimants)
 		}
 	}
 	return claimants, err

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -45,6 +46,13 @@ func ByID(ctx context.Context, api API, ids []string) (map[string]Instance, erro
 // return all.
 func Unterminated(ctx context.Context, api API, filter string, values ...string) ([]Instance, error) {
 	return matching(ctx, api, filter, values, unterminated())
+}
+
+// MatchingAny is Unterminated for several filters, asked side by side. An instance is listed once for each it matches.
+func MatchingAny(ctx context.Context, api API, parallel int, filters ...types.Filter) ([]Instance, error) {
+	return fanout.Concat(parallel, filters, func(f types.Filter) ([]Instance, error) {
+		return Unterminated(ctx, api, *f.Name, f.Values...)
+	})
 }
 
 // Each visits the unterminated instances that match all of the filters, until

@@ -38,15 +38,11 @@ func (f *Function) checks() []check {
 
 // together runs checks side by side, since each service with no route to it takes a whole timeout.
 func together(ctx context.Context, checks []check) []cleanup.Health {
-	found := make([][]cleanup.Health, len(checks))
-	calls := make([]func() error, len(checks))
-	for i, check := range checks {
-		calls[i] = func() error { found[i] = check(ctx); return nil }
+	found, err := fanout.Concat(len(checks), checks, func(c check) ([]cleanup.Health, error) { return c(ctx), nil })
+	if err != nil {
+		found = append(found, cleanup.Probe("checks", err, "", "This is a fault in Sexton."))
 	}
-	if err := fanout.Together(len(calls), calls...); err != nil {
-		found = append(found, []cleanup.Health{cleanup.Probe("checks", err, "", "This is a fault in Sexton.")})
-	}
-	return slices.Concat(found...)
+	return found
 }
 
 func (f *Function) checkLedger(ctx context.Context) []cleanup.Health {

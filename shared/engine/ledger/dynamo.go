@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -51,16 +50,8 @@ func Dynamo(cfg aws.Config, name string) Table {
 }
 
 func (d dynamo) Get(ctx context.Context, keys []Key) ([]Item, error) {
-	var mu sync.Mutex
-	var items []Item
-	err := fanout.All(parallelGets, slices.Collect(slices.Chunk(keys, maxBatchGet)), func(chunk []Key) error {
-		found, err := d.getBatch(ctx, chunk)
-		mu.Lock()
-		defer mu.Unlock()
-		items = append(items, found...)
-		return err
-	})
-	return items, err
+	batches := slices.Collect(slices.Chunk(keys, maxBatchGet))
+	return fanout.Concat(parallelGets, batches, func(batch []Key) ([]Item, error) { return d.getBatch(ctx, batch) })
 }
 
 func (d dynamo) getBatch(ctx context.Context, keys []Key) ([]Item, error) {
