@@ -31,7 +31,9 @@ type app struct {
 	flags struct {
 		stack, envVars, profile, region string
 		json, yes                       bool
-		scopes                          scopeFlags
+		// secret is that of the secret commands.
+		secret string
+		scopes scopeFlags
 	}
 	loaded
 }

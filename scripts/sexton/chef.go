@@ -14,7 +14,7 @@ func (a *app) chefCommand() *cobra.Command {
 		Short:   "Restore deleted nodes, and manage the Chef secret",
 		Example: "  sexton chef restore web-1\n  sexton chef secret list",
 	}
-	cmd.AddCommand(a.chefRestoreCommand(), a.chefSecretCommand())
+	cmd.AddCommand(a.chefRestoreCommand(), chefSecret.command(a, a.secretAddCommand()))
 	return cmd
 }
 

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
-
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
@@ -13,5 +11,3 @@ var chefSecret = secretKind[chefapi.Credentials]{
 	Format: chefapi.Secret, function: chefnode.Function, setting: chefnode.SecretSetting,
 	names: namesOrganization, example: "staging",
 }
-
-func (a *app) chefSecretCommand() *cobra.Command { return chefSecret.command(a, a.secretAddCommand) }

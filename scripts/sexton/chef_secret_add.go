@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -18,16 +17,14 @@ import (
 const dedicatedClient = "sexton"
 
 type secretAddOptions struct {
-	url, client, keyFile, caFile string
-	knifeFile, knifeProfile      string
-	noCheck                      bool
+	addOptions
+	client, keyFile         string
+	knifeFile, knifeProfile string
 }
 
-func (a *app) secretAddCommand(id *string) *cobra.Command {
+func (a *app) secretAddCommand() *cobra.Command {
 	var o secretAddOptions
-	cmd := &cobra.Command{
-		Use:   "add",
-		Short: "Add an organization to the secret, or replace its credentials",
+	cmd := chefSecret.adding(&cobra.Command{
 		Long: `Add tries the key against the Chef server, then stores it. It makes the secret if
 there is none, and keeps the other organizations. With the --url of an entry and a
 new --key or --ca, the rest of that entry stays. Otherwise, unless --url, --client
@@ -37,36 +34,23 @@ and --key are all given, the rest comes from knife's profile and trusted certifi
   sexton chef secret add --url https://chef.example.com/organizations/acme --key rotated.pem
   sexton chef secret add --url https://chef.example.com/organizations/acme \
     --client sexton --key sexton.pem --ca chef.crt`,
-		// cobra's own message would quote the argument, which may be part of a key.
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return errors.New("add takes only flags, and --key takes a file's path")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.secretAdd(cmd.Context(), *id, o) },
-	}
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.secretAdd(cmd.Context(), o) },
+	}, &o.addOptions, "add takes only flags, and --key takes a file's path")
 	flags := cmd.Flags()
-	flags.StringVar(&o.url, "url", "", "`URL` of the organization")
 	flags.StringVar(&o.client, "client", "", "`name` of the Chef client that Sexton signs as")
 	flags.StringVar(&o.keyFile, "key", "", "`file` with that client's private key, or - for standard input")
-	flags.StringVar(&o.caFile, "ca", "", "`file` with the certificate of the server or of its authority")
 	flags.StringVar(&o.knifeFile, "knife-credentials", "", "knife's credentials `file` (default: the one knife uses)")
 	flags.StringVar(&o.knifeProfile, "knife-profile", "", "`name` of a profile in that file (default: the one knife uses)")
 	flags.BoolVar(&o.noCheck, "no-check", false, "do not try the key, as for a server that only the function can reach")
 	return cmd
 }
 
-func (a *app) secretAdd(ctx context.Context, id string, o secretAddOptions) error {
+func (a *app) secretAdd(ctx context.Context, o secretAddOptions) error {
 	entry := chefapi.Credentials{URL: o.url, Client: o.client}
 	if err := a.readPEMFlags(&entry, "--", o.keyFile, o.caFile); err != nil {
 		return err
 	}
-	store, err := chefSecret.store(ctx, a, id)
-	if err != nil {
-		return err
-	}
-	entries, err := store.Entries(ctx)
+	store, entries, err := chefSecret.open(ctx, a)
 	if err != nil {
 		return err
 	}

@@ -23,17 +23,16 @@ var consulSecret = secretKind[consulapi.Credentials]{
 func (a *app) consulCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "consul", Short: "Manage the Consul secret", Example: "  sexton consul secret list"}
 	var tokenFile string
-	cmd.AddCommand(consulSecret.command(a, consulSecret.adder(a, secretAdder[consulapi.Credentials]{
+	add := consulSecret.addCommand(a, secretAdder[consulapi.Credentials]{
 		example: "  sexton consul secret add --url https://consul.example.com:8501 --token token.txt --ca ca.pem",
-		flags: func(cmd *cobra.Command) {
-			cmd.Flags().StringVar(&tokenFile, "token", "", "`file` with the ACL token's SecretID, or - for standard input")
-		},
 		change: func(stored consulapi.Credentials, url, ca string) (consulapi.Credentials, error) {
 			token, err := a.readToken(tokenFile)
 			return consulapi.Credentials{URL: url, Token: cmp.Or(token, stored.Token), CA: cmp.Or(ca, stored.CA)}, err
 		},
 		try: a.tryConsul,
-	})))
+	})
+	add.Flags().StringVar(&tokenFile, "token", "", "`file` with the ACL token's SecretID, or - for standard input")
+	cmd.AddCommand(consulSecret.command(a, add))
 	return cmd
 }
 

@@ -17,22 +17,11 @@ var puppetSecret = secretKind[puppetapi.Credentials]{
 
 func (a *app) puppetCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "puppet", Short: "Manage the Puppet secret", Example: "  sexton puppet secret list"}
-	cmd.AddCommand(puppetSecret.command(a, puppetSecret.adder(a, a.puppetAdder())))
-	return cmd
-}
-
-func (a *app) puppetAdder() secretAdder[puppetapi.Credentials] {
 	var certFile, keyFile, puppetDB string
-	return secretAdder[puppetapi.Credentials]{
+	add := puppetSecret.addCommand(a, secretAdder[puppetapi.Credentials]{
 		example: `  sexton puppet secret add --url https://puppet.example.com:8140 \
     --cert sexton.crt --key sexton.key --ca ca.pem
   sexton puppet secret add --url https://puppet.example.com:8140 --puppetdb https://puppetdb.example.com:8081`,
-		flags: func(cmd *cobra.Command) {
-			flags := cmd.Flags()
-			flags.StringVar(&certFile, "cert", "", "`file` with the certificate that Puppet signed for Sexton")
-			flags.StringVar(&keyFile, "key", "", "`file` with its private key, or - for standard input")
-			flags.StringVar(&puppetDB, "puppetdb", "", "`URL` of PuppetDB, or none to do without it")
-		},
 		change: func(c puppetapi.Credentials, url, ca string) (puppetapi.Credentials, error) {
 			cert, certErr := a.readPEMFlag("--cert", certFile)
 			key, keyErr := a.readPEMFlag("--key", keyFile)
@@ -49,5 +38,11 @@ func (a *app) puppetAdder() secretAdder[puppetapi.Credentials] {
 			}
 			return client.Probe(ctx)
 		},
-	}
+	})
+	flags := add.Flags()
+	flags.StringVar(&certFile, "cert", "", "`file` with the certificate that Puppet signed for Sexton")
+	flags.StringVar(&keyFile, "key", "", "`file` with its private key, or - for standard input")
+	flags.StringVar(&puppetDB, "puppetdb", "", "`URL` of PuppetDB, or none to do without it")
+	cmd.AddCommand(puppetSecret.command(a, add))
+	return cmd
 }

@@ -56,9 +56,7 @@ func (k secretKind[E]) one() string {
 	return "a " + k.Noun
 }
 
-func (k secretKind[E]) command(a *app, adder func(id *string) *cobra.Command) *cobra.Command {
-	var id string
-	add := adder(&id)
+func (k secretKind[E]) command(a *app, add *cobra.Command) *cobra.Command {
 	firstExample, _, _ := strings.Cut(add.Example, "\n")
 	cmd := &cobra.Command{
 		Use:   "secret",
@@ -67,21 +65,21 @@ func (k secretKind[E]) command(a *app, adder func(id *string) *cobra.Command) *c
 			"a key or a token.", k.Product, k.Noun),
 		Example: firstExample + "\n  " + k.Command() + " list",
 	}
-	cmd.PersistentFlags().StringVar(&id, "secret", "",
+	cmd.PersistentFlags().StringVar(&a.flags.secret, "secret", "",
 		"`name` or ARN of the secret (default: the stack's, or else "+k.defaultID()+")")
 	cmd.AddCommand(add, &cobra.Command{
 		Use:     "list",
 		Short:   "Show the " + k.Noun + "s in the secret",
 		Example: "  " + k.Command() + " list --secret " + k.defaultID(),
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return k.list(cmd.Context(), a, id) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return k.list(cmd.Context(), a) },
 	}, &cobra.Command{
 		Use:               "remove " + strings.ToUpper(k.Noun),
 		Short:             "Take " + k.one() + " out of the secret, by name or URL",
 		Example:           "  " + k.Command() + " remove " + k.example,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return k.remove(cmd.Context(), a, id, args[0]) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return k.remove(cmd.Context(), a, args[0]) },
 	})
 	return cmd
 }
@@ -90,23 +88,26 @@ func (k secretKind[E]) storeAt(cfg aws.Config, id string) secret.Store[E] {
 	return secret.Store[E]{Format: k.Format, API: secretsmanager.NewFromConfig(cfg), ID: id}
 }
 
-func (k secretKind[E]) store(ctx context.Context, a *app, id string) (secret.Store[E], error) {
+// open finds the secret that a command is about, and reads it.
+func (k secretKind[E]) open(ctx context.Context, a *app) (store secret.Store[E], entries []E, _ error) {
 	c, err := a.connect(ctx)
 	if err != nil {
-		return secret.Store[E]{}, err
+		return store, nil, err
 	}
+	id := a.flags.secret
 	if id == "" {
 		if id, err = k.inStack(ctx, a); err != nil {
-			return secret.Store[E]{}, fmt.Errorf("%w\nWith --secret, no stack is needed", err)
+			return store, nil, fmt.Errorf("%w\nWith --secret, no stack is needed", err)
 		}
 	}
 	// The settings' own check, which does not echo what may be the secret itself.
 	id = cmp.Or(id, a.getenv(k.Variable), k.defaultID())
 	if id, err = k.setting.Format.Read(strings.TrimSpace(id)); err != nil {
-		return secret.Store[E]{},
-			usagef("--secret, like %s, must be the name or ARN of a Secrets Manager secret", k.Variable)
+		return store, nil, usagef("--secret, like %s, must be the name or ARN of a Secrets Manager secret", k.Variable)
 	}
-	return k.storeAt(c.aws, id), nil
+	store = k.storeAt(c.aws, id)
+	entries, err = store.Entries(ctx)
+	return store, entries, err
 }
 
 // inStack is empty where there is no stack yet, or one without the function.
@@ -122,24 +123,16 @@ func (k secretKind[E]) inStack(ctx context.Context, a *app) (string, error) {
 	return f.Settings.Values.Text(k.setting), nil
 }
 
-func (k secretKind[E]) list(ctx context.Context, a *app, id string) error {
-	store, err := k.store(ctx, a, id)
-	if err != nil {
-		return err
-	}
-	entries, err := store.Entries(ctx)
+func (k secretKind[E]) list(ctx context.Context, a *app) error {
+	store, entries, err := k.open(ctx, a)
 	if err != nil {
 		return err
 	}
 	return k.print(a, store.ID, entries)
 }
 
-func (k secretKind[E]) remove(ctx context.Context, a *app, id, name string) error {
-	store, err := k.store(ctx, a, id)
-	if err != nil {
-		return err
-	}
-	entries, err := store.Entries(ctx)
+func (k secretKind[E]) remove(ctx context.Context, a *app, name string) error {
+	store, entries, err := k.open(ctx, a)
 	if err != nil {
 		return err
 	}

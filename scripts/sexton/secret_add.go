@@ -14,64 +14,59 @@ import (
 	"github.com/sexton/sexton/shared/clients/secret"
 )
 
+// addOptions are the flags that every `secret add` has.
+type addOptions struct {
+	url, caFile string
+	noCheck     bool
+}
+
+// adding completes a `secret add` command. stray is its error for an argument.
+func (k secretKind[E]) adding(cmd *cobra.Command, o *addOptions, stray string) *cobra.Command {
+	cmd.Use, cmd.Short = "add", fmt.Sprintf("Add %s to the secret, or replace its credentials", k.one())
+	// cobra's own message would quote the argument, which may be a credential.
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return errors.New(stray)
+		}
+		return nil
+	}
+	cmd.Flags().StringVar(&o.url, "url", "", "`URL` of the "+k.Noun)
+	cmd.Flags().StringVar(&o.caFile, "ca", "", "`file` with the certificate of the server or of its authority")
+	return cmd
+}
+
 // secretAdder is what one product's `secret add` has of its own.
 type secretAdder[E any] struct {
 	example string
-	// flags declares all but --url, --ca and --no-check.
-	flags func(cmd *cobra.Command)
-	// change applies those flags to the server's stored entry, or to an empty one. A ca may be empty.
+	// change applies its own flags to the server's stored entry, or to an empty one. A ca may be empty.
 	change func(stored E, url, ca string) (E, error)
 	// try fails if the server refuses the entry.
 	try func(context.Context, E) error
 }
 
-// adder makes the `secret add` of a product whose credentials come from flags alone.
-func (k secretKind[E]) adder(a *app, own secretAdder[E]) func(id *string) *cobra.Command {
-	return func(id *string) *cobra.Command {
-		var url, caFile string
-		var noCheck bool
-		cmd := &cobra.Command{
-			Use:   "add",
-			Short: fmt.Sprintf("Add %s to the secret, or replace its credentials", k.one()),
-			Long: `Add tries the credentials, then stores them. It makes the secret if there is none,
+// addCommand makes the `secret add` of a product whose credentials come from flags alone.
+func (k secretKind[E]) addCommand(a *app, own secretAdder[E]) *cobra.Command {
+	var o addOptions
+	cmd := k.adding(&cobra.Command{
+		Long: `Add tries the credentials, then stores them. It makes the secret if there is none,
 and keeps the other entries. With the --url of an entry, whatever is not given stays.`,
-			Example: own.example,
-			// cobra's own message would quote the argument, which may be a credential.
-			Args: func(_ *cobra.Command, args []string) error {
-				if len(args) > 0 {
-					return errors.New("add takes only flags, and credentials come from files")
-				}
-				return nil
-			},
-			RunE: func(cmd *cobra.Command, _ []string) error {
-				return k.add(cmd.Context(), a, own, *id, url, caFile, noCheck)
-			},
-		}
-		flags := cmd.Flags()
-		flags.StringVar(&url, "url", "", "`URL` of the "+k.Noun)
-		flags.StringVar(&caFile, "ca", "", "`file` with the certificate of the server or of its authority")
-		flags.BoolVar(&noCheck, "no-check", false, "do not try them, as for a server that only the function can reach")
-		own.flags(cmd)
-		return cmd
-	}
+		Example: own.example,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return k.add(cmd.Context(), a, own, o) },
+	}, &o, "add takes only flags, and credentials come from files")
+	cmd.Flags().BoolVar(&o.noCheck, "no-check", false, "do not try them, as for a server that only the function can reach")
+	return cmd
 }
 
-func (k secretKind[E]) add(
-	ctx context.Context, a *app, own secretAdder[E], id, url, caFile string, noCheck bool,
-) error {
-	url, err := secret.TidyURL(url, "https://HOST:PORT")
+func (k secretKind[E]) add(ctx context.Context, a *app, own secretAdder[E], o addOptions) error {
+	url, err := secret.TidyURL(o.url, "https://HOST:PORT")
 	if err != nil {
 		return usagef("--url %w", err)
 	}
-	ca, err := a.readCAFlag("--ca", caFile)
+	ca, err := a.readCAFlag("--ca", o.caFile)
 	if err != nil {
 		return err
 	}
-	store, err := k.store(ctx, a, id)
-	if err != nil {
-		return err
-	}
-	entries, err := store.Entries(ctx)
+	store, entries, err := k.open(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -86,7 +81,7 @@ func (k secretKind[E]) add(
 	if err != nil {
 		return err
 	}
-	if !noCheck {
+	if !o.noCheck {
 		if err := own.try(ctx, entry); err != nil {
 			return fmt.Errorf("%w\n%s", err, notStored(err))
 		}
