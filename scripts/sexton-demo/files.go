@@ -9,10 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/testkit/rig"
 )
 
@@ -72,17 +72,8 @@ func script(r *rig.Rig) []byte {
 	text := scriptHeader + `unset $(env | sed -n 's/^\(AWS_[A-Za-z0-9_]*\)=.*/\1/p') AWS_PROFILE` + "\n"
 	for _, variable := range r.EnvironFor(rig.Operator) {
 		if name, value, _ := strings.Cut(variable, "="); name != "PATH" {
-			text += "export " + name + "=" + shellWord(value) + "\n"
+			text += "export " + name + "=" + terminal.ShellWord(value) + "\n"
 		}
 	}
 	return []byte(text)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:=-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"path/filepath"
 	"sync"
 	"time"
@@ -50,7 +51,7 @@ func serve(ctx context.Context, out io.Writer, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	t := &ticker{out: out}
+	t := ticker{log.New(out, "", log.Ltime)}
 	t.follow(r)
 	r.AsStack(r.ServeStacks(), "sexton")
 	if err := writeFiles(ctx, dir, r, p.events); err != nil {
@@ -63,18 +64,13 @@ func serve(ctx context.Context, out io.Writer, dir string) (err error) {
 }
 
 // ticker prints a line for each thing that a function does.
-type ticker struct {
-	mu  sync.Mutex
-	out io.Writer
+type ticker struct{ *log.Logger }
+
+func (t ticker) say(name cleanup.Function, text string) {
+	t.Printf(" %-16s  %s", name, terminal.Escape(text))
 }
 
-func (t *ticker) say(name cleanup.Function, text string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	fmt.Fprintf(t.out, "%s  %-16s  %s\n", time.Now().Format(time.TimeOnly), name, terminal.Escape(text))
-}
-
-func (t *ticker) follow(r *rig.Rig) {
+func (t ticker) follow(r *rig.Rig) {
 	for name, d := range r.Functions {
 		d.Engine.Listeners = append(d.Engine.Listeners, func(report engine.Report) {
 			outcome := string(report.Outcome)
@@ -87,7 +83,7 @@ func (t *ticker) follow(r *rig.Rig) {
 }
 
 // consume stands in for the event source mappings, until ctx ends.
-func consume(ctx context.Context, r *rig.Rig, t *ticker) {
+func consume(ctx context.Context, r *rig.Rig, t ticker) {
 	var consumers sync.WaitGroup
 	for name := range r.Functions {
 		consumers.Go(func() {
@@ -108,7 +104,7 @@ func consume(ctx context.Context, r *rig.Rig, t *ticker) {
 func (p playground) suggest(out io.Writer, r *rig.Rig, dir string) {
 	fmt.Fprintf(out, "Sexton is running in enforce mode, against AWS at %s and Chef at %s.\n", r.URL, r.Chef.URL)
 	fmt.Fprintf(out, "Its settings and events are in %s. In another terminal:\n\n", dir)
-	fmt.Fprintf(out, "  . %s\n\n", shellWord(filepath.Join(dir, scriptFile)))
+	fmt.Fprintf(out, "  . %s\n\n", terminal.ShellWord(filepath.Join(dir, scriptFile)))
 	for _, try := range [][2]string{
 		{"plan", "the backlog, and what Sexton cannot prove"},
 		{"plan db-1 " + p.shared, "why these are kept"},
@@ -123,7 +119,7 @@ func (p playground) suggest(out io.Writer, r *rig.Rig, dir string) {
 	}
 	fmt.Fprint(out, "\nOr, from the checkout, run a built function under the Lambda emulator:\n\n")
 	for _, name := range catalog.All.Functions() {
-		fmt.Fprintf(out, "  make invoke FUNCTION=%s DIR=%s\n", name, shellWord(dir))
+		fmt.Fprintf(out, "  make invoke FUNCTION=%s DIR=%s\n", name, terminal.ShellWord(dir))
 	}
 	fmt.Fprint(out, "\nWhat the functions take from their queues appears below. Ctrl-C stops.\n\n")
 }

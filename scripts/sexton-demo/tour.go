@@ -11,6 +11,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/engine"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox"
 )
@@ -59,7 +60,7 @@ func tour(ctx context.Context, out io.Writer, f fleet) error {
 type scene struct {
 	claims        []claim
 	before, after world
-	decisions     []cleanup.Decision
+	reports       []engine.Report
 }
 
 func play(ctx context.Context, f fleet, a act) (scene, error) {
@@ -74,18 +75,15 @@ func play(ctx context.Context, f fleet, a act) (scene, error) {
 	if err := errors.Join(f.Settle(ctx), ctx.Err()); err != nil {
 		return scene{}, err
 	}
-	s.after = f.look()
-	for _, report := range f.Journal.Reports() {
-		s.decisions = append(s.decisions, report.Decision)
-	}
+	s.after, s.reports = f.look(), f.Journal.Reports()
 	return s, nil
 }
 
 // decision is the function's last word on a claim's target.
 func (s scene) decision(c claim) cleanup.Decision {
-	for _, d := range slices.Backward(s.decisions) {
+	for _, d := range slices.Backward(s.reports) {
 		if d.Function == c.function && d.Target.ID == c.id {
-			return d
+			return d.Decision
 		}
 	}
 	return cleanup.Decision{}
