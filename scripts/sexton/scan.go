@@ -116,7 +116,7 @@ func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, er
 	config := scan.Config{
 		Scope: cleanup.Scope{Account: s.Account, Region: s.Region}, AWS: a.connection.untuned, Now: a.now,
 		Settings: map[cleanup.Function]settings.Settings{}, Wants: plan.keeps, Force: plan.force, Named: plan.only != "",
-		Command: func(words ...string) string { return a.scanCommand(s.Cover().Home, words...) },
+		Command: a.scanCommand,
 	}
 	for _, spec := range a.catalog {
 		if plan.only == "" || plan.only == spec.Function {
@@ -135,7 +135,7 @@ func (a *app) scanConfig(ctx context.Context, plan planOptions) (scan.Config, er
 		return scan.Config{}, err
 	}
 	if a.isHub() {
-		config.Hub = &scan.Hub{Cover: s.Cover(), Role: a.role(), Scopes: scopes, Command: a.scanCommand}
+		config.Hub = &scan.Hub{Cover: s.Cover(), Role: a.role(), Scopes: scopes}
 	}
 	options.credentials.applyTo(ctx, a, &config)
 	return config, nil

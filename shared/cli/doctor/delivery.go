@@ -22,19 +22,6 @@ import (
 // answerTime is far longer than a function's checks take, even when every call times out.
 const answerTime = 150 * time.Second
 
-// RulesAPI is what the doctor needs of EventBridge.
-type RulesAPI interface {
-	DescribeRule(context.Context, *eventbridge.DescribeRuleInput,
-		...func(*eventbridge.Options)) (*eventbridge.DescribeRuleOutput, error)
-	ListTargetsByRule(context.Context, *eventbridge.ListTargetsByRuleInput,
-		...func(*eventbridge.Options)) (*eventbridge.ListTargetsByRuleOutput, error)
-}
-
-// InvokeAPI is what the doctor needs to reach inside a function.
-type InvokeAPI interface {
-	Invoke(context.Context, *lambda.InvokeInput, ...func(*lambda.Options)) (*lambda.InvokeOutput, error)
-}
-
 func (d Doctor) checkRule(ctx context.Context, check, name, queueARN string) cleanup.Health {
 	if name == "" {
 		return unhealthy(check, "the stack has no such rule", "Deploy the template that came with this version of sexton.")
@@ -58,7 +45,7 @@ func (d Doctor) checkRule(ctx context.Context, check, name, queueARN string) cle
 }
 
 // readRule takes a rule's name as CloudFormation gives it, which off the default bus is BUS|NAME.
-func readRule(ctx context.Context, api RulesAPI, name string) (disabled bool, targets []string, err error) {
+func readRule(ctx context.Context, api *eventbridge.Client, name string) (disabled bool, targets []string, err error) {
 	var bus *string
 	if on, short, onBus := strings.Cut(name, "|"); onBus {
 		bus, name = &on, short

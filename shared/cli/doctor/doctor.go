@@ -32,9 +32,9 @@ type Finding struct {
 type Doctor struct {
 	Tables   TablesAPI
 	Queues   QueuesAPI
-	Rules    RulesAPI
-	Mappings lambda.ListEventSourceMappingsAPIClient
-	Invoker  InvokeAPI
+	Rules    *eventbridge.Client
+	Mappings *lambda.Client
+	Invoker  *lambda.Client
 	// Local runs a function's own checks in this process, where it is not deployed.
 	Local func(context.Context, stack.Function) []cleanup.Health
 }

@@ -71,7 +71,7 @@ func examineMember(ctx context.Context, s *stack.Stack, hub cleanup.Scopes, scop
 }
 
 // ruleProblem is empty for a member's rule that sends to the hub's bus.
-func ruleProblem(ctx context.Context, api RulesAPI, s *stack.Stack) string {
+func ruleProblem(ctx context.Context, api *eventbridge.Client, s *stack.Stack) string {
 	name := s.Cover().ForwardRule()
 	disabled, targets, err := readRule(ctx, api, name)
 	// An env-vars file does not name the bus, so any in the hub's account and region will do.

@@ -22,8 +22,6 @@ type Hub struct {
 	Role string
 	// Scopes are those of the cover to scan. There must be one at least.
 	Scopes []cleanup.Scope
-	// Command writes a command for a person to run in one of them.
-	Command func(scope cleanup.Scope, words ...string) string
 }
 
 // chosen is a cover of which a survey sees only the scopes to scan.

@@ -78,18 +78,11 @@ func (r Report) Entries() iter.Seq[Entry] {
 
 // WritePlan writes a line for each entry. People read it in terminals, so it holds no raw control code.
 func (r Report) WritePlan(w io.Writer, catalog cleanup.Catalog) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
 	for e := range r.Entries() {
 		if e.Function == implied(catalog, e.Kind) {
 			e.Function = ""
 		}
-		line.Reset()
-		if err := encoder.Encode(e); err != nil {
-			return err
-		}
-		if _, err := io.WriteString(w, terminal.EscapeJSON(line.String())); err != nil {
+		if err := terminal.WriteJSON(w, e, ""); err != nil {
 			return err
 		}
 	}

@@ -35,8 +35,8 @@ type Config struct {
 	Now      func() time.Time
 	// Progress hears how far a part has got. A total of zero is not known yet.
 	Progress func(part string, done, total int)
-	// Command writes a command for a person to run against this scope.
-	Command func(words ...string) string
+	// Command writes a command for a person to run in a scope.
+	Command func(scope cleanup.Scope, words ...string) string
 
 	// Organization, if it is set, picks the one organization to scan among a cleaner's.
 	Organization func(context.Context, cleanup.Cleaner) (url string, err error)
@@ -231,12 +231,8 @@ func (s *scanner) file(part *Part, item cleanup.Item, f Finding) {
 	if s.Hub != nil {
 		f.Scope = item.Scope
 	}
-	switch {
-	case item.Command == nil:
-	case s.Hub != nil:
-		f.Command = s.Hub.Command(item.Scope, item.Command...)
-	default:
-		f.Command = s.Command(item.Command...)
+	if item.Command != nil {
+		f.Command = s.Command(item.Scope, item.Command...)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -68,33 +68,30 @@ func (p Printer) paint(style Style, text string) string {
 }
 
 // JSON prints a value, indented.
-func (p Printer) JSON(value any) error {
-	var encoded bytes.Buffer
+func (p Printer) JSON(value any) error { return WriteJSON(p.To, value, "  ") }
+
+// WriteJSON writes a value, on one line if indent is empty, and spells out what an encoder leaves raw.
+// That escapes only the controls below space, and terminals obey more than those. It hides a private key too.
+func WriteJSON(w io.Writer, value any, indent string) error {
+	var encoded, safe bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := io.WriteString(p.To, EscapeJSON(encoded.String()))
-	return err
-}
-
-// EscapeJSON spells out what an encoder leaves raw. That escapes only the controls
-// below space, and terminals obey more than those. It hides a private key too.
-func EscapeJSON(encoded string) string {
-	var b strings.Builder
-	b.Grow(len(encoded))
-	for _, r := range cleanup.HideKeys(encoded) {
+	safe.Grow(encoded.Len())
+	for _, r := range cleanup.HideKeys(encoded.String()) {
 		if r == '\n' || unicode.IsGraphic(r) {
-			b.WriteRune(r)
+			safe.WriteRune(r)
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&b, `\u%04x`, unit)
+			fmt.Fprintf(&safe, `\u%04x`, unit)
 		}
 	}
-	return b.String()
+	_, err := safe.WriteTo(w)
+	return err
 }
 
 // Ask puts a question, and reports whether the answer was yes.

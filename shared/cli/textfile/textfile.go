@@ -2,7 +2,6 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -46,11 +45,6 @@ func Read(path string, stdin io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, nil
-}
-
-// Decode is Read for bytes that are already in memory.
-func Decode(raw []byte) ([]byte, error) {
-	return io.ReadAll(newReader(io.NopCloser(bytes.NewReader(raw))))
 }
 
 type reader struct {

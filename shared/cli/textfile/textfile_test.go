@@ -41,7 +41,7 @@ func TestErrorsNameTheCauseAndQuoteNothing(t *testing.T) {
 		`{"key": "secret`:                "ends too soon",
 		"{\"secret\":\"\xe9\"}":          "save it as UTF-8",
 	} {
-		decoded, err := Decode([]byte(text))
+		decoded, err := Read("-", strings.NewReader(text))
 		if err == nil {
 			_, err = Values(decoded)
 		}

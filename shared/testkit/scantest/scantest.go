@@ -105,7 +105,8 @@ func (w *World) Vault(item, keys string) {
 func (w *World) Config() scan.Config {
 	c := scan.Config{
 		Scope: cleanup.Scope{Account: sandbox.Account, Region: sandbox.Region}, AWS: w.AWSConfigFor(rig.Operator),
-		Catalog: w.Catalog, Now: w.Clock.Now, Command: terminal.Command, Progress: func(string, int, int) {},
+		Catalog: w.Catalog, Now: w.Clock.Now, Progress: func(string, int, int) {},
+		Command: func(_ cleanup.Scope, words ...string) string { return terminal.Command(words...) },
 		Settings: map[cleanup.Function]settings.Settings{
 			chefnode.Function: {Values: cleanup.Values{chefnode.SecretSetting.Variable: w.Secret}},
 		},
@@ -114,10 +115,7 @@ func (w *World) Config() scan.Config {
 	if cover := w.Cover(); cover.IsHub() {
 		scopes, err := w.Functions[chefnode.Function].Router.Scopes.All(w.T.Context())
 		w.Must(err)
-		c.Hub = &scan.Hub{
-			Cover: cover, Role: cover.Role(cleanup.OperatorRole), Scopes: scopes,
-			Command: func(_ cleanup.Scope, words ...string) string { return terminal.Command(words...) },
-		}
+		c.Hub = &scan.Hub{Cover: cover, Role: cover.Role(cleanup.OperatorRole), Scopes: scopes}
 	}
 	return c
 }
