@@ -47,6 +47,14 @@ func (a *app) print(value any, text func()) error {
 	return nil
 }
 
+// printVerdict is print for a result that may show a failure, which then fails the command.
+func (a *app) printVerdict(value any, failed bool, text func()) error {
+	if err := a.print(value, text); err != nil || !failed {
+		return err
+	}
+	return errReported
+}
+
 // confirm shows where a change would be made, and returns nil if it may be.
 func (a *app) confirm(ctx context.Context, format string, args ...any) error {
 	if err := a.showAccount(ctx); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/engine/ledger"
@@ -23,7 +24,6 @@ const restoresAtOnce = 8
 type restoreOptions struct {
 	since        time.Time
 	organization string
-	scopes       scopeFlags
 }
 
 // restoreResult is one entry in the JSON of chef restore.
@@ -58,7 +58,6 @@ key, so that the machine's next run works. NAME is a node's name or its instance
 It never overwrites anything, and running it again finishes one that was cut short.`,
 		Example: `  sexton chef restore web-1 web-2
   sexton pause --function chef && sexton chef restore --since 2h`,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.chefRestore(cmd.Context(), args, options)
 		},
@@ -81,9 +80,8 @@ func (a *app) chefRestore(ctx context.Context, args []string, options restoreOpt
 	if _, err := a.scopesOfARNs(ctx, args); err != nil {
 		return err
 	}
-	options.scopes = a.flags.scopes
-	s, store := functions[0].Settings, a.ledger(functions[0])
-	deletions, results, err := options.find(ctx, store, ids)
+	f := functions[0]
+	deletions, results, err := a.findDeletions(ctx, a.ledger(f), ids, options)
 	if err != nil {
 		return err
 	}
@@ -91,20 +89,16 @@ func (a *app) chefRestore(ctx context.Context, args []string, options restoreOpt
 		if err := a.confirmRestore(ctx, deletions); err != nil {
 			return err
 		}
-		cleaner := chefnode.NewWith(chefapi.FromSecret(a.connection.aws, s.Values.Text(chefnode.SecretSetting), a.now),
-			cleanup.Env{Scope: s.Scope, AWS: a.connection.aws, Settings: s.Values, Now: a.now})
-		results = append(a.restoreAll(ctx, cleaner, store, deletions), results...)
+		results = append(a.restoreAll(ctx, a.chefCleaner(f), a.ledger(f), deletions), results...)
 	}
-	report := struct {
-		Results []restoreResult `json:"results"`
-	}{append([]restoreResult{}, results...)}
-	if err := a.print(report, func() { a.printRestores(results) }); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(results, func(r restoreResult) bool { return r.Outcome == restoreFailed }) {
-		return errReported
-	}
-	return nil
+	return printResults(a, results, func() { a.printRestores(results) })
+}
+
+func (r restoreResult) failed() bool { return r.Outcome == restoreFailed }
+
+// printResults ends either restore command.
+func printResults[R interface{ failed() bool }](a *app, results []R, text func()) error {
+	return a.printVerdict(map[string][]R{"results": append([]R{}, results...)}, slices.ContainsFunc(results, R.failed), text)
 }
 
 // restoreIDs gives the keys to look up in the history. The empty one stands for all.
@@ -129,9 +123,9 @@ func restoreIDs(args []string, options restoreOptions) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(ids))), nil
 }
 
-// find returns the deletions to undo, and a failure for each name that has none.
-func (o restoreOptions) find(
-	ctx context.Context, store *ledger.Store, ids []string,
+// findDeletions returns the deletions to undo, and a failure for each name that has none.
+func (a *app) findDeletions(
+	ctx context.Context, store *ledger.Store, ids []string, o restoreOptions,
 ) ([]chefnode.Deletion, []restoreResult, error) {
 	var all []cleanup.Decision
 	var failures []restoreResult
@@ -141,7 +135,7 @@ func (o restoreOptions) find(
 			return nil, nil, err
 		}
 		history := slices.DeleteFunc(records.Found, func(d cleanup.Decision) bool {
-			return !o.scopes.pick(d.Scope) ||
+			return !a.flags.scopes.pick(d.Scope) ||
 				o.organization != "" && !namesOrganization(o.organization, d.Target.Organization)
 		})
 		for _, why := range records.Unreadable {
@@ -189,6 +183,21 @@ func (a *app) confirmRestore(ctx context.Context, deletions []chefnode.Deletion)
 	return a.confirm(ctx, "Restore %s? The old keys will work again.", terminal.Count(len(deletions), "node"))
 }
 
+func (a *app) chefCleaner(f stack.Function) *chefnode.Cleaner {
+	s, cfg := f.Settings, a.connection.aws
+	directory := chefapi.FromSecret(cfg, s.Values.Text(chefnode.SecretSetting), a.now)
+	return chefnode.NewWith(directory, cleanup.Env{Scope: s.Scope, AWS: cfg, Settings: s.Values, Now: a.now})
+}
+
+// resultFor has no outcome yet.
+func (a *app) resultFor(target cleanup.Ref, instance string, deleted time.Time, scope cleanup.Scope) restoreResult {
+	r := restoreResult{Name: target.ID, Organization: target.Organization, Instance: instance, Deleted: deleted}
+	if a.isHub() {
+		r.Scope = scope
+	}
+	return r
+}
+
 func (a *app) restoreAll(
 	ctx context.Context, cleaner *chefnode.Cleaner, store *ledger.Store, deletions []chefnode.Deletion,
 ) []restoreResult {
@@ -204,13 +213,8 @@ func (a *app) restoreAll(
 	})
 	results := make([]restoreResult, len(deletions))
 	for i, d := range deletions {
-		results[i] = restoreResult{
-			Name: d.Target.ID, Organization: d.Target.Organization, Instance: d.Instance, Deleted: d.Time,
-			Commands: done[i].Commands,
-		}
-		if a.isHub() {
-			results[i].Scope = d.Scope
-		}
+		results[i] = a.resultFor(d.Target, d.Instance, d.Time, d.Scope)
+		results[i].Commands = done[i].Commands
 		results[i].Outcome, results[i].Detail = describeRestore(done[i], errs[i])
 	}
 	return results
@@ -274,11 +278,7 @@ func (a *app) printRestores(results []restoreResult) {
 		commands = append(commands, r.Commands...)
 	}
 	table.Print()
-	if len(commands) > 0 {
-		a.out.Line("")
-		a.out.Line("To finish, a Chef admin must run:")
-		indented(a.out, commands)
-	}
+	printAdminCommands(a.out, commands)
 	if slices.ContainsFunc(results, func(r restoreResult) bool { return r.Outcome == restored }) {
 		a.log.Line("")
 		a.log.Line("Sexton leaves a node alone until `knife tag delete NAME %s`.", cleanup.KeepTagKey)

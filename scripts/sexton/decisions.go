@@ -40,10 +40,6 @@ func targetName(ref cleanup.Ref) string {
 	return name
 }
 
-func anyFailed(decisions []cleanup.Decision) bool {
-	return slices.ContainsFunc(decisions, func(d cleanup.Decision) bool { return d.Outcome == cleanup.Failed })
-}
-
 // explainProof prints a recorded decision in full: each guard, what it saw, and the steps.
 func explainProof(p terminal.Printer, d cleanup.Decision) {
 	if !slices.ContainsFunc(d.Checks, func(c cleanup.Check) bool { return c.Saw == d.Detail }) {

@@ -54,7 +54,6 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 	suggest(cmd, "reason", a.failureReasons()...)
 	a.sinceFlag(cmd, &s.since, "only letters sent since")
 	cmd.Flags().BoolVar(&s.all, "all", false, "every letter")
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s.args, s.scopes = args, a.flags.scopes
 		for _, arg := range args {
@@ -80,13 +79,6 @@ func (a *app) bareID(text string) string {
 // narrowed reports whether anything but --all was given.
 func (s selection) narrowed() bool {
 	return len(s.ids) > 0 || s.only != "" || len(s.reasons) > 0 || !s.since.IsZero() || s.scopes.narrowed()
-}
-
-func (s selection) required() error {
-	if s.all || s.narrowed() {
-		return nil
-	}
-	return usagef("say which dead letters: by ID, --function, --reason or --since, or --all")
 }
 
 func (s selection) picks(l deadletter.Letter) bool {
@@ -178,8 +170,8 @@ func (a *app) readLetters(ctx context.Context, s selection, thorough bool) (lett
 // pickLetters is readLetters for commands that must be told which. One that moves
 // letters and names no ID is after all that match, and fails if it may have missed any.
 func (a *app) pickLetters(ctx context.Context, s selection, moving bool) (letterList, error) {
-	if err := s.required(); err != nil {
-		return letterList{}, err
+	if !s.all && !s.narrowed() {
+		return letterList{}, usagef("say which dead letters: by ID, --function, --reason or --since, or --all")
 	}
 	thorough := moving && len(s.ids) == 0
 	list, err := a.readLetters(ctx, s, thorough)

@@ -16,12 +16,8 @@ var aboutTheEvent = []cleanup.Reason{
 
 // failureReasons lists the reasons that a dead letter can have.
 func (a *app) failureReasons() []string {
-	all := cleanup.CommonReasons()
-	for _, spec := range a.catalog {
-		all = append(all, spec.Reasons...)
-	}
 	codes := []string{string(deadletter.Undelivered), string(deadletter.NotForwarded)}
-	for _, reason := range all {
+	for _, reason := range a.catalog.Reasons() {
 		if reason.Outcome == cleanup.Failed {
 			codes = append(codes, string(reason.Code))
 		}

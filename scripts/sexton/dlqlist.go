@@ -81,17 +81,20 @@ func cause(l deadletter.Letter) string {
 // complete reports whether an empty list means that there is no letter.
 func (l letterList) complete() bool { return l.Hidden == 0 && len(l.Unread) == 0 }
 
-func (a *app) printNone(s selection) {
-	if s.narrowed() {
+// printNone says that there is no letter, unless some may have been missed.
+func (a *app) printNone(s selection, complete bool) {
+	switch {
+	case !complete:
+	case s.narrowed():
 		a.out.Line("No dead letter matches.")
-	} else {
+	default:
 		a.out.Line("No dead letters.")
 	}
 }
 
 func (a *app) printCauses(list letterList, s selection) {
-	if len(list.Letters) == 0 && list.complete() {
-		a.printNone(s)
+	if len(list.Letters) == 0 {
+		a.printNone(s, list.complete())
 	}
 	for i, group := range byCause(list.Letters) {
 		if i > 0 {
@@ -127,11 +130,8 @@ func (a *app) printRows(letters []deadletter.Letter) {
 }
 
 func (a *app) timeLeft(expires time.Time) terminal.Styled {
-	left, style := expires.Sub(a.now()), terminal.Plain
-	if left < expiryWarning {
-		style = terminal.Red
-	}
-	return style.Of(terminal.Span(left))
+	left := expires.Sub(a.now())
+	return alarming(left < expiryWarning, terminal.Span(left))
 }
 
 func (a *app) printNote(label, text string) {
@@ -142,8 +142,8 @@ func (a *app) printNote(label, text string) {
 }
 
 func (a *app) printLetters(list letterList, s selection) {
-	if len(list.Letters) == 0 && list.complete() {
-		a.printNone(s)
+	if len(list.Letters) == 0 {
+		a.printNone(s, list.complete())
 	}
 	for i, l := range list.Letters {
 		if i > 0 {
@@ -162,9 +162,7 @@ func (a *app) printLetters(list letterList, s selection) {
 		}
 		table.Print()
 		a.out.Line("%s", terminal.Bold.Of("Body"))
-		for line := range strings.SplitSeq(readable(l.Body), "\n") {
-			a.out.Line("  %s", line)
-		}
+		indented(a.out, strings.Split(readable(l.Body), "\n"))
 	}
 }
 

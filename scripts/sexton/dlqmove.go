@@ -63,7 +63,7 @@ only then deletes it. The function proves everything again before it acts.
 func (a *app) replay(ctx context.Context, s selection, load shipment, options replayOptions) error {
 	report := moveReport{Selected: load.total, DryRun: options.dryRun, Skipped: load.skipped}
 	if load.total == 0 {
-		return a.printNothingMoved(report, s, load.incomplete)
+		return a.print(report, func() { a.printNone(s, !load.incomplete) })
 	}
 	if err := a.checkModes(load); err != nil {
 		return err
@@ -94,14 +94,6 @@ func (a *app) replay(ctx context.Context, s selection, load shipment, options re
 		a.out.Line("Replayed %s of %s.", terminal.Number(report.Done), count)
 		a.log.Line("`sexton history` shows the outcomes, and `sexton dlq list` any that come back.")
 	}))
-}
-
-func (a *app) printNothingMoved(report moveReport, s selection, incomplete bool) error {
-	return a.print(report, func() {
-		if !incomplete {
-			a.printNone(s)
-		}
-	})
 }
 
 // checkModes refuses to feed a queue that nothing reads, where a letter would expire unseen.
@@ -155,7 +147,7 @@ func (a *app) drop(ctx context.Context, s selection, file string) error {
 	}
 	letters := list.Letters
 	if len(letters) == 0 {
-		return errors.Join(a.printNothingMoved(moveReport{}, s, list.err != nil), list.err)
+		return errors.Join(a.print(moveReport{}, func() { a.printNone(s, list.err == nil) }), list.err)
 	}
 	report := moveReport{
 		Selected: len(letters),

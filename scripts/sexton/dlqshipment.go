@@ -86,7 +86,8 @@ func (a *app) ship(ctx context.Context, s shipment, label string, act ledger.Act
 	failed := make([]error, len(a.queues))
 	err = s.each(func(letters []deadletter.Letter) error {
 		for i, q := range a.queues {
-			if own := lettersOf(q, letters); len(own) > 0 && failed[i] == nil {
+			own := slices.DeleteFunc(slices.Clone(letters), func(l deadletter.Letter) bool { return !q.Holds(l) })
+			if len(own) > 0 && failed[i] == nil {
 				q.Progress = progress.Add
 				var n int
 				n, failed[i] = a.recorded(ctx, act, own, func() (int, error) { return s.move(q, ctx, own) })
@@ -133,8 +134,4 @@ func (a *app) recorded(
 		err = errors.Join(err, a.ledger(f).RecordActs(context.WithoutCancel(ctx), act))
 	}
 	return n, err
-}
-
-func lettersOf(q *deadletter.Queue, letters []deadletter.Letter) []deadletter.Letter {
-	return slices.DeleteFunc(slices.Clone(letters), func(l deadletter.Letter) bool { return !q.Holds(l) })
 }

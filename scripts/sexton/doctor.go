@@ -82,15 +82,11 @@ func (a *app) doctor(ctx context.Context, only cleanup.Function) error {
 		tally[check.State]++
 	}
 	report.Healthy = tally[cleanup.Unhealthy] == 0
-	err = a.print(report, func() {
+	return a.printVerdict(report, !report.Healthy, func() {
 		a.printChecks(report.Checks)
 		a.out.Line("")
 		a.out.Line("%d ok, %d failed, %d unknown.", tally[cleanup.Healthy], tally[cleanup.Unhealthy], tally[cleanup.Unknown])
 	})
-	if err == nil && !report.Healthy {
-		return errReported
-	}
-	return err
 }
 
 func (a *app) examineMembers(ctx context.Context) []doctor.Finding {

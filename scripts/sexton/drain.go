@@ -32,8 +32,7 @@ It exits 1 if a step fails, unless the instance's sexton:drain-on-failure tag is
 "continue" or you pass --force. As a destroy provisioner it so holds back the destroy.`,
 		Example: `  sexton drain i-0123456789abcdef0
   sexton drain i-0123456789abcdef0 --output`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			jobs, err := a.assign(cmd.Context(), args, narrowing{only: drain.Function}, force)
 			if err != nil {

@@ -10,36 +10,31 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
-type functionValue struct {
-	only    *cleanup.Function
-	catalog cleanup.Catalog
+// flagValue is a flag that a function reads. Help shows its kind and its default.
+type flagValue struct {
+	kind, byDefault string
+	set             func(text string) error
 }
 
-func (functionValue) Type() string     { return "name" }
-func (v functionValue) String() string { return string(*v.only) }
-
-func (v functionValue) Set(text string) error {
-	spec, found := v.catalog.Named(text)
-	if !found {
-		return errors.New("want one of " + strings.Join(v.aliases(), ", "))
-	}
-	*v.only = spec.Function
-	return nil
-}
-
-func (v functionValue) aliases() []string {
-	aliases := make([]string, len(v.catalog))
-	for i, spec := range v.catalog {
-		aliases[i] = spec.Aliases[0]
-	}
-	return aliases
-}
+func (v flagValue) Type() string          { return v.kind }
+func (v flagValue) String() string        { return v.byDefault }
+func (v flagValue) Set(text string) error { return v.set(text) }
 
 // functionFlag adds --function to a command.
 func (a *app) functionFlag(cmd *cobra.Command, only *cleanup.Function) {
-	value := functionValue{only: only, catalog: a.catalog}
-	cmd.Flags().Var(value, "function", "only this function: "+strings.Join(value.aliases(), ", "))
-	suggest(cmd, "function", value.aliases()...)
+	aliases := make([]string, len(a.catalog))
+	for i, spec := range a.catalog {
+		aliases[i] = spec.Aliases[0]
+	}
+	cmd.Flags().Var(flagValue{kind: "name", set: func(text string) error {
+		spec, found := a.catalog.Named(text)
+		if !found {
+			return errors.New("want one of " + strings.Join(aliases, ", "))
+		}
+		*only = spec.Function
+		return nil
+	}}, "function", "only this function: "+strings.Join(aliases, ", "))
+	suggest(cmd, "function", aliases...)
 }
 
 // suggest gives the shell a flag's values.
@@ -48,43 +43,32 @@ func suggest(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-type timeValue struct {
-	at  *time.Time
-	now func() time.Time
-	// endOfDay makes a date alone mean its last instant.
-	endOfDay bool
-}
-
-func (timeValue) Type() string   { return "time" }
-func (timeValue) String() string { return "" }
-
-func (v timeValue) Set(text string) error {
-	if ago, err := cleanup.ParseDuration(text); err == nil {
-		*v.at = v.now().Add(-ago)
-		return nil
-	}
-	if at, err := cleanup.ParseTimeOrDate(text); err == nil {
-		if *v.at = at; v.endOfDay && len(strings.TrimSpace(text)) <= len(time.DateOnly) {
-			*v.at = at.Add(day - time.Nanosecond)
+// timeValue reads an age or a time. A date alone means that much into the day.
+func (a *app) timeValue(at *time.Time, intoDay time.Duration) flagValue {
+	return flagValue{kind: "time", set: func(text string) (err error) {
+		if ago, err := cleanup.ParseDuration(text); err == nil {
+			*at = a.now().Add(-ago)
+			return nil
+		}
+		if *at, err = cleanup.ParseTimeOrDate(text); err != nil {
+			return errors.New("want an age such as 90m or 3d, or a time in UTC such as 2026-01-31 or 2026-01-31T12:00:00Z")
+		}
+		if len(strings.TrimSpace(text)) <= len(time.DateOnly) {
+			*at = at.Add(intoDay)
 		}
 		return nil
-	}
-	return errors.New("want an age such as 90m or 3d, or a time in UTC such as 2026-01-31 or 2026-01-31T12:00:00Z")
+	}}
 }
 
 // sinceFlag adds --since to a command. Without the flag, since is left as it is.
 func (a *app) sinceFlag(cmd *cobra.Command, since *time.Time, usage string) {
-	cmd.Flags().Var(timeValue{at: since, now: a.now}, "since", usage+": an age such as 3d, or a date or time")
+	cmd.Flags().Var(a.timeValue(since, 0), "since", usage+": an age such as 3d, or a date or time")
 }
 
 // durationValue is a duration that may have days, as the settings may.
-type durationValue time.Duration
-
-func (v *durationValue) Type() string   { return "duration" }
-func (v *durationValue) String() string { return time.Duration(*v).String() }
-
-func (v *durationValue) Set(text string) error {
-	d, err := cleanup.ParseDuration(text)
-	*v = durationValue(d)
-	return err
+func durationValue(d *time.Duration) flagValue {
+	return flagValue{kind: "duration", byDefault: d.String(), set: func(text string) (err error) {
+		*d, err = cleanup.ParseDuration(text)
+		return err
+	}}
 }

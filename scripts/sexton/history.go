@@ -45,8 +45,7 @@ With none it lists the last day.`,
 		Example: `  sexton history web-1
   sexton history --since 7d --outcome cleaned,failed
   sexton history --since 14d --until 7d`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := options.complete(a, args); err != nil {
 				return err
@@ -56,7 +55,7 @@ With none it lists the last day.`,
 	}
 	a.functionFlag(cmd, &options.only)
 	a.sinceFlag(cmd, &options.since, "only what happened since")
-	cmd.Flags().Var(timeValue{at: &options.until, now: a.now, endOfDay: true}, "until",
+	cmd.Flags().Var(a.timeValue(&options.until, day-time.Nanosecond), "until",
 		"only what happened until: an age, a time, or a date, whose whole day counts")
 	cmd.Flags().StringSliceVar(&options.outcomes, "outcome", nil,
 		"only this `outcome`: "+strings.Join(recordedOutcomes, ", "))

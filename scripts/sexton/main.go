@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/config"
+	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cli/terminal"
@@ -30,7 +31,7 @@ func main() {
 		getenv:      os.Getenv,
 		workDir:     workDir,
 		now:         time.Now,
-		sleep:       sleep,
+		sleep:       smithytime.SleepWithContext,
 		loadAWS:     config.LoadDefaultConfig,
 	}
 	context.AfterFunc(ctx, func() {
@@ -39,15 +40,6 @@ func main() {
 		a.log.Line("\nFinishing what has begun. Another Ctrl-C stops at once.")
 	})
 	os.Exit(a.execute(ctx, os.Args[1:]))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func buildVersion() string {

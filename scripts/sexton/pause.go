@@ -44,7 +44,7 @@ func (a *app) resumeCommand() *cobra.Command {
 func (a *app) switching(paused bool, cmd *cobra.Command) *cobra.Command {
 	var only cleanup.Function
 	a.functionFlag(cmd, &only)
-	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
+	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		functions, err := a.functions(ctx, only)

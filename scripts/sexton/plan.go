@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sexton/sexton/shared/cleanup"
 )
 
 type planOptions struct {
@@ -34,7 +36,6 @@ decided; --verbose lists the other guards.
   sexton plan --accounts organization --regions us-east-1,eu-west-1 --role ReadOnly
   sexton plan i-0123456789abcdef0 --verbose
   sexton plan web-1 client:web-2 --force --organization acme`,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.scan(cmd.Context(), options)
@@ -73,11 +74,6 @@ func (a *app) plan(ctx context.Context, args []string, options planOptions) erro
 		return err
 	}
 	decisions := slices.Collect(preview(ctx, jobs))
-	if err := a.print(listOf(decisions), func() { a.explainAll(a.out, decisions, options.verbose) }); err != nil {
-		return err
-	}
-	if anyFailed(decisions) {
-		return errReported
-	}
-	return nil
+	failed := slices.ContainsFunc(decisions, func(d cleanup.Decision) bool { return d.Outcome == cleanup.Failed })
+	return a.printVerdict(listOf(decisions), failed, func() { a.explainAll(a.out, decisions, options.verbose) })
 }

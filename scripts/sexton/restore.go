@@ -40,8 +40,7 @@ A revoked Puppet certificate cannot come back. A record with a public address
 comes back only while one of your interfaces or Elastic IPs has that address.`,
 		Example: `  sexton restore i-0123456789abcdef0
   sexton restore web.example.com --function dns`,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.restore(cmd.Context(), args, only) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.restore(cmd.Context(), args, only) },
 	}
 	a.functionFlag(cmd, &only)
 	return cmd
@@ -64,16 +63,7 @@ func (a *app) restore(ctx context.Context, args []string, only cleanup.Function)
 			all[i].restoreResult = r.do(ctx)
 		}
 	}
-	report := struct {
-		Results []restoration `json:"results"`
-	}{all}
-	if err := a.print(report, func() { a.printRestorations(a.out, all) }); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(all, func(r restoration) bool { return r.Outcome == restoreFailed }) {
-		return errReported
-	}
-	return nil
+	return printResults(a, all, func() { a.printRestorations(a.out, all) })
 }
 
 // restoreTarget reads an argument. A bare name has no kind, since it can be that of a node, a record or an alarm.
@@ -141,8 +131,8 @@ func failedRestoration(ref cleanup.Ref, why string) restoration {
 
 // savedNodes is what `chef restore` would put back.
 func (a *app) savedNodes(ctx context.Context, f stack.Function, id string) ([]restoration, error) {
-	s, store := f.Settings, a.ledger(f)
-	deletions, failures, err := restoreOptions{scopes: a.flags.scopes}.find(ctx, store, []string{id})
+	store := a.ledger(f)
+	deletions, failures, err := a.findDeletions(ctx, store, []string{id}, restoreOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -153,13 +143,10 @@ func (a *app) savedNodes(ctx context.Context, f stack.Function, id string) ([]re
 	for _, failure := range failures {
 		found = append(found, restoration{Kind: chefapi.NodeKind, restoreResult: failure})
 	}
-	cleaner := chefnode.NewWith(chefapi.FromSecret(a.connection.aws, s.Values.Text(chefnode.SecretSetting), a.now),
-		cleanup.Env{Scope: s.Scope, AWS: a.connection.aws, Settings: s.Values, Now: a.now})
+	cleaner := a.chefCleaner(f)
 	for _, d := range deletions {
-		r := restoration{Kind: d.Target.Kind, restoreResult: restoreResult{
-			Name: d.Target.ID, Organization: d.Target.Organization, Instance: d.Instance, Deleted: d.Time, Scope: d.Scope,
-			Detail: "with its client, whose old key will work again",
-		}}
+		r := restoration{Kind: d.Target.Kind, restoreResult: a.resultFor(d.Target, d.Instance, d.Time, d.Scope)}
+		r.Detail = "with its client, whose old key will work again"
 		r.do = func(ctx context.Context) restoreResult {
 			return a.restoreAll(ctx, cleaner, store, []chefnode.Deletion{d})[0]
 		}
@@ -196,13 +183,8 @@ func (a *app) savedCopies(ctx context.Context, f stack.Function, id string) ([]r
 }
 
 func (a *app) fromCopy(e *engine.Engine, restorer cleanup.Restorer, saved cleanup.Copy) restoration {
-	result := restoreResult{
-		Name: saved.Target.ID, Organization: saved.Target.Organization, Instance: saved.Instance, Deleted: saved.Taken,
-		Detail: "as it was at " + cleanup.Stamp(saved.Taken),
-	}
-	if a.isHub() {
-		result.Scope = e.Address.Scope
-	}
+	result := a.resultFor(saved.Target, saved.Instance, saved.Taken, e.Address.Scope)
+	result.Detail = "as it was at " + cleanup.Stamp(saved.Taken)
 	r := restoration{Kind: saved.Target.Kind, restoreResult: result}
 	switch {
 	case saved.Present:
@@ -280,6 +262,10 @@ func (a *app) printRestorations(to terminal.Printer, all []restoration) {
 		commands = append(commands, r.Commands...)
 	}
 	table.Print()
+	printAdminCommands(to, commands)
+}
+
+func printAdminCommands(to terminal.Printer, commands []string) {
 	if len(commands) > 0 {
 		to.Line("")
 		to.Line("To finish, a Chef admin must run:")

@@ -104,6 +104,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 // usage. It also makes a group refuse an unknown subcommand, where cobra would exit 0.
 func prepare(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions // no command's argument is a file
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
 			return run(cmd, args)

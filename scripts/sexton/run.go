@@ -37,7 +37,6 @@ sexton:keep, and it heeds a pause. A name that several organizations hold needs
 		Example: `  sexton run i-0123456789abcdef0
   sexton run web-1 --force --yes --timeout 5m
   sexton run --plan plan.jsonl`,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if options.plan != "" {
 				return a.runPlan(cmd.Context(), args, options)
@@ -51,7 +50,7 @@ sexton:keep, and it heeds a pause. A name that several organizations hold needs
 	a.narrowingFlags(cmd, &options.narrowing)
 	cmd.Flags().BoolVar(&options.force, "force", false,
 		"skip a grace, the cap, missing evidence or a running instance of that name")
-	cmd.Flags().Var((*durationValue)(&options.timeout), "timeout", "give up on a wait that would end later than this")
+	cmd.Flags().Var(durationValue(&options.timeout), "timeout", "give up on a wait that would end later than this")
 	cmd.Flags().StringVar(&options.plan, "plan", "", "take the targets from this `file`, which plan --out wrote")
 	return cmd
 }

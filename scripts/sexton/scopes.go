@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -81,10 +82,7 @@ func (a *app) isHub() bool { return a.stack != nil && a.stack.Cover().IsHub() }
 
 // role is the one that the CLI assumes in other accounts.
 func (a *app) role() string {
-	if a.flags.scopes.role != "" {
-		return a.flags.scopes.role
-	}
-	return a.stack.Cover().Role(cleanup.OperatorRole)
+	return cmp.Or(a.flags.scopes.role, a.stack.Cover().Role(cleanup.OperatorRole))
 }
 
 // directory is the way into the loaded stack's scopes. All functions share it, so a role is assumed once.

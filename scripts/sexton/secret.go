@@ -74,12 +74,11 @@ func (k secretKind[E]) command(a *app, add *cobra.Command) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return k.list(cmd.Context(), a) },
 	}, &cobra.Command{
-		Use:               "remove " + strings.ToUpper(k.Noun),
-		Short:             "Take " + k.one() + " out of the secret, by name or URL",
-		Example:           "  " + k.Command() + " remove " + k.example,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return k.remove(cmd.Context(), a, args[0]) },
+		Use:     "remove " + strings.ToUpper(k.Noun),
+		Short:   "Take " + k.one() + " out of the secret, by name or URL",
+		Example: "  " + k.Command() + " remove " + k.example,
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return k.remove(cmd.Context(), a, args[0]) },
 	})
 	return cmd
 }

@@ -59,9 +59,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show modes, queues, dead letters, caps and the last day's outcomes",
 		Example: `  sexton status
   sexton status --json`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context()) },
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context()) },
 	}
 }
 

@@ -10,22 +10,22 @@ type Catalog []Spec
 
 // Find returns the cleaner with that logical ID.
 func (c Catalog) Find(function Function) (Spec, bool) {
-	return c.first(func(s Spec) bool { return s.Function == function })
+	return first(c, func(s Spec) bool { return s.Function == function })
 }
 
 // Named returns the cleaner that a person means by an alias, a logical ID or a folder.
 func (c Catalog) Named(name string) (Spec, bool) {
-	return c.first(func(s Spec) bool {
+	return first(c, func(s Spec) bool {
 		names := append([]string{string(s.Function), s.Folder}, s.Aliases...)
 		return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, strings.TrimSpace(name)) })
 	})
 }
 
-func (c Catalog) first(matches func(Spec) bool) (Spec, bool) {
-	if i := slices.IndexFunc(c, matches); i >= 0 {
-		return c[i], true
+func first[T any](items []T, matches func(T) bool) (none T, found bool) {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i], true
 	}
-	return Spec{}, false
+	return none, false
 }
 
 // Functions returns each cleaner's logical ID.
@@ -50,14 +50,16 @@ func (c Catalog) Kinds() []ResourceType {
 	return kinds
 }
 
-// Reason explains a code, whether it is common to all cleaners or one cleaner's own.
-func (c Catalog) Reason(code Reason) (ReasonHelp, bool) {
+// Reasons explains every code, whether it is common to all cleaners or one cleaner's own.
+func (c Catalog) Reasons() []ReasonHelp {
 	all := CommonReasons()
 	for _, s := range c {
 		all = append(all, s.Reasons...)
 	}
-	if i := slices.IndexFunc(all, func(r ReasonHelp) bool { return r.Code == code }); i >= 0 {
-		return all[i], true
-	}
-	return ReasonHelp{}, false
+	return all
+}
+
+// Reason explains one code.
+func (c Catalog) Reason(code Reason) (ReasonHelp, bool) {
+	return first(c.Reasons(), func(r ReasonHelp) bool { return r.Code == code })
 }

@@ -101,11 +101,7 @@ type Sizing struct {
 
 // Kind finds one of the kinds that the function's work can name.
 func (s Spec) Kind(kind Kind) (ResourceType, bool) {
-	i := slices.IndexFunc(s.Kinds, func(t ResourceType) bool { return t.Kind == kind })
-	if i < 0 {
-		return ResourceType{}, false
-	}
-	return s.Kinds[i], true
+	return first(s.Kinds, func(t ResourceType) bool { return t.Kind == kind })
 }
 
 // Takes reports whether the function can work on this kind of resource.
