@@ -15,13 +15,9 @@ type delivery struct {
 	Result
 }
 
-// Batch handles messages from the work queue, and returns the IDs of those
+// batch handles messages from the work queue, and returns the IDs of those
 // that must be delivered again. Every other has an outcome, a successor on the
 // queue or a dead letter.
-func (e *Engine) Batch(ctx context.Context, messages []queue.Message) []string {
-	return e.newRun(ctx).batch(ctx, messages)
-}
-
 func (r *run) batch(ctx context.Context, messages []queue.Message) []string {
 	deliveries := make([]*delivery, len(messages))
 	for i, m := range messages {
@@ -32,12 +28,8 @@ func (r *run) batch(ctx context.Context, messages []queue.Message) []string {
 	return r.dispose(ctx, deliveries)
 }
 
-// Bare handles one event that did not come from the queue. Waits go to the
+// bare handles one event that did not come from the queue. Waits go to the
 // queue, and a failure is the caller's to retry.
-func (e *Engine) Bare(ctx context.Context, body []byte) ([]cleanup.Decision, error) {
-	return e.newRun(ctx).bare(ctx, body)
-}
-
 func (r *run) bare(ctx context.Context, body []byte) ([]cleanup.Decision, error) {
 	d := &delivery{Message: queue.Message{Body: string(body)}}
 	r.receive(ctx, []*delivery{d})

@@ -67,10 +67,10 @@ func (r *Router) cleanerIn(scope cleanup.Scope) (cleanup.Cleaner, error) {
 	return cleaner, nil
 }
 
-// Batch is Engine.Batch for messages from any scope.
+// Batch handles messages from any scope, and returns the IDs of those that must be delivered again.
 func (r *Router) Batch(ctx context.Context, messages []queue.Message) []string {
 	if !r.Scopes.Cover().IsHub() {
-		return r.Home.Batch(ctx, messages)
+		return r.Home.newRun(ctx).batch(ctx, messages)
 	}
 	groups := map[cleanup.Scope][]queue.Message{}
 	for _, m := range messages {
@@ -101,10 +101,10 @@ func (r *Router) Batch(ctx context.Context, messages []queue.Message) []string {
 	return again
 }
 
-// Bare is Engine.Bare for an event from any scope.
+// Bare handles one event, from any scope, that did not come from the queue.
 func (r *Router) Bare(ctx context.Context, body []byte) ([]cleanup.Decision, error) {
 	if !r.Scopes.Cover().IsHub() {
-		return r.Home.Bare(ctx, body)
+		return r.Home.newRun(ctx).bare(ctx, body)
 	}
 	return r.runIn(ctx, r.scopeOf(body)).bare(ctx, body)
 }

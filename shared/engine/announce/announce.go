@@ -30,12 +30,6 @@ const (
 	patience = 2 * time.Second
 )
 
-// API is the part of EventBridge that a Publisher uses.
-type API interface {
-	PutEvents(context.Context, *eventbridge.PutEventsInput,
-		...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error)
-}
-
 // detail is the schema in docs/events.md.
 type detail struct {
 	Version      int              `json:"version"`
@@ -54,7 +48,7 @@ type detail struct {
 
 // Publisher gathers events during an invocation and sends them at its end.
 type Publisher struct {
-	API  API
+	API  *eventbridge.Client
 	Spec cleanup.Spec
 
 	mu      sync.Mutex

@@ -14,9 +14,8 @@ import (
 // Probe finds out whether an event could be published, and publishes none. EventBridge has
 // no dry run, but it authorizes a call before it refuses an entry whose detail is not JSON.
 func (p *Publisher) Probe(ctx context.Context) error {
-	out, err := p.API.PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{
-		{Source: aws.String("sexton"), DetailType: aws.String("Sexton Probe"), Detail: aws.String("not JSON")},
-	}})
+	probe := entry("Sexton Probe", []byte("not JSON"))
+	out, err := p.API.PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []types.PutEventsRequestEntry{probe}})
 	if err != nil {
 		return awsapi.Wrap(err, "publish an event")
 	}

@@ -35,9 +35,7 @@ type Config struct {
 	AWS      aws.Config
 	// LambdaName is the dimension of the metrics. It defaults to the logical ID.
 	LambdaName string
-	// Role is the role to assume in other accounts. It defaults to the function's own, PREFIX-LogicalId.
-	Role string
-	// Scopes, if it is set, replaces Role and the settings' cover, so that functions can share credentials.
+	// Scopes, if it is set, replaces the settings' cover and the function's role, so that functions can share credentials.
 	Scopes cleanup.Scopes
 	Log    io.Writer
 	Now    func() time.Time
@@ -65,7 +63,7 @@ func New(c Config) (*Function, error) {
 	}
 	scopes := c.Scopes
 	if cover := s.Cover(); scopes == nil {
-		scopes = accounts.New(cfg, cover, cmp.Or(c.Role, cover.Role(c.Spec.Function)), c.Now)
+		scopes = accounts.New(cfg, cover, cover.Role(c.Spec.Function), c.Now)
 	}
 	envIn := func(scope cleanup.Scope) cleanup.Env {
 		return cleanup.Env{

@@ -23,8 +23,8 @@ func (s *Store) factKeys(keys []cleanup.FactKey) []Key {
 	return rows
 }
 
-func fact(subject string, item Item) cleanup.Fact {
-	f := cleanup.Fact{FactKey: cleanup.FactKey{Subject: subject, Name: item.Sort}, Rank: item.Rank, Expires: item.Expires}
+func fact(key cleanup.FactKey, item Item) cleanup.Fact {
+	f := cleanup.Fact{FactKey: key, Rank: item.Rank, Expires: item.Expires}
 	if f.Err = item.readable(); f.Err == nil {
 		f.Value = item.Data
 	}
@@ -35,9 +35,7 @@ func (s *Store) factsIn(items map[Key]Item, keys []cleanup.FactKey) map[cleanup.
 	facts := make(map[cleanup.FactKey]cleanup.Fact, len(items))
 	for _, key := range keys {
 		if item, found := items[s.factKey(key)]; found {
-			f := fact(key.Subject, item)
-			f.FactKey = key
-			facts[key] = f
+			facts[key] = fact(key, item)
 		}
 	}
 	return facts
@@ -56,7 +54,8 @@ func (s *Store) All(ctx context.Context, subject string) ([]cleanup.Fact, error)
 	items, err := s.table.Query(ctx, s.partition("fact", subject), "")
 	var facts []cleanup.Fact
 	for _, item := range slices.DeleteFunc(items, s.expired) {
-		facts, err = append(facts, fact(subject, item)), cmp.Or(err, item.readable())
+		f := fact(cleanup.FactKey{Subject: subject, Name: item.Sort}, item)
+		facts, err = append(facts, f), cmp.Or(err, f.Err)
 	}
 	return facts, err
 }

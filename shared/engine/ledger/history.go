@@ -86,24 +86,16 @@ func find[T any](ctx context.Context, s *Store, in index, q Query) (Records[T], 
 			if !q.Until.IsZero() && item.Sort >= q.Until.Add(time.Nanosecond).UTC().Format(sortableTime) {
 				break
 			}
-			switch err := item.readable(); {
+			switch record, err := unmarshal[T](item); {
 			case s.expired(item):
 			case err != nil:
 				records.Unreadable = append(records.Unreadable, err)
 			default:
-				records.add(item)
+				records.Found = append(records.Found, record)
 			}
 		}
 	}
 	return records, nil
-}
-
-func (r *Records[T]) add(item Item) {
-	if record, err := unmarshal[T](item); err != nil {
-		r.Unreadable = append(r.Unreadable, err)
-	} else {
-		r.Found = append(r.Found, record)
-	}
 }
 
 func (s *Store) partitions(in index, q Query) []string {

@@ -47,9 +47,7 @@ func (s *Store) Read(
 
 func rowIn[T any](items map[Key]Item, key Key) (row Row[T]) {
 	if item, found := items[key]; found {
-		if row.Err = item.readable(); row.Err == nil {
-			row.Value, row.Err = unmarshal[T](item)
-		}
+		row.Value, row.Err = unmarshal[T](item)
 	}
 	return row
 }

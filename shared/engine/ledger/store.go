@@ -118,6 +118,9 @@ func marshal[T any](value T) []byte {
 
 func unmarshal[T any](item Item) (T, error) {
 	var value T
+	if err := item.readable(); err != nil {
+		return value, err
+	}
 	if err := json.Unmarshal(item.Data, &value); err != nil {
 		return value,
 			cleanup.Permanent(cleanup.BadReply, "ledger item %s %s is unreadable: %w", item.Partition, item.Sort, err)

@@ -130,21 +130,14 @@ func (p Pair) send(ctx context.Context, url string, entries []types.SendMessageB
 		out, err := p.API.SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: &url, Entries: batch})
 		for _, entry := range batch {
 			i, _ := strconv.Atoi(*entry.Id) // set above
-			if err != nil {
+			accepted := func(e types.SendMessageBatchResultEntry) bool { return aws.ToString(e.Id) == *entry.Id }
+			if err != nil || slices.ContainsFunc(out.Successful, accepted) {
 				errs[i] = awsapi.Wrap(err, "send to %s", url)
-			} else if accepted(out, *entry.Id) {
-				errs[i] = nil
 			}
 		}
 		return nil
 	})
 	return errs
-}
-
-func accepted(out *sqs.SendMessageBatchOutput, id string) bool {
-	return slices.ContainsFunc(out.Successful, func(e types.SendMessageBatchResultEntry) bool {
-		return aws.ToString(e.Id) == id
-	})
 }
 
 func batches(entries []types.SendMessageBatchRequestEntry) [][]types.SendMessageBatchRequestEntry {

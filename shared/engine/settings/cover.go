@@ -57,8 +57,9 @@ func listOf(item, items, word string) cleanup.Format {
 	}}
 }
 
-// ReadCover gives the scopes of a stack at home with those settings.
-func ReadCover(home cleanup.Scope, values cleanup.Values) cleanup.Cover {
+// Cover gives the scopes that the function looks after.
+func (s Settings) Cover() cleanup.Cover {
+	home, values := s.Scope, s.Values
 	besides := func(s cleanup.Setting, left ...string) []string {
 		return slices.DeleteFunc(values.List(s), func(item string) bool { return slices.Contains(left, item) })
 	}
@@ -72,6 +73,3 @@ func ReadCover(home cleanup.Scope, values cleanup.Values) cleanup.Cover {
 		RolePrefix:        values.Text(MemberRole),
 	}
 }
-
-// Cover gives the scopes that the function looks after.
-func (s Settings) Cover() cleanup.Cover { return ReadCover(s.Scope, s.Values) }
