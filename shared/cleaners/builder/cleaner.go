@@ -22,7 +22,9 @@ import (
 type API interface {
 	ec2.DescribeInstancesAPIClient
 	ec2.DescribeImagesAPIClient
-	launchers
+	ec2.DescribeSpotInstanceRequestsAPIClient
+	ec2.DescribeFleetsAPIClient
+	ec2.DescribeSpotFleetRequestsAPIClient
 	DescribeInstanceAttribute(context.Context, *ec2.DescribeInstanceAttributeInput,
 		...func(*ec2.Options)) (*ec2.DescribeInstanceAttributeOutput, error)
 	StopInstances(context.Context, *ec2.StopInstancesInput, ...func(*ec2.Options)) (*ec2.StopInstancesOutput, error)

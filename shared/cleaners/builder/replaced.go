@@ -20,13 +20,6 @@ const (
 	spotFleetTag = "aws:ec2spot:fleet-request-id"
 )
 
-// launchers is the part of EC2 that says what launched an instance.
-type launchers interface {
-	ec2.DescribeSpotInstanceRequestsAPIClient
-	ec2.DescribeFleetsAPIClient
-	ec2.DescribeSpotFleetRequestsAPIClient
-}
-
 // replacer names what may launch another instance in this one's place, or is
 // empty. A fleet or request that EC2 does not show is not known to be harmless.
 func (c *Cleaner) replacer(ctx context.Context, inst instance.Instance) (string, error) {
@@ -94,12 +87,7 @@ func (c *Cleaner) harmlessSpotRequest(ctx context.Context, id string) (bool, err
 	})
 }
 
-type paginator[Page any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*ec2.Options)) (Page, error)
-}
-
-func onAnyPage[Page any](ctx context.Context, pages paginator[Page], shows func(Page) bool) (bool, error) {
+func onAnyPage[P, O any](ctx context.Context, pages awsapi.Paginator[P, O], shows func(P) bool) (bool, error) {
 	for pages.HasMorePages() {
 		if page, err := pages.NextPage(ctx); err != nil || shows(page) {
 			return err == nil, err

@@ -56,18 +56,14 @@ func (m member) held() bool {
 func (c *Cleaner) members(ctx context.Context, ids []string, found map[string]member) error {
 	pages := autoscaling.NewDescribeAutoScalingInstancesPaginator(c.Scaling,
 		&autoscaling.DescribeAutoScalingInstancesInput{InstanceIds: ids, IncludeManagedResources: new(true)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return awsapi.Wrap(err, "describe Auto Scaling's instances")
-		}
+	add := func(page *autoscaling.DescribeAutoScalingInstancesOutput) {
 		for _, in := range page.AutoScalingInstances {
 			found[aws.ToString(in.InstanceId)] = member{
 				group: aws.ToString(in.AutoScalingGroupName), state: types.LifecycleState(aws.ToString(in.LifecycleState)),
 			}
 		}
 	}
-	return nil
+	return awsapi.EachPage(ctx, pages, "Auto Scaling's instances", add)
 }
 
 // ownHook returns Sexton's terminate hook in a group, or nil.

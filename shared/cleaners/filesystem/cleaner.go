@@ -28,20 +28,12 @@ const (
 
 // API is the part of EFS that the cleaner uses.
 type API interface {
-	describer
-	deleter
-}
-
-type describer interface {
 	efs.DescribeFileSystemsAPIClient
 	efs.DescribeAccessPointsAPIClient
 	efs.DescribeMountTargetsAPIClient
 	efs.DescribeReplicationConfigurationsAPIClient
 	DescribeMountTargetSecurityGroups(context.Context, *efs.DescribeMountTargetSecurityGroupsInput, ...func(*efs.Options),
 	) (*efs.DescribeMountTargetSecurityGroupsOutput, error)
-}
-
-type deleter interface {
 	DeleteAccessPoint(context.Context, *efs.DeleteAccessPointInput,
 		...func(*efs.Options)) (*efs.DeleteAccessPointOutput, error)
 	DeleteMountTarget(context.Context, *efs.DeleteMountTargetInput,

@@ -2,12 +2,9 @@ package filesystem
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 // ClusterNotRead is a scan's reason for a file system whose cluster tag the settings do not take as ownership.
@@ -54,29 +51,22 @@ func (c *Cleaner) listOwned(ctx context.Context, _ cleanup.Facts, _ cleanup.Prog
 // ofEmptyClusters finds the file systems that the settings hide, and whose cluster has no
 // instance. That proves no cluster dead, so they get a hint and no command.
 func (c *Cleaner) ofEmptyClusters(ctx context.Context, all *catalog) (items []cleanup.Item, _ error) {
-	running := map[string]bool{}
+	b, running := c.newBatch(nil), map[owner]bool{}
 	for _, r := range all.byID {
 		if r.claimed() || r.tags.Keep() {
 			continue
 		}
 		var empty []string
 		inUse := false
-		for _, key := range slices.Sorted(maps.Keys(r.tags)) {
-			name, cluster := strings.CutPrefix(key, clusterPrefix)
-			if !cluster || !strings.EqualFold(strings.TrimSpace(r.tags[key]), "owned") {
-				continue
-			}
-			if _, asked := running[key]; !asked {
-				running[key] = false
-				err := instance.Each(ctx, c.EC2, func(member instance.Instance) bool {
-					running[key] = member.State.Alive()
-					return !running[key]
-				}, instance.Filter("tag-key", instance.Literal(key)))
+		for _, cluster := range clustersOf(r.tags) {
+			if _, asked := running[cluster]; !asked {
+				member, err := b.member(ctx, cluster)
 				if err != nil {
 					return items, err
 				}
+				running[cluster] = member.State.Alive()
 			}
-			empty, inUse = append(empty, name), inUse || running[key]
+			empty, inUse = append(empty, cluster.clusterName()), inUse || running[cluster]
 		}
 		if len(empty) > 0 && !inUse {
 			items = append(items, cleanup.Item{
