@@ -57,9 +57,7 @@ func (a *app) printVerdict(value any, failed bool, text func()) error {
 
 // confirm shows where a change would be made, and returns nil if it may be.
 func (a *app) confirm(ctx context.Context, format string, args ...any) error {
-	if err := a.showAccount(ctx); err != nil {
-		return err
-	}
+	a.showAccount()
 	question := fmt.Sprintf(format, args...)
 	switch {
 	case a.flags.yes:
@@ -72,13 +70,9 @@ func (a *app) confirm(ctx context.Context, format string, args ...any) error {
 	return nil
 }
 
-func (a *app) showAccount(ctx context.Context) error {
-	c, err := a.connect(ctx)
-	if err != nil {
-		return err
-	}
+func (a *app) showAccount() {
+	c := a.connection
 	a.log.Line("Account %s, region %s, as %s", terminal.Bold.Of(c.account), terminal.Bold.Of(c.aws.Region), c.caller)
-	return nil
 }
 
 // sameTarget is a sexton command for the account and stack that this one used, in whichever shell it is pasted.

@@ -13,6 +13,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/clients/chefapi"
@@ -175,11 +176,7 @@ func (a *app) confirmRestore(ctx context.Context, deletions []chefnode.Deletion)
 		table.Print()
 		a.log.Line("")
 	}
-	scopes := make([]cleanup.Scope, len(deletions))
-	for i, d := range deletions {
-		scopes[i] = d.Scope
-	}
-	a.showTouched(scopes)
+	a.showTouched(lists.Map(deletions, func(d chefnode.Deletion) cleanup.Scope { return d.Scope }))
 	return a.confirm(ctx, "Restore %s? The old keys will work again.", terminal.Count(len(deletions), "node"))
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
@@ -55,10 +56,7 @@ func (a *app) selecting(cmd *cobra.Command, run func(context.Context, selection)
 	a.sinceFlag(cmd, &s.since, "only letters sent since")
 	cmd.Flags().BoolVar(&s.all, "all", false, "every letter")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s.args, s.scopes = args, a.flags.scopes
-		for _, arg := range args {
-			s.ids = append(s.ids, a.bareID(arg))
-		}
+		s.args, s.ids, s.scopes = args, lists.Map(args, a.bareID), a.flags.scopes
 		// An unset shell variable must not widen a selection.
 		if slices.Contains(s.ids, "") || cmd.Flags().Changed("reason") && len(s.reasons) == 0 {
 			return usagef("an ID or a reason is empty")

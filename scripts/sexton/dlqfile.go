@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/cli/textfile"
+	"github.com/sexton/sexton/shared/engine/event"
 )
 
 // replayFile reads the whole file before it sends anything, so that a bad entry cannot leave it half sent.
@@ -34,9 +36,7 @@ func (a *app) replayFile(ctx context.Context, s selection, options replayOptions
 		load.add(l)
 		return errors.Join(spool.Add(l), ctx.Err())
 	}}
-	for _, q := range a.working() {
-		loader.Addresses = append(loader.Addresses, q.Address)
-	}
+	loader.Addresses = lists.Map(a.working(), func(q *deadletter.Queue) event.Address { return q.Address })
 	if a.isHub() {
 		loader.Admit = func(scope cleanup.Scope) error { return a.directory().Admit(ctx, scope) }
 	}

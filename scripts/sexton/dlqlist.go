@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/deadletter"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
@@ -57,15 +58,7 @@ func (a *app) dlqShowCommand() *cobra.Command {
 
 // byCause groups letters by function, reason and status, with the largest group first.
 func byCause(letters []deadletter.Letter) [][]deadletter.Letter {
-	var groups [][]deadletter.Letter
-	index := map[string]int{}
-	for _, l := range letters {
-		i, known := index[cause(l)]
-		if !known {
-			i, index[cause(l)], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], l)
-	}
+	groups := lists.Groups(letters, cause)
 	slices.SortStableFunc(groups, func(a, b []deadletter.Letter) int { return len(b) - len(a) })
 	return groups
 }

@@ -49,9 +49,7 @@ func (a *app) doctor(ctx context.Context, only cleanup.Function) error {
 	if err != nil {
 		return err
 	}
-	if err := a.showAccount(ctx); err != nil {
-		return err
-	}
+	a.showAccount()
 	if err := a.checkScopeFlags(ctx); err != nil {
 		return err
 	}

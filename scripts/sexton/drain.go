@@ -12,6 +12,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/drain"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine"
 )
@@ -54,10 +55,8 @@ func (a *app) drain(ctx context.Context, e *engine.Engine, work cleanup.Work) er
 	work.State = drain.ByHand
 	question := "Drain " + work.ID + "?"
 	if !a.flags.yes {
-		var documents []string
-		for _, change := range e.Preview(ctx, []cleanup.Work{work})[0].Decisions[0].Outlook {
-			documents = append(documents, change.ID)
-		}
+		outlook := e.Preview(ctx, []cleanup.Work{work})[0].Decisions[0].Outlook
+		documents := lists.Map(outlook, func(c cleanup.Change) string { return c.ID })
 		if len(documents) > 0 {
 			question += " This runs " + strings.Join(documents, ", then ") + " on a live instance."
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // flagValue is a flag that a function reads. Help shows its kind and its default.
@@ -22,10 +23,7 @@ func (v flagValue) Set(text string) error { return v.set(text) }
 
 // functionFlag adds --function to a command.
 func (a *app) functionFlag(cmd *cobra.Command, only *cleanup.Function) {
-	aliases := make([]string, len(a.catalog))
-	for i, spec := range a.catalog {
-		aliases[i] = spec.Aliases[0]
-	}
+	aliases := lists.Map(a.catalog, func(spec cleanup.Spec) string { return spec.Aliases[0] })
 	cmd.Flags().Var(flagValue{kind: "name", set: func(text string) error {
 		spec, found := a.catalog.Named(text)
 		if !found {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine"
 )
@@ -31,10 +32,7 @@ func (a *app) follow(ctx context.Context, jobs []job, timeout time.Duration) []c
 			return a.log.Progress(string(function), total)
 		},
 	}
-	followed := make([]engine.Job, len(jobs))
-	for i, j := range jobs {
-		followed[i] = engine.Job{Engine: j.engine, Work: j.work}
-	}
+	followed := lists.Map(jobs, func(j job) engine.Job { return engine.Job{Engine: j.engine, Work: j.work} })
 	return follower.Follow(ctx, followed...)
 }
 

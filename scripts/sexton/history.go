@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine/ledger"
@@ -123,10 +124,7 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 	unreadable := slices.Concat(decisions.Unreadable, acts.Unreadable)
 	report := historyReport{Acts: []ledger.Act{}, KeptSince: a.keptSince(functions, options), Unreadable: len(unreadable)}
 
-	var rows []row
-	for _, d := range slices.DeleteFunc(joinDeletions(decisions.Found), options.hides) {
-		rows = append(rows, decisionRow(d))
-	}
+	rows := lists.Map(slices.DeleteFunc(joinDeletions(decisions.Found), options.hides), decisionRow)
 	report.decisionList = listOf(slices.DeleteFunc(decisions.Found, options.hides))
 	for _, act := range acts.Found {
 		if len(options.outcomes) == 0 && cmp.Or(options.only, act.Function) == act.Function {
@@ -149,10 +147,7 @@ func (a *app) history(ctx context.Context, options historyOptions) error {
 
 // keptSince returns the start of the shortest retention, and warns if more was asked for.
 func (a *app) keptSince(functions []stack.Function, options historyOptions) time.Time {
-	retention := functions[0].Settings.Retention
-	for _, f := range functions {
-		retention = min(retention, f.Settings.Retention)
-	}
+	retention := slices.Min(lists.Map(functions, func(f stack.Function) time.Duration { return f.Settings.Retention }))
 	// The minute lets --since 90d pass, which was read a moment earlier.
 	start := a.now().Add(-retention).UTC()
 	if asked := cmp.Or(options.since, options.until); !asked.IsZero() && asked.Before(start.Add(-time.Minute)) {
@@ -175,13 +170,8 @@ func readLedgers[T any](
 	ctx context.Context, a *app, functions []stack.Function, query ledger.Query,
 	read func(*ledger.Store, context.Context, ledger.Query) (ledger.Records[T], error),
 ) (all ledger.Records[T], err error) {
-	done := map[string]bool{}
-	for _, f := range functions {
-		if done[f.Settings.Table] {
-			continue
-		}
-		done[f.Settings.Table] = true
-		records, err := read(a.ledger(f), ctx, query)
+	for _, sharing := range lists.Groups(functions, func(f stack.Function) string { return f.Settings.Table }) {
+		records, err := read(a.ledger(sharing[0]), ctx, query)
 		if err != nil {
 			return all, err
 		}

@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/engine/ledger"
 )
@@ -88,17 +88,8 @@ func concluding(earlier []cleanup.Decision, end cleanup.Decision) cleanup.Decisi
 			end.Detail, end.Checks, end.Caller, end.Origin, end.Forced = d.Detail, d.Checks, d.Caller, d.Origin, d.Forced
 		}
 	}
-	end.Steps, end.Taken = distinct(append(steps, end.Steps...)), distinct(append(taken, end.Taken...))
+	end.Steps, end.Taken = lists.Distinct(append(steps, end.Steps...)), lists.Distinct(append(taken, end.Taken...))
 	return end
-}
-
-func distinct[T comparable](items []T) []T {
-	seen := map[T]bool{}
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
 }
 
 func decisionRow(d cleanup.Decision) row {
@@ -125,10 +116,7 @@ func decisionRow(d cleanup.Decision) row {
 // changesMade puts a decision's changes in the past tense. Of many it names the last, which is the gravest.
 func changesMade(d cleanup.Decision) string {
 	const most = 3
-	var done []string
-	for _, c := range d.Taken {
-		done = append(done, past(c.Action)+" "+string(c.Kind)+" "+c.ID)
-	}
+	done := lists.Map(d.Taken, func(c cleanup.Change) string { return past(c.Action) + " " + string(c.Kind) + " " + c.ID })
 	if len(done) == 0 && d.Outcome == cleanup.Cleaned {
 		done = d.Steps // all that an older record has
 	}

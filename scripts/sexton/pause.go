@@ -55,11 +55,8 @@ func (a *app) switching(paused bool, cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		if paused {
-			err = a.showAccount(ctx)
-		} else {
-			functions, err = a.confirmResume(ctx, functions)
-		}
-		if err != nil {
+			a.showAccount()
+		} else if functions, err = a.confirmResume(ctx, functions); err != nil {
 			return err
 		}
 		return a.setPause(ctx, functions, paused)

@@ -9,6 +9,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/engine"
 	"github.com/sexton/sexton/shared/engine/ledger"
@@ -43,7 +44,7 @@ func (p *placer) place(ctx context.Context, home job) ([]job, error) {
 	}
 	work := map[cleanup.Scope][]cleanup.Work{}
 	for i, w := range home.work {
-		scopes := distinct(found[i])
+		scopes := lists.Distinct(found[i])
 		if w.Force && len(scopes) > 1 && w.Kind != cleanup.Instance {
 			return nil, usagef("%s is in %s and %s, so --force needs --accounts and --regions, or --organization",
 				targetName(w.Ref), scopes[0].Path(), scopes[1].Path())
@@ -69,7 +70,7 @@ func (p *placer) candidates(w cleanup.Work) []cleanup.Scope {
 
 // ask has every scope's EC2 say which of the instances it knows.
 func (p *placer) ask(ctx context.Context, ids []string) (err error) {
-	ids = slices.DeleteFunc(distinct(ids), func(id string) bool { return id == "" || slices.Contains(p.asked, id) })
+	ids = slices.DeleteFunc(lists.Distinct(ids), func(id string) bool { return id == "" || slices.Contains(p.asked, id) })
 	if len(ids) > 0 {
 		p.asked = append(p.asked, ids...)
 		p.census, err = instance.TakeCensus(ctx, p.directory(), p.asked, nil)
@@ -162,7 +163,7 @@ func (p *placer) findOwn(ctx context.Context, home job) ([][]cleanup.Scope, erro
 			ids[i] = w.ID
 		}
 	}
-	if err := p.ask(ctx, slices.Clone(ids)); err != nil {
+	if err := p.ask(ctx, ids); err != nil {
 		return nil, err
 	}
 	found := make([][]cleanup.Scope, len(home.work))

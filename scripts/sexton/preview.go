@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
@@ -84,21 +85,13 @@ func (a *app) printChanges(p terminal.Printer, changes []cleanup.Change, all boo
 		}
 		return
 	}
-	var sorts []cleanup.Change
-	ids := map[cleanup.Change][]string{}
-	for _, c := range changes {
-		sort := cleanup.Change{Action: c.Action, Kind: c.Kind, Irreversible: c.Irreversible}
-		if ids[sort] == nil {
-			sorts = append(sorts, sort)
+	for i, alike := range lists.Groups(changes, cleanup.Change.Sort) {
+		c := alike[0]
+		what := terminal.Count(len(alike), string(c.Kind))
+		if len(alike) == 1 {
+			what = string(c.Kind) + " " + c.ID
 		}
-		ids[sort] = append(ids[sort], c.ID)
-	}
-	for i, sort := range sorts {
-		what := terminal.Count(len(ids[sort]), string(sort.Kind))
-		if len(ids[sort]) == 1 {
-			what = string(sort.Kind) + " " + ids[sort][0]
-		}
-		p.Line("  %d. %s %s%s", i+1, sort.Action, what, mark(sort))
+		p.Line("  %d. %s %s%s", i+1, c.Action, what, mark(c))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/clients/chefapi"
@@ -88,7 +89,7 @@ func (a *app) findRestorations(ctx context.Context, args []string, only cleanup.
 		return nil, err
 	}
 	var all []restoration
-	for _, arg := range distinct(args) {
+	for _, arg := range lists.Distinct(args) {
 		ref, err := a.restoreTarget(arg)
 		if err != nil {
 			return nil, err
@@ -168,17 +169,14 @@ func (a *app) savedCopies(ctx context.Context, f stack.Function, id string) ([]r
 	if err != nil {
 		return nil, err
 	}
-	return fanout.Concat(scopesAtOnce, scopes, func(scope cleanup.Scope) (found []restoration, _ error) {
+	return fanout.Concat(scopesAtOnce, scopes, func(scope cleanup.Scope) ([]restoration, error) {
 		e, err := built.Router.In(ctx, scope)
 		if err != nil {
 			return nil, err
 		}
 		restorer, _ := e.Cleaner.(cleanup.Restorer) // as at home
 		copies, err := restorer.Copies(ctx, e.Ledger, id)
-		for _, saved := range copies {
-			found = append(found, a.fromCopy(e, restorer, saved))
-		}
-		return found, err
+		return lists.Map(copies, func(saved cleanup.Copy) restoration { return a.fromCopy(e, restorer, saved) }), err
 	})
 }
 

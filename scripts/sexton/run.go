@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
@@ -83,7 +84,7 @@ func (a *app) runJobs(ctx context.Context, jobs []job, options runOptions, what 
 	case slices.ContainsFunc(jobs, func(j job) bool { return j.router.Home.Mode != cleanup.Enforce }):
 		question += ", and really delete although the stack is in dry-run"
 	case len(dry) > 0:
-		question += ", and really delete although " + someScopes(distinct(dry)) + " in dry-run"
+		question += ", and really delete although " + someScopes(lists.Distinct(dry)) + " in dry-run"
 	}
 	question += "?"
 	if !a.flags.yes {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/clients/accounts"
 	"github.com/sexton/sexton/shared/engine/settings"
@@ -150,7 +151,7 @@ func (a *app) showTouched(scopes []cleanup.Scope) {
 		return
 	}
 	regions := map[string][]string{}
-	for _, scope := range distinct(slices.SortedFunc(slices.Values(scopes), cleanup.Scope.Compare)) {
+	for _, scope := range lists.Distinct(slices.SortedFunc(slices.Values(scopes), cleanup.Scope.Compare)) {
 		if scope.Plausible() {
 			regions[scope.Account] = append(regions[scope.Account], scope.Region)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/engine"
 )
@@ -52,11 +53,9 @@ func (a *app) parseTargets(args []string) ([]cleanup.Ref, error) {
 		if err != nil {
 			return nil, usageError{err}
 		}
-		if !slices.Contains(refs, ref) {
-			refs = append(refs, ref)
-		}
+		refs = append(refs, ref)
 	}
-	return refs, nil
+	return lists.Distinct(refs), nil
 }
 
 // idHelp says what an ID can be.

@@ -3,6 +3,8 @@ package cleanup
 import (
 	"slices"
 	"strings"
+
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Catalog lists cleaners, in the order that reports use.
@@ -10,31 +12,20 @@ type Catalog []Spec
 
 // Find returns the cleaner with that logical ID.
 func (c Catalog) Find(function Function) (Spec, bool) {
-	return first(c, func(s Spec) bool { return s.Function == function })
+	return lists.First(c, func(s Spec) bool { return s.Function == function })
 }
 
 // Named returns the cleaner that a person means by an alias, a logical ID or a folder.
 func (c Catalog) Named(name string) (Spec, bool) {
-	return first(c, func(s Spec) bool {
+	return lists.First(c, func(s Spec) bool {
 		names := append([]string{string(s.Function), s.Folder}, s.Aliases...)
 		return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, strings.TrimSpace(name)) })
 	})
 }
 
-func first[T any](items []T, matches func(T) bool) (none T, found bool) {
-	if i := slices.IndexFunc(items, matches); i >= 0 {
-		return items[i], true
-	}
-	return none, false
-}
-
 // Functions returns each cleaner's logical ID.
 func (c Catalog) Functions() []Function {
-	functions := make([]Function, len(c))
-	for i, s := range c {
-		functions[i] = s.Function
-	}
-	return functions
+	return lists.Map(c, func(s Spec) Function { return s.Function })
 }
 
 // Kinds returns each kind of resource that any cleaner takes, once.
@@ -61,5 +52,5 @@ func (c Catalog) Reasons() []ReasonHelp {
 
 // Reason explains one code.
 func (c Catalog) Reason(code Reason) (ReasonHelp, bool) {
-	return first(c.Reasons(), func(r ReasonHelp) bool { return r.Code == code })
+	return lists.First(c.Reasons(), func(r ReasonHelp) bool { return r.Code == code })
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Format says what a setting's value may be. CloudFormation checks a parameter
@@ -25,10 +27,7 @@ type Format struct {
 
 // OneOf is the format of a word from a fixed set.
 func OneOf[T ~string](choices ...T) Format {
-	words := make([]string, len(choices))
-	for i, choice := range choices {
-		words[i] = string(choice)
-	}
+	words := lists.Map(choices, func(choice T) string { return string(choice) })
 	return Format{Choices: words, Read: func(text string) (string, error) {
 		for _, word := range words {
 			if strings.EqualFold(text, word) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Function is the logical ID of a Lambda function, as the ledger and messages store it.
@@ -101,7 +103,7 @@ type Sizing struct {
 
 // Kind finds one of the kinds that the function's work can name.
 func (s Spec) Kind(kind Kind) (ResourceType, bool) {
-	return first(s.Kinds, func(t ResourceType) bool { return t.Kind == kind })
+	return lists.First(s.Kinds, func(t ResourceType) bool { return t.Kind == kind })
 }
 
 // Takes reports whether the function can work on this kind of resource.

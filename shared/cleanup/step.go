@@ -36,6 +36,11 @@ type Change struct {
 
 func (c Change) String() string { return fmt.Sprintf("%s %s %s", c.Action, c.Kind, c.ID) }
 
+// Sort is what the same change to any resource of its kind has in common.
+func (c Change) Sort() Change {
+	return Change{Action: c.Action, Kind: c.Kind, Irreversible: c.Irreversible}
+}
+
 // Action is what a step does.
 type Action string
 

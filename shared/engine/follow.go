@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 const (
@@ -67,10 +68,8 @@ type agenda struct {
 func (f Follower) Follow(ctx context.Context, jobs ...Job) []cleanup.Decision {
 	agendas := make([]*agenda, len(jobs))
 	for i, job := range jobs {
-		agendas[i] = &agenda{Follower: f, engine: job.Engine}
-		for _, work := range job.Work {
-			agendas[i].pending = append(agendas[i].pending, appointment{work: work})
-		}
+		pending := lists.Map(job.Work, func(work cleanup.Work) appointment { return appointment{work: work} })
+		agendas[i] = &agenda{Follower: f, engine: job.Engine, pending: pending}
 	}
 	for ctx.Err() == nil {
 		var times []time.Time
@@ -85,11 +84,7 @@ func (f Follower) Follow(ctx context.Context, jobs ...Job) []cleanup.Decision {
 		}
 		f.Sleep(ctx, slices.MinFunc(times, time.Time.Compare))
 	}
-	var decisions []cleanup.Decision
-	for _, a := range agendas {
-		decisions = append(decisions, a.result()...)
-	}
-	return decisions
+	return slices.Concat(lists.Map(agendas, (*agenda).result)...)
 }
 
 func (a *agenda) lookAtDue(ctx context.Context) {
@@ -113,10 +108,7 @@ func (a *agenda) lookAtDue(ctx context.Context) {
 			a.pending = append(a.pending, batch...)
 			continue
 		}
-		work := make([]cleanup.Work, len(batch))
-		for i, next := range batch {
-			work[i] = next.work
-		}
+		work := lists.Map(batch, func(next appointment) cleanup.Work { return next.work })
 		// A look that has begun is finished, so that an interrupt cannot part one step from the next.
 		for i, result := range a.engine.Run(context.WithoutCancel(ctx), work) {
 			a.take(batch[i], result)
@@ -189,18 +181,15 @@ func (a *agenda) result() []cleanup.Decision {
 			all = append(all, a.unseen(next.work))
 		}
 	}
-	var decisions []cleanup.Decision
-	index := map[cleanup.Ref]int{}
-	for _, d := range all {
-		i, seen := index[d.Target]
-		switch {
-		case !seen:
-			index[d.Target], decisions = len(decisions), append(decisions, d)
-		case d.Outcome != cleanup.Nothing || decisions[i].Outcome != cleanup.Cleaned:
-			decisions[i] = d
+	byTarget := lists.Groups(all, func(d cleanup.Decision) cleanup.Ref { return d.Target })
+	return lists.Map(byTarget, func(looks []cleanup.Decision) (last cleanup.Decision) {
+		for _, d := range looks {
+			if d.Outcome != cleanup.Nothing || last.Outcome != cleanup.Cleaned {
+				last = d
+			}
 		}
-	}
-	return decisions
+		return last
+	})
 }
 
 func (a *agenda) unseen(work cleanup.Work) cleanup.Decision {

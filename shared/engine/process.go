@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
@@ -70,11 +71,7 @@ func (r *run) process(ctx context.Context, work []cleanup.Work) []Result {
 		looks = again
 	}
 
-	results := make([]Result, len(items))
-	for i, it := range items {
-		results[i] = it.result()
-	}
-	return results
+	return lists.Map(items, (*item).result)
 }
 
 // received starts the deadline of work that has none yet.
@@ -122,10 +119,7 @@ func (r *run) observe(ctx context.Context, facts cleanup.Facts, looks []look) []
 	if len(looks) == 0 {
 		return nil
 	}
-	work := make([]cleanup.Work, len(looks))
-	for i, l := range looks {
-		work[i] = l.work
-	}
+	work := lists.Map(looks, func(l look) cleanup.Work { return l.work })
 	var observations []cleanup.Observation
 	err := fanout.Safely(func() error {
 		observations = r.Cleaner.Observe(ctx, facts, work)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/engine/queue"
 )
 
@@ -19,10 +20,7 @@ type delivery struct {
 // that must be delivered again. Every other has an outcome, a successor on the
 // queue or a dead letter.
 func (r *run) batch(ctx context.Context, messages []queue.Message) []string {
-	deliveries := make([]*delivery, len(messages))
-	for i, m := range messages {
-		deliveries[i] = &delivery{Message: m}
-	}
+	deliveries := lists.Map(messages, func(m queue.Message) *delivery { return &delivery{Message: m} })
 	r.receive(ctx, deliveries)
 	r.requeue(ctx, deliveries)
 	return r.dispose(ctx, deliveries)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/engine/ledger"
 )
 
@@ -40,14 +41,9 @@ func (r *run) decide(work cleanup.Work, plan cleanup.Plan) cleanup.Decision {
 	if plan.Outcome == cleanup.WouldClean || plan.Outcome == cleanup.Waiting {
 		d.Outlook = without(plan.Outlook, d.Taken)
 	}
-	for _, change := range d.Taken {
-		d.Steps = append(d.Steps, change.String())
-	}
+	d.Steps = lists.Map(d.Taken, cleanup.Change.String)
 	if plan.Outcome == cleanup.WouldClean {
-		d.Steps = make([]string, len(plan.Steps))
-		for i, step := range plan.Steps {
-			d.Steps[i] = step.String()
-		}
+		d.Steps = lists.Map(plan.Steps, cleanup.Step.String)
 	}
 	return d
 }

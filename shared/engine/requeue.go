@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/engine/queue"
 )
@@ -150,11 +151,7 @@ func (r *run) dispose(ctx context.Context, deliveries []*delivery) []string {
 	r.backOff(ctx, retry)
 	r.recordFailures(ctx, final)
 
-	ids := make([]string, len(retry))
-	for i, d := range retry {
-		ids[i] = d.ID
-	}
-	return ids
+	return lists.Map(retry, func(d *delivery) string { return d.ID })
 }
 
 // letter is the body of a dead letter. Work that had its cleaner's deadline says that it was given up.

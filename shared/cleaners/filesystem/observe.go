@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -175,10 +176,8 @@ func (b *batch) readOwners(ctx context.Context) {
 
 func (b *batch) observation(w cleanup.Work, targets ...*target) cleanup.Observation {
 	return func(now time.Time) []cleanup.Plan {
-		plans := make([]cleanup.Plan, len(targets))
-		for i, t := range targets {
-			plans[i] = judgement{target: t, settings: b.Settings, justEnded: b.justEnded, work: w, now: now}.plan()
-		}
-		return plans
+		return lists.Map(targets, func(t *target) cleanup.Plan {
+			return judgement{target: t, settings: b.Settings, justEnded: b.justEnded, work: w, now: now}.plan()
+		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -151,11 +152,8 @@ func parseOwners(value string) ([]owner, error) {
 	if len(ids) == 0 {
 		return nil, errors.New("it is empty")
 	}
-	var owners []owner
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		owners = append(owners, owner{id: id})
-	}
-	return owners, nil
+	slices.Sort(ids)
+	return lists.Map(slices.Compact(ids), func(id string) owner { return owner{id: id} }), nil
 }
 
 var secondTag = regexp.MustCompile(`(?i)[\s,;]tag:`)

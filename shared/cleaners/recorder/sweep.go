@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -59,10 +60,7 @@ func (r row) next(id string, next row) cleanup.Fact {
 
 // fingerprint changes with anything that the record keeps, and when the stack becomes a hub.
 func (c *Cleaner) fingerprint(inst instance.Instance) string {
-	addresses := make([]string, len(inst.Addresses))
-	for i, a := range inst.Addresses {
-		addresses[i] = a.IP.String()
-	}
+	addresses := lists.Map(inst.Addresses, func(a instance.Address) string { return a.IP.String() })
 	encoded, _ := json.Marshal(struct {
 		Addresses, Names []string
 		Tags             cleanup.Tags

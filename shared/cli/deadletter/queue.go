@@ -14,6 +14,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/engine/event"
 	"github.com/sexton/sexton/shared/engine/queue"
@@ -74,9 +75,7 @@ func (q *Queue) Read(ctx context.Context) (contents Contents, err error) {
 		if err != nil {
 			return Contents{}, err
 		}
-		for _, m := range messages {
-			contents.Letters = append(contents.Letters, w.letter(m))
-		}
+		contents.Letters = append(contents.Letters, lists.Map(messages, w.letter)...)
 		q.report(len(messages))
 	}
 	slices.SortFunc(contents.Letters, func(a, b Letter) int {
@@ -135,11 +134,7 @@ func (q *Queue) send(ctx context.Context, letters []Letter) []error {
 	if q.Address.Function == Forward {
 		return q.forward(ctx, letters)
 	}
-	work := make([]queue.Delayed, len(letters))
-	for i, l := range letters {
-		work[i].Body = l.work()
-	}
-	return q.pair.Send(ctx, work)
+	return q.pair.Send(ctx, lists.Map(letters, func(l Letter) queue.Delayed { return queue.Delayed{Body: l.work()} }))
 }
 
 type (

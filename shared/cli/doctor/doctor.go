@@ -4,7 +4,6 @@ package doctor
 
 import (
 	"context"
-	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/stack"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
@@ -51,18 +51,13 @@ func New(cfg aws.Config, local func(context.Context, stack.Function) []cleanup.H
 
 // Examine runs every check. One that fails stops no other.
 func (d Doctor) Examine(ctx context.Context, s *stack.Stack) ([]Finding, error) {
-	var shared []Finding
-	var tables []string
-	for _, f := range s.Functions {
-		if table := f.Settings.Table; !slices.Contains(tables, table) {
-			tables, shared = append(tables, table), append(shared, Finding{Health: d.checkTable(ctx, table)})
-		}
-	}
-	own, err := fanout.Concat(len(s.Functions), s.Functions, func(f stack.Function) (found []Finding, _ error) {
-		for _, health := range d.examine(ctx, s, f) {
-			found = append(found, Finding{Function: f.Name, Health: health})
-		}
-		return found, ctx.Err()
+	byTable := lists.Groups(s.Functions, func(f stack.Function) string { return f.Settings.Table })
+	shared := lists.Map(byTable, func(sharing []stack.Function) Finding {
+		return Finding{Health: d.checkTable(ctx, sharing[0].Settings.Table)}
+	})
+	own, err := fanout.Concat(len(s.Functions), s.Functions, func(f stack.Function) ([]Finding, error) {
+		finding := func(health cleanup.Health) Finding { return Finding{Function: f.Name, Health: health} }
+		return lists.Map(d.examine(ctx, s, f), finding), ctx.Err()
 	})
 	return append(shared, own...), err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/textfile"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
@@ -85,11 +86,7 @@ func (at places) trustedCerts(setting string) string {
 }
 
 func under(folders []string, name string) []string {
-	paths := make([]string, len(folders))
-	for i, folder := range folders {
-		paths[i] = filepath.Join(folder, name)
-	}
-	return paths
+	return lists.Map(folders, func(folder string) string { return filepath.Join(folder, name) })
 }
 
 func firstExisting(paths ...string) string {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/scan"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
@@ -94,10 +95,8 @@ type row struct {
 func tableOf(r scan.Report) table {
 	groups := make([]group, len(r.Groups))
 	for i, g := range r.Groups {
-		groups[i] = group{Cause: g.Cause, Title: scan.Title(g.Status), Noun: g.Noun, Rows: make([]row, len(g.Findings))}
-		for j, f := range g.Findings {
-			groups[i].Rows[j] = row{Finding: f, Age: r.Age(f), Band: bandOf(r, f)}
-		}
+		rows := lists.Map(g.Findings, func(f scan.Finding) row { return row{Finding: f, Age: r.Age(f), Band: bandOf(r, f)} })
+		groups[i] = group{Cause: g.Cause, Title: scan.Title(g.Status), Noun: g.Noun, Rows: rows}
 	}
 	return table{Groups: groups}
 }

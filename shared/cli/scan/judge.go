@@ -3,13 +3,13 @@ package scan
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
@@ -23,16 +23,13 @@ const judgesAtOnce = 4
 func (s surveyor) judge(
 	ctx context.Context, part *Part, items []cleanup.Item, size int, progress cleanup.Progress,
 ) error {
-	byScope := map[cleanup.Scope][]cleanup.Item{}
-	for _, item := range items {
-		byScope[item.Scope] = append(byScope[item.Scope], item)
-	}
+	byScope := lists.Groups(items, func(item cleanup.Item) cleanup.Scope { return item.Scope })
+	slices.SortFunc(byScope, func(a, b []cleanup.Item) int { return a[0].Scope.Compare(b[0].Scope) })
 	var mu sync.Mutex
 	judged := 0
-	scopes := slices.SortedFunc(maps.Keys(byScope), cleanup.Scope.Compare)
-	return fanout.All(judgesAtOnce, scopes, func(scope cleanup.Scope) (err error) {
+	return fanout.All(judgesAtOnce, byScope, func(here []cleanup.Item) (err error) {
 		there, last := s, 0
-		if there.engine, err = s.function.Router.In(ctx, scope); err != nil {
+		if there.engine, err = s.function.Router.In(ctx, here[0].Scope); err != nil {
 			return err
 		}
 		advance := func(done, _ int) {
@@ -42,8 +39,8 @@ func (s surveyor) judge(
 			progress(judged, len(items))
 		}
 		var tally Part
-		if err = there.judgeHere(ctx, &tally, byScope[scope], size, advance); len(scopes) > 1 {
-			advance(len(byScope[scope]), 0)
+		if err = there.judgeHere(ctx, &tally, here, size, advance); len(byScope) > 1 {
+			advance(len(here), 0)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -79,11 +76,9 @@ func (s surveyor) judgeHere(
 }
 
 func workFor(items []cleanup.Item, force bool) []cleanup.Work {
-	work := make([]cleanup.Work, len(items))
-	for i, item := range items {
-		work[i] = cleanup.Work{Ref: item.Ref, Instance: item.Instance, Origin: cleanup.FromSweep, Force: force}
-	}
-	return work
+	return lists.Map(items, func(item cleanup.Item) cleanup.Work {
+		return cleanup.Work{Ref: item.Ref, Instance: item.Instance, Origin: cleanup.FromSweep, Force: force}
+	})
 }
 
 func (s surveyor) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
@@ -143,20 +138,14 @@ const waitWord = "wait,"
 // summarize counts the steps ahead, of which one target can have thousands:
 // "delete 2 access points and the file system (cannot be undone)".
 func summarize(d cleanup.Decision) string {
-	var sorts []cleanup.Change
-	counts := map[cleanup.Change]int{}
-	for _, change := range d.Outlook {
-		if change.ID = ""; !slices.Contains(sorts, change) {
-			sorts = append(sorts, change)
-		}
-		counts[change]++
-	}
+	sorts := lists.Groups(d.Outlook, cleanup.Change.Sort)
 	phrases := make([]string, len(sorts))
-	for i, sort := range sorts {
-		if phrases[i] = "the " + noun(sort.Kind); counts[sort] > 1 {
-			phrases[i] = terminal.Count(counts[sort], noun(sort.Kind))
+	for i, alike := range sorts {
+		sort := alike[0]
+		if phrases[i] = "the " + noun(sort.Kind); len(alike) > 1 {
+			phrases[i] = terminal.Count(len(alike), noun(sort.Kind))
 		}
-		if i == 0 || sort.Action != sorts[i-1].Action {
+		if i == 0 || sort.Action != sorts[i-1][0].Action {
 			phrases[i] = string(sort.Action) + " " + phrases[i]
 		}
 		if sort.Irreversible {

@@ -13,6 +13,7 @@ import (
 	"iter"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 	"github.com/sexton/sexton/shared/cli/textfile"
 )
@@ -43,12 +44,8 @@ type Entry struct {
 
 // implied is the function that a line means if it names none.
 func implied(catalog cleanup.Catalog, kind cleanup.Kind) cleanup.Function {
-	for _, spec := range catalog {
-		if spec.Takes(kind) {
-			return spec.Function
-		}
-	}
-	return ""
+	spec, _ := lists.First(catalog, func(spec cleanup.Spec) bool { return spec.Takes(kind) })
+	return spec.Function
 }
 
 // Target is the resource that the entry names.

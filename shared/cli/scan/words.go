@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/cli/terminal"
 )
 
@@ -41,11 +42,7 @@ func (r Report) Regions() []string {
 }
 
 func (r Report) distinct(part func(cleanup.Scope) string) []string {
-	var parts []string
-	for _, scope := range r.Scopes {
-		parts = append(parts, part(scope))
-	}
-	return slices.Compact(slices.Sorted(slices.Values(parts)))
+	return slices.Compact(slices.Sorted(slices.Values(lists.Map(r.Scopes, part))))
 }
 
 // Extent says where a scan of several scopes looked.

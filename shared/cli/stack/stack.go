@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/engine/settings"
 )
 
@@ -33,12 +34,7 @@ type Function struct {
 
 // Function finds a function by its logical ID.
 func (s *Stack) Function(name cleanup.Function) (Function, bool) {
-	for _, f := range s.Functions {
-		if f.Name == name {
-			return f, true
-		}
-	}
-	return Function{}, false
+	return lists.First(s.Functions, func(f Function) bool { return f.Name == name })
 }
 
 // Cover gives the stack's accounts and regions, which all its functions share.

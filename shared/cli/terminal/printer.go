@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Is reports whether a stream is a terminal.
@@ -40,10 +41,7 @@ func NewPrinter(file *os.File, getenv func(string) string) Printer {
 // Line prints a line. The format is trusted and every argument is escaped. An
 // argument may be Styled.
 func (p Printer) Line(format string, args ...any) {
-	safe := make([]any, len(args))
-	for i, arg := range args {
-		safe[i] = escaped{p, arg}
-	}
+	safe := lists.Map(args, func(arg any) any { return escaped{p, arg} })
 	fmt.Fprintln(p.To, fmt.Sprintf(format, safe...))
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 const (
@@ -26,11 +28,7 @@ type Table struct {
 func (p Printer) Table(headings ...string) *Table {
 	t := &Table{printer: p}
 	if len(headings) > 0 {
-		row := make([]Styled, len(headings))
-		for i, heading := range headings {
-			row[i] = Bold.Of(heading)
-		}
-		t.rows = append(t.rows, row)
+		t.rows = append(t.rows, lists.Map(headings, Bold.Of))
 	}
 	return t
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Escape spells out control codes, line breaks, direction overrides and broken
@@ -101,10 +102,4 @@ func ShellWord(text string) string {
 }
 
 // Command joins words so that a POSIX shell reads each back as it is.
-func Command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = ShellWord(word)
-	}
-	return strings.Join(quoted, " ")
-}
+func Command(words ...string) string { return strings.Join(lists.Map(words, ShellWord), " ") }

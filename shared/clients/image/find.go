@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -45,10 +46,7 @@ func Naming(ctx context.Context, api API, parallel int, instanceIDs []string) (m
 	if len(instanceIDs) == 0 {
 		return map[string][]Image{}, nil
 	}
-	var padded []string
-	for _, id := range instanceIDs {
-		padded = append(padded, "*"+id+"*")
-	}
+	padded := lists.Map(instanceIDs, func(id string) string { return "*" + id + "*" })
 	// A filter matches a tag's key by letter case. chef-provisioning wrote the
 	// first two spellings; the rest are too rare to need narrowing.
 	queries := []types.Filter{

@@ -4,19 +4,17 @@ import (
 	"encoding/json"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Entering is the trigger of an instance that enters one of the states.
 func Entering(states ...State) cleanup.Trigger {
-	trigger := cleanup.Trigger{
+	return cleanup.Trigger{
 		Source: "aws.ec2", DetailType: "EC2 Instance State-change Notification", StateKey: "state",
-		Known: []string{"pending", "running", "stopping", "stopped", "shutting-down", "terminated"},
-		Parse: parseChange,
+		Known:  []string{"pending", "running", "stopping", "stopped", "shutting-down", "terminated"},
+		States: lists.Map(states, func(s State) string { return string(s) }),
+		Parse:  parseChange,
 	}
-	for _, state := range states {
-		trigger.States = append(trigger.States, string(state))
-	}
-	return trigger
 }
 
 func parseChange(detail json.RawMessage) (cleanup.Ref, string, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 const (
@@ -47,10 +48,7 @@ type Act struct {
 
 // RecordActs files each act under its day, its target and its related resources.
 func (s *Store) RecordActs(ctx context.Context, acts ...Act) error {
-	var items []Item
-	for _, act := range acts {
-		items = append(items, s.actItems(act)...)
-	}
+	items := slices.Concat(lists.Map(acts, s.actItems)...)
 	return fanout.All(actWriters, slices.Collect(slices.Chunk(items, maxBatchWrite)), func(batch []Item) error {
 		return s.table.Put(ctx, batch)
 	})

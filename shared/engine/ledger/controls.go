@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Pause is an operator's order to stop deleting.
@@ -75,10 +76,7 @@ func (s *Store) Position(ctx context.Context, function cleanup.Function) (Positi
 func (s *Store) Positions(
 	ctx context.Context, function cleanup.Function, scopes []cleanup.Scope,
 ) (map[cleanup.Scope]Position, error) {
-	keys := make([]Key, len(scopes))
-	for i, scope := range scopes {
-		keys[i] = s.In(scope).positionKey(function)
-	}
+	keys := lists.Map(scopes, func(scope cleanup.Scope) Key { return s.In(scope).positionKey(function) })
 	items, err := s.fetch(ctx, keys)
 	positions := make(map[cleanup.Scope]Position, len(scopes))
 	for i, scope := range scopes {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -55,10 +56,7 @@ func (d dynamo) Get(ctx context.Context, keys []Key) ([]Item, error) {
 }
 
 func (d dynamo) getBatch(ctx context.Context, keys []Key) ([]Item, error) {
-	pending := make([]attributes, len(keys))
-	for i, key := range keys {
-		pending[i] = encodeKey(key)
-	}
+	pending := lists.Map(keys, encodeKey)
 	var items []Item
 	for len(pending) > 0 {
 		out, err := d.api.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{

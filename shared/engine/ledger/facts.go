@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 func (s *Store) factKey(key cleanup.FactKey) Key {
@@ -13,14 +14,6 @@ func (s *Store) factKey(key cleanup.FactKey) Key {
 		s = s.In(s.home)
 	}
 	return Key{Partition: s.partition("fact", key.Subject), Sort: key.Name}
-}
-
-func (s *Store) factKeys(keys []cleanup.FactKey) []Key {
-	rows := make([]Key, len(keys))
-	for i, key := range keys {
-		rows[i] = s.factKey(key)
-	}
-	return rows
 }
 
 func fact(key cleanup.FactKey, item Item) cleanup.Fact {
@@ -45,7 +38,7 @@ func (s *Store) factsIn(items map[Key]Item, keys []cleanup.FactKey) map[cleanup.
 func (s *Store) Get(
 	ctx context.Context, keys []cleanup.FactKey, _ ...cleanup.Ref,
 ) (map[cleanup.FactKey]cleanup.Fact, error) {
-	items, err := s.fetch(ctx, s.factKeys(keys))
+	items, err := s.fetch(ctx, lists.Map(keys, s.factKey))
 	return s.factsIn(items, keys), err
 }
 

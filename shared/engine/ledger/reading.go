@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Reading is all that a look needs of the ledger.
@@ -26,7 +27,7 @@ func (s *Store) Read(
 	ctx context.Context, function cleanup.Function, facts []cleanup.FactKey, targets []cleanup.Ref,
 ) (Reading, error) {
 	pauseKey, countKey := s.pauseKey(function), s.hourKey(function)
-	keys := append(s.factKeys(facts), pauseKey, countKey)
+	keys := append(lists.Map(facts, s.factKey), pauseKey, countKey)
 	for _, target := range targets {
 		keys = append(keys, s.lastDecisionKey(function, target))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // format is the version of every item written. Items outlive upgrades, so
@@ -77,18 +78,11 @@ func (s *Store) get(ctx context.Context, keys ...Key) (map[Key]Item, error) {
 
 // fetch returns those of the items that exist and have not expired.
 func (s *Store) fetch(ctx context.Context, keys []Key) (map[Key]Item, error) {
-	// DynamoDB refuses a batch that names a key twice.
-	unique := make([]Key, 0, len(keys))
-	seen := make(map[Key]bool, len(keys))
-	for _, key := range keys {
-		if !seen[key] {
-			seen[key], unique = true, append(unique, key)
-		}
-	}
-	if len(unique) == 0 {
+	if len(keys) == 0 {
 		return map[Key]Item{}, nil
 	}
-	items, err := s.table.Get(ctx, unique)
+	// DynamoDB refuses a batch that names a key twice.
+	items, err := s.table.Get(ctx, lists.Distinct(keys))
 	byKey := make(map[Key]Item, len(items))
 	for _, item := range items {
 		if !s.expired(item) {
