@@ -104,3 +104,30 @@ func TestAPrintedCommandNamesTheMemberThatItIsFor(t *testing.T) {
 	h.run("plan").want(t, 0, where, "--region "+scene.OtherRegion, `--profile "${PROFILE_`+scene.AccountA+`:?}"`)
 	h.run("plan", "untied").want(t, 0, "If you know that it is dead", where)
 }
+
+func TestNothingOffersToForceAFileSystemWhoseOwnerLivesInAnotherScope(t *testing.T) {
+	h := newHub(t, nil)
+	owner, dead := h.a.Launch(nil), h.a.Launch(nil)
+	h.a.EC2.Forget(dead)
+	held := h.b.AddFileSystem(scene.Tags{"sexton:owned-by": owner})
+	orphan := h.b.AddFileSystem(scene.Tags{"sexton:owned-by": dead})
+	why := owner + " is in " + scene.MemberA.Path()
+
+	for _, flags := range [][]string{{"--all"}, {"--all", "--accounts", scene.AccountB}} {
+		h.run(append([]string{"plan"}, flags...)...).want(t, 0, why, "--force "+orphan).lacks(t, "--force "+held)
+	}
+	h.run("plan", held, orphan).want(t, 0, why, "--force "+orphan).lacks(t, "--force "+held)
+	h.run("run", held).want(t, exitUsage, why).lacks(t, "--force")
+	h.run("run", held, "--yes").want(t, exitFailure, "not cleaned").lacks(t, "--force")
+
+	file := filepath.Join(t.TempDir(), "plan.jsonl")
+	h.run("plan", "--force", "--out", file).want(t, 0)
+	plan, err := os.ReadFile(file)
+	h.home.Must(err)
+	if strings.Contains(string(plan), held) || !strings.Contains(string(plan), orphan) {
+		t.Errorf("the plan is %s", plan)
+	}
+
+	h.Refuse(scene.AccountA)
+	h.run("plan", "--all").want(t, exitFailure, owner+" may be alive").lacks(t, "--force "+held, "--force "+orphan)
+}

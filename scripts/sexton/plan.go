@@ -73,7 +73,7 @@ func (a *app) plan(ctx context.Context, args []string, options planOptions) erro
 	if err != nil {
 		return err
 	}
-	decisions := slices.Collect(preview(ctx, jobs))
+	decisions := a.checkForce(ctx, slices.Collect(preview(ctx, jobs)))
 	failed := slices.ContainsFunc(decisions, func(d cleanup.Decision) bool { return d.Outcome == cleanup.Failed })
 	return a.printVerdict(listOf(decisions), failed, func() { a.explainAll(a.out, decisions, options.verbose) })
 }

@@ -95,6 +95,18 @@ func (a *app) printChanges(p terminal.Printer, changes []cleanup.Change, all boo
 	}
 }
 
+// checkForce keeps forceHint from offering what a hub's run would refuse.
+func (a *app) checkForce(ctx context.Context, decisions []cleanup.Decision) []cleanup.Decision {
+	if a.isHub() {
+		chosen, _ := a.coveredScopes(ctx) // the check meets the same error, and then offers nothing
+		check := scan.ForceCheck(ctx, a.directory(), chosen)
+		for i := range decisions {
+			check(&decisions[i])
+		}
+	}
+	return decisions
+}
+
 // forceHint is a command for this one target alone, offered only where no guard saw a sign of life.
 func (a *app) forceHint(d cleanup.Decision) string {
 	spec, _ := a.catalog.Find(d.Function)
@@ -122,7 +134,7 @@ func (a *app) foretell(ctx context.Context, jobs []job) (irreversible int) {
 		}
 	}
 	if len(first) <= listed {
-		a.explainAll(a.log, first, false)
+		a.explainAll(a.log, a.checkForce(ctx, first), false)
 	} else {
 		a.log.Line("If nothing changes, this will:")
 		a.printChanges(a.log, changes, false)

@@ -103,5 +103,5 @@ func (a *app) runJobs(ctx context.Context, jobs []job, options runOptions, what 
 	if err := a.print(listOf(decisions), func() { a.printOutcomes(decisions) }); err != nil {
 		return err
 	}
-	return a.unfinished(decisions)
+	return a.unfinished(a.checkForce(ctx, decisions))
 }

@@ -34,7 +34,8 @@ func (c chosen) All(context.Context) ([]cleanup.Scope, error) { return c.scopes,
 
 // enter assumes the role in each account. One that refuses is a single gap in the report, not one for each part.
 func (c *Config) enter(ctx context.Context, r *Report) {
-	c.scopes = chosen{accounts.New(tracing.AWS(awsapi.Tune(c.AWS)), c.Hub.Cover, c.Hub.Role, c.Now), c.Hub.Scopes}
+	whole := accounts.New(tracing.AWS(awsapi.Tune(c.AWS)), c.Hub.Cover, c.Hub.Role, c.Now)
+	c.scopes, c.checkForce = chosen{whole, c.Hub.Scopes}, ForceCheck(ctx, whole, c.Hub.Scopes)
 	r.Scopes, c.open = c.Hub.Scopes, slices.Clone(c.Hub.Scopes)
 	firsts := slices.CompactFunc(slices.Clone(c.open), func(a, b cleanup.Scope) bool { return a.Account == b.Account })
 	errs := c.each("accounts", firsts, func(scope cleanup.Scope) error {

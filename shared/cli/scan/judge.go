@@ -82,6 +82,9 @@ func workFor(items []cleanup.Item, force bool) []cleanup.Work {
 }
 
 func (s surveyor) decided(item cleanup.Item, d cleanup.Decision) cleanup.Item {
+	if s.Hub != nil {
+		s.checkForce(&d)
+	}
 	item.Status, item.Instance, item.Since, item.Detail = s.statusOf(d), d.Instance, d.Since, d.Detail
 	if d.Reason != cleanup.NoEvidence || item.Reason == "" {
 		item.Reason = d.Reason

@@ -52,6 +52,8 @@ type Config struct {
 	// In a hub, scopes is the way into each, and open lists those whose account has let the scan in.
 	scopes cleanup.Scopes
 	open   []cleanup.Scope
+	// checkForce is the hub's ForceCheck.
+	checkForce func(*cleanup.Decision)
 }
 
 // scanner is the scan of one cleaner.
