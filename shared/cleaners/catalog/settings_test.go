@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
+	"github.com/sexton/sexton/shared/cleaners/dns"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/engine/settings"
@@ -104,5 +105,17 @@ func TestSAMLocalOnlyPreviewsUnlessItHasAnEndpointAndAQueue(t *testing.T) {
 	if err := s.Complete(chefnode.Spec); s.PreviewOnly || err == nil ||
 		!strings.Contains(err.Error(), "SEXTON_DLQ_URL") || !strings.Contains(err.Error(), "SEXTON_CHEF_SECRET") {
 		t.Errorf("with an endpoint and a queue: %+v, %v", s, err)
+	}
+}
+
+func TestAMalformedSettingIsNotAlsoReportedAsMissing(t *testing.T) {
+	env := map[string]string{"SEXTON_DNS_ZONES": "not a zone!", "SEXTON_ACCOUNT": "123", "SEXTON_MODE": "enforce"}
+	s, err := settings.Parse(dns.Spec, func(name string) string { return env[name] })
+	report := errors.Join(err, s.Complete(dns.Spec)).Error()
+	for _, variable := range []string{"SEXTON_DNS_ZONES", "SEXTON_ACCOUNT", "SEXTON_TABLE"} {
+		missing := strings.Contains(report, variable+" is not set")
+		if strings.Count(report, variable) != 1 || missing != (env[variable] == "") {
+			t.Errorf("%s is not reported once, and as what it is:\n%s", variable, report)
+		}
 	}
 }

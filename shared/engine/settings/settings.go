@@ -25,6 +25,8 @@ type Settings struct {
 	PreviewOnly bool
 	// Values holds the cleaner's own settings too.
 	Values cleanup.Values
+	// malformed lists the variables that were given, and are not in Values.
+	malformed []string
 }
 
 var (
@@ -74,7 +76,14 @@ func Parse(spec cleanup.Spec, getenv func(string) string) (Settings, error) {
 	if !spec.KeepsRoster() {
 		common = append(common, cleanup.RosterSetting)
 	}
-	values, err := cleanup.ReadValues(getenv, slices.Concat([]cleanup.Setting{spec.Mode}, common, spec.Settings)...)
+	all := slices.Concat([]cleanup.Setting{spec.Mode}, common, spec.Settings)
+	values, err := cleanup.ReadValues(getenv, all...)
+	var malformed []string
+	for _, s := range all {
+		if text(s.Variable) != "" && values[s.Variable] == "" {
+			malformed = append(malformed, s.Variable)
+		}
+	}
 	return Settings{
 		Scope:         cleanup.Scope{Account: values.Text(account), Region: text("AWS_REGION")},
 		Mode:          cleanup.Mode(values.Text(spec.Mode)),
@@ -84,14 +93,15 @@ func Parse(spec cleanup.Spec, getenv func(string) string) (Settings, error) {
 		Retention:     time.Duration(values.Count(retention)) * 24 * time.Hour,
 		PreviewOnly:   previewOnly,
 		Values:        values,
+		malformed:     malformed,
 	}, err
 }
 
-// Complete names the settings that the function cannot run without.
+// Complete names the settings that the function cannot run without. It leaves a malformed one to Parse.
 func (s Settings) Complete(spec cleanup.Spec) error {
 	var errs []error
 	need := func(name, value string) {
-		if value == "" {
+		if value == "" && !slices.Contains(s.malformed, name) {
 			errs = append(errs, fmt.Errorf("%s is not set", name))
 		}
 	}
