@@ -5,8 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
+
+const defaultSecret = "sexton/chef" //nolint:gosec // a name, not a credential
+
+var chefSecret = secretKind[chefapi.Credentials]{
+	Format: chefapi.Secret, function: chefnode.Function, setting: chefnode.SecretSetting,
+	names: namesOrganization, example: "staging",
+}
 
 func (a *app) chefCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -69,7 +68,7 @@ It never overwrites anything, and running it again finishes one that was cut sho
 }
 
 func (a *app) chefRestore(ctx context.Context, args []string, options restoreOptions) error {
-	ids, err := restoreIDs(args, options)
+	ids, err := a.restoreIDs(args, options)
 	if err != nil {
 		return err
 	}
@@ -99,29 +98,27 @@ func (r restoreResult) failed() bool { return r.Outcome == restoreFailed }
 
 // printResults ends either restore command.
 func printResults[R interface{ failed() bool }](a *app, results []R, text func()) error {
-	return a.printVerdict(map[string][]R{"results": append([]R{}, results...)}, slices.ContainsFunc(results, R.failed), text)
+	report := map[string][]R{"results": append([]R{}, results...)}
+	return a.printVerdict(report, slices.ContainsFunc(results, R.failed), text)
 }
 
 // restoreIDs gives the keys to look up in the history. The empty one stands for all.
-func restoreIDs(args []string, options restoreOptions) ([]string, error) {
+func (a *app) restoreIDs(args []string, options restoreOptions) ([]string, error) {
 	if len(args) == 0 && options.since.IsZero() {
 		return nil, usagef("name the nodes to restore, or pass --since")
 	}
 	if len(args) == 0 {
 		return []string{""}, nil
 	}
+	refs, err := a.parseTargets(args)
 	var ids []string
-	for _, arg := range args {
-		ref, err := cleanup.ParseRef(arg, catalog.All.Kinds()...)
-		if err != nil {
-			return nil, usageError{err}
-		}
+	for _, ref := range refs {
 		if !slices.Contains([]cleanup.Kind{chefapi.NodeKind, chefapi.ClientKind, cleanup.Instance}, ref.Kind) {
 			return nil, usagef("%s is not a Chef node, and nothing else can be restored", ref.ID)
 		}
 		ids = append(ids, ref.ID)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(ids))), nil
+	return slices.Compact(slices.Sorted(slices.Values(ids))), err
 }
 
 // findDeletions returns the deletions to undo, and a failure for each name that has none.
