@@ -45,7 +45,8 @@ func (t *target) reused() bool {
 // reuseOf records that a file system was put to use after that clearing, which its data may outlast.
 func reuseOf(clearing cleanup.Fact) cleanup.Fact {
 	after := clearing.Rank + 1
-	return cleanup.NewFact(cleanup.FactKey{Subject: clearing.Subject, Name: reusedFact}, after, time.UnixMilli(after).UTC())
+	key := cleanup.FactKey{Subject: clearing.Subject, Name: reusedFact}
+	return cleanup.NewFact(key, after, time.UnixMilli(after).UTC())
 }
 
 // spentAt is a time that none of the present evidence is after, even if the clocks disagree.
