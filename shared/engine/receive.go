@@ -16,9 +16,13 @@ type delivery struct {
 	Result
 }
 
-// batch handles messages from the work queue, and returns the IDs of those
+// Batch handles messages from the work queue, and returns the IDs of those
 // that must be delivered again. Every other has an outcome, a successor on the
 // queue or a dead letter.
+func (e *Engine) Batch(ctx context.Context, messages []queue.Message) []string {
+	return e.newRun(ctx).batch(ctx, messages)
+}
+
 func (r *run) batch(ctx context.Context, messages []queue.Message) []string {
 	deliveries := lists.Map(messages, func(m queue.Message) *delivery { return &delivery{Message: m} })
 	r.receive(ctx, deliveries)

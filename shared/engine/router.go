@@ -67,10 +67,10 @@ func (r *Router) cleanerIn(scope cleanup.Scope) (cleanup.Cleaner, error) {
 	return cleaner, nil
 }
 
-// Batch handles messages from any scope, and returns the IDs of those that must be delivered again.
+// Batch is Engine.Batch for messages from any scope.
 func (r *Router) Batch(ctx context.Context, messages []queue.Message) []string {
 	if !r.Scopes.Cover().IsHub() {
-		return r.Home.newRun(ctx).batch(ctx, messages)
+		return r.Home.Batch(ctx, messages)
 	}
 	groups := map[cleanup.Scope][]queue.Message{}
 	for _, m := range messages {
