@@ -79,3 +79,10 @@ func TestAScanLeavesOutACleanerThatIsOffUnlessItIsNamed(t *testing.T) {
 	}
 	c.run("plan", "--function", "alarms").want(t, 0, "stale-alarm")
 }
+
+func TestAScanSkipsAnOptionalCleanerThatIsNotSetUp(t *testing.T) {
+	c := newCLI(t, nil)
+	for _, function := range []string{"dns", "consul", "puppet"} {
+		c.run("plan", "--function", function).want(t, 0, "skipped")
+	}
+}

@@ -28,8 +28,13 @@ type certnames struct {
 
 // New returns the cleaner for the servers in the settings' secret.
 func New(env cleanup.Env) (cleanup.Cleaner, error) {
-	servers := puppetapi.NewDirectory(puppetapi.Secret.In(env.Home, env.Settings.Text(SecretSetting)), env.Now)
-	return NewWith(servers, env, func(env cleanup.Env) imaged.EC2 { return ec2.NewFromConfig(env.AWS) }), nil
+	id := env.Settings.Text(SecretSetting)
+	cleaner := NewWith(puppetapi.NewDirectory(puppetapi.Secret.In(env.Home, id), env.Now), env,
+		func(env cleanup.Env) imaged.EC2 { return ec2.NewFromConfig(env.AWS) })
+	if id == "" {
+		cleaner.Skipped = "no Puppet secret is set"
+	}
+	return cleaner, nil
 }
 
 // NewWith returns the cleaner of the servers in a directory. ec2In gives the client of a scope.
