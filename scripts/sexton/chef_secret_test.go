@@ -44,7 +44,7 @@ func (c *cli) secretText(id string) string {
 // wantSecret checks that a secret holds just these organizations, and that each entry works.
 func (c *cli) wantSecret(id string, names ...string) {
 	c.t.Helper()
-	entries, err := chefapi.ParseSecret([]byte(c.secretText(id)))
+	entries, err := chefapi.Secret.Parse([]byte(c.secretText(id)))
 	if err != nil {
 		c.t.Fatal(err)
 	}

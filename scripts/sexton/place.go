@@ -94,7 +94,7 @@ func (p *placer) locate(
 		return cleanup.Scope{}, nil
 	}
 	known, err := home.Ledger.Get(ctx, []cleanup.FactKey{roster.IDKey(id)})
-	holder, unreadable := roster.HolderIn(known, roster.IDKey(id))
+	holder, unreadable := cleanup.FactIn[roster.Holder](known, roster.IDKey(id))
 	if err = cmp.Or(err, unreadable); err == nil && holder.ID == "" && unanswered != nil {
 		err = fmt.Errorf("no scope shows %s, but it may be alive: %w\n%s", id, unanswered, narrowAdvice)
 	}

@@ -140,10 +140,9 @@ func (a *app) savedNodes(ctx context.Context, f stack.Function, id string) ([]re
 	if len(deletions) == 0 {
 		failures = failures[:len(failures)-1] // it says that there is no node, but the name may be another cleaner's
 	}
-	var found []restoration
-	for _, failure := range failures {
-		found = append(found, restoration{Kind: chefapi.NodeKind, restoreResult: failure})
-	}
+	found := lists.Map(failures, func(r restoreResult) restoration {
+		return restoration{Kind: chefapi.NodeKind, restoreResult: r}
+	})
 	cleaner := a.chefCleaner(f)
 	for _, d := range deletions {
 		r := restoration{Kind: d.Target.Kind, restoreResult: a.resultFor(d.Target, d.Instance, d.Time, d.Scope)}

@@ -67,3 +67,14 @@ func ReadFact[T any](fact Fact) (T, error) {
 	}
 	return value, nil
 }
+
+// FactIn decodes one of the facts that have been read. It gives the zero value for one that the ledger does not have.
+func FactIn[T any](known map[FactKey]Fact, key FactKey) (value T, err error) {
+	if fact, found := known[key]; found {
+		return ReadFact[T](fact)
+	}
+	return value, nil
+}
+
+// Fading reports whether a fact that still matters is worth writing again, so that it does not expire.
+func (f Fact) Fading(now time.Time) bool { return f.Expires.Sub(now) < Retention/2 }

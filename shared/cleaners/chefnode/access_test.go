@@ -107,10 +107,8 @@ func TestHungRequestTimesOutAloneAndIsRetried(t *testing.T) {
 	w := scene.New(t, nil)
 	s, err := settings.Parse(chefnode.Spec, func(key string) string { return w.Functions[chefnode.Function].Env[key] })
 	w.Must(err)
-	directory := &chefapi.Directory{
-		Read: func(context.Context) ([]byte, error) { return []byte(w.Chef.Secret()), nil }, Now: w.Clock.Now,
-		Timeout: 5 * time.Second,
-	}
+	directory := &chefapi.Directory{Now: w.Clock.Now, Timeout: 5 * time.Second}
+	directory.Read = func(context.Context) ([]byte, error) { return []byte(w.Chef.Secret()), nil }
 	w.Functions[chefnode.Function].Engine.Cleaner = chefnode.NewWith(directory, cleanup.Env{
 		Scope: s.Scope, AWS: w.AWSConfigFor(string(chefnode.Function)), Settings: s.Values, Now: w.Clock.Now,
 	})

@@ -17,37 +17,29 @@ import (
 // skewLimit leaves time to fix a clock before the server refuses signatures.
 const skewLimit = chefapi.MaxSkew / 3
 
-// inspector is an organization that can be asked about its set-up.
+// inspector asks an organization about its set-up.
 type inspector interface {
-	Organization
 	Ping(ctx context.Context) error
 	Skew() time.Duration
 	MayDelete(ctx context.Context, kind cleanup.Kind, name string) (bool, error)
 	OwnDeleters(ctx context.Context) ([]string, error)
 }
 
-var (
-	_ cleanup.Checker = (*Cleaner)(nil)
-	_ inspector       = (*chefapi.Organization)(nil)
-)
+var _ cleanup.Checker = (*Cleaner)(nil)
 
 // Check implements cleanup.Checker. It only reads.
 func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
 	orgs, err := c.Organizations(ctx)
 	secret := cleanup.Probe("chef-secret",
 		err, fmt.Sprintf("%s is readable, with organizations: %d", c.Settings.Secret, len(orgs)), secretFix(err))
-	found := make([][]cleanup.Health, len(orgs))
-	var checks []func() error
-	for i, org := range orgs {
-		if org, ok := org.(inspector); ok {
-			checks = append(checks, func() error { found[i] = checkOrganization(ctx, org); return nil })
-		}
-	}
+	found, err := fanout.Concat(c.Parallel, orgs, func(org Organization) ([]cleanup.Health, error) {
+		return checkOrganization(ctx, org), nil
+	})
 	all := []cleanup.Health{instance.Check(ctx, c.EC2), secret}
-	if err := fanout.Together(c.Parallel, checks...); err != nil {
+	if err != nil {
 		all = append(all, cleanup.Probe("chef-server", err, "", "This is a fault in Sexton. Please report it."))
 	}
-	return append(all, slices.Concat(found...)...)
+	return append(all, found...)
 }
 
 func secretFix(err error) string {
@@ -64,7 +56,7 @@ func secretFix(err error) string {
 	}
 }
 
-func checkOrganization(ctx context.Context, org inspector) []cleanup.Health {
+func checkOrganization(ctx context.Context, org Organization) []cleanup.Health {
 	err := org.Ping(ctx)
 	server := cleanup.Probe("chef-server", err, org.URL()+" accepts client "+org.Self(), serverFix(org, err))
 	switch {
@@ -100,7 +92,7 @@ func serverFix(org Organization, err error) string {
 	}
 }
 
-func checkClock(org inspector) cleanup.Health {
+func checkClock(org Organization) cleanup.Health {
 	// The Date header has whole seconds, so less than one is no difference.
 	skew := org.Skew().Abs().Truncate(time.Second)
 	var err error
@@ -122,7 +114,7 @@ func checkSearch(ctx context.Context, org Organization) cleanup.Health {
 }
 
 // CheckRights reads whether Sexton's client may read and delete nodes and clients.
-func CheckRights(ctx context.Context, org inspector) cleanup.Health {
+func CheckRights(ctx context.Context, org Organization) cleanup.Health {
 	who := fmt.Sprintf("client %s in %s", org.Self(), org.URL())
 	health := cleanup.Health{Name: "chef-rights", State: cleanup.Unhealthy, Fix: rightsFix(org)}
 	denied, err := deniedDeletes(ctx, org)
@@ -141,7 +133,7 @@ func CheckRights(ctx context.Context, org inspector) cleanup.Health {
 
 // judgeByOwnACL answers for a client with only the documented rights, from which
 // Chef hides every group, and every ACL but its own.
-func judgeByOwnACL(ctx context.Context, org inspector, who string, health cleanup.Health) cleanup.Health {
+func judgeByOwnACL(ctx context.Context, org Organization, who string, health cleanup.Health) cleanup.Health {
 	// Clients have no right on clients by default, so this shows that it is in a group that has.
 	_, err := org.Names(ctx, chefapi.ClientKind)
 	var groups []string
@@ -166,7 +158,7 @@ func judgeByOwnACL(ctx context.Context, org inspector, who string, health cleanu
 
 // deniedDeletes asks about the containers, for objects yet to be made, and about
 // one machine, since a right given on a container does not reach existing objects.
-func deniedDeletes(ctx context.Context, org inspector) (denied []string, hidden error) {
+func deniedDeletes(ctx context.Context, org Organization) (denied []string, hidden error) {
 	sample, err := readSample(ctx, org)
 	if err != nil {
 		return nil, err

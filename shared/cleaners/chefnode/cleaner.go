@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
@@ -28,6 +29,8 @@ type Organization interface {
 	reader
 	deleter
 	restorer
+	inspector
+	dataBags
 }
 
 type reader interface {
@@ -80,11 +83,7 @@ func New(env cleanup.Env) (cleanup.Cleaner, error) {
 func NewWith(directory *chefapi.Directory, env cleanup.Env) *Cleaner {
 	organizations := func(ctx context.Context) ([]Organization, error) {
 		found, err := directory.Organizations(ctx)
-		orgs := make([]Organization, len(found))
-		for i, org := range found {
-			orgs[i] = org
-		}
-		return orgs, err
+		return lists.Map(found, func(org *chefapi.Organization) Organization { return org }), err
 	}
 	return &Cleaner{
 		Organizations: organizations, EC2: ec2.NewFromConfig(env.AWS),
@@ -101,13 +100,14 @@ func (c *Cleaner) Limits() cleanup.Limits {
 // Organization returns the organization at a URL.
 func (c *Cleaner) Organization(ctx context.Context, url string) (Organization, error) {
 	orgs, err := c.Organizations(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, org := range orgs {
-		if org.URL() == url {
-			return org, nil
-		}
+	if org, found := lists.First(orgs, func(org Organization) bool { return org.URL() == url }); found || err != nil {
+		return org, err
 	}
 	return nil, cleanup.Permanent(chefapi.WrongOrganization, "%.200s is not in the Chef secret", url)
+}
+
+// OrganizationURLs implements cleanup.Divided.
+func (c *Cleaner) OrganizationURLs(ctx context.Context) ([]string, error) {
+	orgs, err := c.Organizations(ctx)
+	return lists.Map(orgs, Organization.URL), err
 }

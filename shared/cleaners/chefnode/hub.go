@@ -3,7 +3,6 @@ package chefnode
 import (
 	"cmp"
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -107,18 +106,14 @@ func (c *Cleaner) listOwnLeftovers(ctx context.Context, facts cleanup.Facts, org
 		return cleanup.Page{}, err
 	}
 	var page cleanup.Page
-	var mu sync.Mutex
-	warning := fanout.All(c.Parallel, entries, func(entry cleanup.Fact) error {
-		id, name, _ := strings.Cut(entry.Name, " ")
-		exists, err := holds(ctx, org, name)
-		if err == nil {
-			mu.Lock()
-			defer mu.Unlock()
-			takeLeftover(&page, org, id, name, exists)
-		}
-		return err
+	exists, errs := fanout.Gather(c.Parallel, entries, func(entry leftoverName) (bool, error) {
+		return holds(ctx, org, entry.name)
 	})
-	page.Warning = warning
+	for i, entry := range entries {
+		if page.Warning = cmp.Or(page.Warning, errs[i]); errs[i] == nil {
+			entry.take(&page, org, exists[i])
+		}
+	}
 	return page, nil
 }
 

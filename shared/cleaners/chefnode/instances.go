@@ -66,7 +66,7 @@ func (q *lookup) recallLabels(known map[cleanup.FactKey]cleanup.Fact) error {
 		q.labels = q.labelsOf(instance.Instance{Tags: record.Tags}) // EC2 has already dropped them
 	}
 	key := labelsKey(q.instanceID)
-	saved, err := readFact[labels](known, key)
+	saved, err := cleanup.FactIn[labels](known, key)
 	switch gone := q.judgeInstance(q.Now()); {
 	case err != nil:
 	case q.labels.Node == "":
@@ -81,7 +81,7 @@ func (q *lookup) recallLabels(known map[cleanup.FactKey]cleanup.Fact) error {
 // outlived its instance could not be removed once its last machine had gone too.
 func (q *lookup) recallEnd(known map[cleanup.FactKey]cleanup.Fact) (err error) {
 	if !q.work.Force {
-		q.knownEnd, err = readFact[time.Time](known, endKey(q.instanceID))
+		q.knownEnd, err = cleanup.FactIn[time.Time](known, endKey(q.instanceID))
 	}
 	return err
 }
@@ -91,19 +91,6 @@ func (q *lookup) saveLabels(ctx context.Context, facts cleanup.Facts) (err error
 		_, err = facts.Put(ctx, *q.unsaved)
 	}
 	return err
-}
-
-// readFact returns the zero value for a fact that the ledger does not have.
-func readFact[T any](known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey) (value T, err error) {
-	if fact, found := known[key]; found {
-		return cleanup.ReadFact[T](fact)
-	}
-	return value, nil
-}
-
-// fading reports whether a fact that still protects something is worth writing again, so that it does not expire.
-func fading(fact cleanup.Fact, now time.Time) bool {
-	return fact.Expires.Sub(now) < cleanup.Retention/2
 }
 
 func (q *lookup) judgeInstance(now time.Time) cleanup.Plan {

@@ -50,7 +50,7 @@ func (s *candidate) rememberKey(plan *cleanup.Plan, now time.Time) {
 	seen := s.sighted()
 	changed := !slices.Equal(seen.Instances, s.sighting.Instances)
 	held := s.work.Retried || s.work.Kind != cleanup.Instance && s.work.Origin != cleanup.FromOperator
-	if (plan.Blocked() || held) && len(seen.Instances) > 0 && (changed || fading(s.sightingFact, now)) {
+	if (plan.Blocked() || held) && len(seen.Instances) > 0 && (changed || s.sightingFact.Fading(now)) {
 		// Of two writers at once, the one that saw more prevails.
 		rank := s.sightingFact.Rank + int64(len(seen.Instances))
 		plan.Learned = append(plan.Learned, cleanup.NewFact(s.sightingKey(), rank, seen))

@@ -77,10 +77,9 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 
 	var page cleanup.Page
 	for _, entry := range entries {
-		id, name, _ := strings.Cut(entry.Name, " ")
 		// Anything can answer with an empty listing, and an entry is closed for good.
-		if exists := listed(nodes, name) || listed(clients, name); exists || len(nodes) > 0 && len(clients) > 0 {
-			takeLeftover(&page, org, id, name, exists)
+		if exists := listed(nodes, entry.name) || listed(clients, entry.name); exists || min(len(nodes), len(clients)) > 0 {
+			entry.take(&page, org, exists)
 		}
 	}
 	var hits []chefapi.Hit
@@ -93,15 +92,22 @@ func (c *Cleaner) listLeftovers(ctx context.Context, facts cleanup.Facts, org Or
 	return page, err
 }
 
-func openLeftovers(ctx context.Context, facts cleanup.Facts, org Organization) ([]cleanup.Fact, error) {
+type leftoverName struct{ instanceID, name string }
+
+func openLeftovers(ctx context.Context, facts cleanup.Facts, org Organization) (open []leftoverName, _ error) {
 	entries, err := facts.All(ctx, leftoversOf(org))
-	return slices.DeleteFunc(entries, func(entry cleanup.Fact) bool { return entry.Rank != leftoverOpen }), err
+	for _, entry := range entries {
+		if id, name, _ := strings.Cut(entry.Name, " "); entry.Rank == leftoverOpen {
+			open = append(open, leftoverName{id, name})
+		}
+	}
+	return open, err
 }
 
 // recallTies gives a name that an operator gave, and that points to no instance, the one that
 // an earlier look tied it to. Without that, force would not meet the guards about that instance.
 func recallTies(ctx context.Context, facts cleanup.Facts, lookups []*lookup) {
-	read := map[string][]cleanup.Fact{}
+	read := map[string][]leftoverName{}
 	for _, q := range lookups {
 		if q.err != nil || q.instanceID != "" || q.work.Origin != cleanup.FromOperator {
 			continue
@@ -116,19 +122,19 @@ func recallTies(ctx context.Context, facts cleanup.Facts, lookups []*lookup) {
 		}
 		read[q.work.Organization] = entries
 		for _, entry := range entries {
-			if id, name, _ := strings.Cut(entry.Name, " "); name == q.work.ID {
-				q.instanceID = id
+			if entry.name == q.work.ID {
+				q.instanceID = entry.instanceID
 			}
 		}
 	}
 }
 
-// takeLeftover queues one that still exists, and closes any other.
-func takeLeftover(page *cleanup.Page, org Organization, instanceID, name string, exists bool) {
+// take queues one that still exists, and closes any other.
+func (l leftoverName) take(page *cleanup.Page, org Organization, exists bool) {
 	if exists {
-		page.Found = append(page.Found, found(org, leftoversPlace, instanceID, name))
+		page.Found = append(page.Found, found(org, leftoversPlace, l.instanceID, l.name))
 	} else {
-		page.Learned = append(page.Learned, leftover(org, instanceID, name, leftoverClosed))
+		page.Learned = append(page.Learned, leftover(org, l.instanceID, l.name, leftoverClosed))
 	}
 }
 

@@ -6,17 +6,14 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 // findClaimants gives each candidate a live instance that goes by its name, if there is one.
 func (c *Cleaner) findClaimants(ctx context.Context, candidates []*candidate) error {
-	names := make([]string, len(candidates))
-	for i, s := range candidates {
-		names[i] = s.name
-	}
 	claims := instance.Claims{API: c.EC2, Tags: []string{"Name", c.Settings.NameTag}, Lives: c.lives, Parallel: c.Parallel}
-	claimants, err := claims.Find(ctx, names)
+	claimants, err := claims.Find(ctx, lists.Map(candidates, func(s *candidate) string { return s.name }))
 	for i, s := range candidates {
 		s.claimant = claimants[i]
 	}

@@ -122,16 +122,10 @@ func (c *Cleaner) open(ctx context.Context, work []cleanup.Work) [][]*lookup {
 			bare = append(bare, i)
 		}
 	}
-	errs := fanout.Each(c.Parallel, bare, func(i int) error {
-		lookups, err := c.openByName(ctx, work[i])
-		if err == nil {
-			opened[i] = lookups
-		}
-		return err
-	})
+	found, errs := fanout.Gather(c.Parallel, bare, func(i int) ([]*lookup, error) { return c.openByName(ctx, work[i]) })
 	for n, i := range bare {
-		if errs[n] != nil {
-			opened[i][0].err = errs[n]
+		if opened[i][0].err = errs[n]; errs[n] == nil {
+			opened[i] = found[n]
 		}
 	}
 	return opened
@@ -254,7 +248,7 @@ func (s *candidate) recall(known map[cleanup.FactKey]cleanup.Fact) (err error) {
 		s.saved, s.savedRank = &saved, fact.Rank
 	}
 	s.sightingFact = known[s.sightingKey()]
-	s.sighting, err = readFact[sighting](known, s.sightingKey())
+	s.sighting, err = cleanup.FactIn[sighting](known, s.sightingKey())
 	return cmp.Or(err, s.recallWatch(known), s.findNamesake(known))
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -49,15 +50,10 @@ func Deletions(history []cleanup.Decision) []Deletion {
 		}
 		latest[d.Target] = next
 	}
-	var deletions []Deletion
-	for _, d := range latest {
-		deletions = append(deletions, d)
-	}
-	slices.SortFunc(deletions, func(a, b Deletion) int {
+	return slices.SortedFunc(maps.Values(latest), func(a, b Deletion) int {
 		return cmp.Or(strings.Compare(a.Target.ID, b.Target.ID),
 			strings.Compare(a.Target.Organization, b.Target.Organization))
 	})
-	return deletions
 }
 
 // snapshot takes the client from an earlier try at the same node, if the last came too late to see it.

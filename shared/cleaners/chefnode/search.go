@@ -8,6 +8,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -131,10 +132,7 @@ func (c *Cleaner) runSearches(ctx context.Context, all []*search) {
 }
 
 func (s *search) run(ctx context.Context, clauses []clause) error {
-	texts := make([]string, len(clauses))
-	for i, part := range clauses {
-		texts[i] = part.text
-	}
+	texts := lists.Map(clauses, func(part clause) string { return part.text })
 	hits, err := s.org.Search(ctx, s.index, strings.Join(texts, " OR "), searchRows)
 	if half := len(clauses) / 2; err == nil && hits.Full && half > 0 {
 		if err := s.run(ctx, clauses[:half]); err != nil {

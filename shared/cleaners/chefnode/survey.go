@@ -7,9 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"strings"
-
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -73,13 +72,11 @@ func (c *Cleaner) Survey(ctx context.Context, env cleanup.Env) cleanup.Survey {
 		s.nodes = sync.OnceValues(func() ([]string, error) { return org.Names(ctx, chefapi.NodeKind) })
 		parts = append(parts,
 			cleanup.Part{Name: "Chef nodes", Organization: org.URL(), Needs: judging, List: s.listNodes},
-			cleanup.Part{Name: "Chef clients with no node", Organization: org.URL(), Needs: judging, List: s.listClients})
-		if bags, has := org.(dataBags); has {
-			parts = append(parts, cleanup.Part{
-				Name: "vault items", Organization: org.URL(), List: vaults{bags}.list,
+			cleanup.Part{Name: "Chef clients with no node", Organization: org.URL(), Needs: judging, List: s.listClients},
+			cleanup.Part{
+				Name: "vault items", Organization: org.URL(), List: vaults{org}.list,
 				Needs: []string{"read on Chef data bags", "read on Chef clients"},
 			})
-		}
 	}
 	return cleanup.Survey{Parts: parts, Readings: readings()}
 }
@@ -104,12 +101,10 @@ func (c *Cleaner) readFleet(ctx context.Context, env cleanup.Env) (f fleet, err 
 
 func (s *survey) machines(ctx context.Context, facts cleanup.Facts) (fleet, error) {
 	f, fleetErr := s.fleet()
-	entries, err := facts.All(ctx, leftoversOf(s.org))
+	entries, err := openLeftovers(ctx, facts, s.org)
 	f.ended = map[string]string{}
 	for _, entry := range entries {
-		if id, name, _ := strings.Cut(entry.Name, " "); entry.Rank == leftoverOpen {
-			f.ended[name] = id
-		}
+		f.ended[entry.name] = entry.instanceID
 	}
 	return f, cmp.Or(fleetErr, err)
 }
@@ -122,9 +117,7 @@ func (s *survey) item(machines fleet, kind cleanup.Kind, name string, hit chefap
 		[]string{hit.InstanceID}, instance.WholeIDsIn(name), []string{
 			hit.Provisioned, instance.NamedIn(name), machines.ended[name],
 		})
-	if i := slices.IndexFunc(ties, cleanup.ValidInstanceID); i >= 0 {
-		item.Instance = ties[i]
-	}
+	item.Instance, _ = lists.First(ties, cleanup.ValidInstanceID)
 	covered := cleanup.Scope{Account: s.Account, Region: s.Region}.Within(recordedBy(hit))
 	if machines.census != nil {
 		covered = machines.census.Assign(&item, recordedBy(hit))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
@@ -32,15 +33,13 @@ const (
 )
 
 type dataBags interface {
-	URL() string
-	Names(ctx context.Context, kind cleanup.Kind) ([]string, error)
 	DataBags(ctx context.Context) ([]string, error)
 	DataBagItems(ctx context.Context, bag string) ([]string, error)
 	DataBagItem(ctx context.Context, bag, item string) (map[string]json.RawMessage, error)
 }
 
 // vaults finds the keys that an organization's vaults hold for clients that no longer exist.
-type vaults struct{ dataBags }
+type vaults struct{ Organization }
 
 // vault is a data bag and, once that is listed, an item in it that may be a vault.
 type vault struct {
@@ -59,10 +58,8 @@ func readVaults(ctx context.Context, all []*vault, progress cleanup.Progress, re
 
 func (o vaults) list(ctx context.Context, _ cleanup.Facts, progress cleanup.Progress) (items []cleanup.Item, _ error) {
 	names, err := o.DataBags(ctx)
-	var bags, all []*vault
-	for _, name := range names {
-		bags = append(bags, &vault{bag: name})
-	}
+	bags := lists.Map(names, func(name string) *vault { return &vault{bag: name} })
+	var all []*vault
 	listErr := cmp.Or(err, readVaults(ctx, bags, progress, func(v *vault) (err error) {
 		v.items, err = o.DataBagItems(ctx, v.bag)
 		return err

@@ -250,7 +250,7 @@ func (o *ownership) ownerlessSince(plan *cleanup.Plan, now time.Time) time.Time 
 func (o *ownership) renewals(now time.Time) []cleanup.Fact {
 	var renewed []cleanup.Fact
 	for _, name := range slices.Sorted(maps.Keys(o.facts)) {
-		if fact := o.facts[name]; fact.Expires.Sub(now) < cleanup.Retention/2 {
+		if fact := o.facts[name]; fact.Fading(now) {
 			fact.Rank++
 			renewed = append(renewed, fact)
 		}

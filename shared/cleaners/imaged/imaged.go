@@ -37,14 +37,12 @@ type seen struct {
 
 // Recall joins the images that were remembered under a key with those that EC2 shows now.
 func Recall(known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey, made []image.Image) (Images, error) {
-	all := Images{}
-	if fact, found := known[key]; found {
-		saved, err := cleanup.ReadFact[Images](fact)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(all, saved)
+	saved, err := cleanup.FactIn[Images](known, key)
+	if err != nil {
+		return nil, err
 	}
+	all := Images{}
+	maps.Copy(all, saved)
 	for _, one := range made {
 		all.note(one, one.Backup)
 	}
@@ -55,7 +53,7 @@ func Recall(known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey, made []
 func (all Images) Remember(known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey, now time.Time) []cleanup.Fact {
 	saved := known[key]
 	fact := cleanup.NewFact(key, saved.Rank+1, all)
-	if len(all) == 0 || slices.Equal(fact.Value, saved.Value) && saved.Expires.Sub(now) >= cleanup.Retention/2 {
+	if len(all) == 0 || slices.Equal(fact.Value, saved.Value) && !saved.Fading(now) {
 		return nil
 	}
 	return []cleanup.Fact{fact}

@@ -77,7 +77,7 @@ func TestAnEndOutranksTheIndexOfALookWhoseRecordWasLost(t *testing.T) {
 	key := roster.NameKey("web-1")
 	known, err := store.Get(t.Context(), []cleanup.FactKey{key})
 	w.Must(err)
-	if holder, _ := roster.HolderIn(known, key); holder.ID != id || !holder.Over {
+	if holder, _ := cleanup.FactIn[roster.Holder](known, key); holder.ID != id || !holder.Over {
 		t.Errorf("the name's holder is %+v, so no sweep would find its entries", holder)
 	}
 }

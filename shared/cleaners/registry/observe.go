@@ -11,6 +11,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -192,14 +193,9 @@ func (c *Cleaner[E]) findEntries(ctx context.Context, lookups []*lookup[E]) {
 }
 
 func clues(ids, names []string, addresses []instance.Address) []string {
-	all := slices.Clone(ids)
-	for _, name := range names {
-		all = append(all, instance.ParseHost(name).Label())
-	}
-	for _, address := range addresses {
-		all = append(all, address.IP.String())
-	}
-	return all
+	return slices.Concat(ids,
+		lists.Map(names, func(name string) string { return instance.ParseHost(name).Label() }),
+		lists.Map(addresses, func(a instance.Address) string { return a.IP.String() }))
 }
 
 func (c *Cleaner[E]) readEntries(ctx context.Context, cases []*Case[E]) {
@@ -252,7 +248,7 @@ func (c *Cleaner[E]) recall(k *Case[E], known map[cleanup.FactKey]cleanup.Fact) 
 	k.saved, k.later = known[c.copyKey(k.Ref, k.Owner.ID)], map[instance.Address]string{}
 	_, k.removed = known[c.removedKey(k.Ref, k.Owner.ID)]
 	for _, held := range k.Owner.Addresses {
-		holder, err := roster.HolderIn(known, roster.AddressKey(held.Value))
+		holder, err := cleanup.FactIn[roster.Holder](known, roster.AddressKey(held.Value))
 		if err != nil {
 			return err
 		}

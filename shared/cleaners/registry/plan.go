@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -81,10 +82,7 @@ func (c *Cleaner[E]) plans(q *lookup[E], now time.Time) []cleanup.Plan {
 		whole.Guard("grace", inGrace(c.graceEnd(q.death)))
 		return []cleanup.Plan{whole}
 	}
-	var plans []cleanup.Plan
-	for _, k := range q.cases {
-		plans = append(plans, c.plan(k, now))
-	}
+	plans := lists.Map(q.cases, func(k *Case[E]) cleanup.Plan { return c.plan(k, now) })
 	switch {
 	case q.unlisted != nil:
 		whole.Fail(q.unlisted)
@@ -100,16 +98,11 @@ func (c *Cleaner[E]) plans(q *lookup[E], now time.Time) []cleanup.Plan {
 // has named may point to several instances, and a preview must not hide the plan that would act.
 func foremost(plans []cleanup.Plan) []cleanup.Plan {
 	order := []cleanup.Outcome{cleanup.Nothing, cleanup.Kept, cleanup.Waiting, cleanup.WouldClean, cleanup.Failed}
-	var chosen []cleanup.Plan
-	at := map[cleanup.Ref]int{}
-	for _, plan := range plans {
-		if i, seen := at[plan.Target]; !seen {
-			at[plan.Target], chosen = len(chosen), append(chosen, plan)
-		} else if slices.Index(order, plan.Outcome) > slices.Index(order, chosen[i].Outcome) {
-			chosen[i] = plan
-		}
-	}
-	return chosen
+	rank := func(plan cleanup.Plan) int { return slices.Index(order, plan.Outcome) }
+	byTarget := lists.Groups(plans, func(plan cleanup.Plan) cleanup.Ref { return plan.Target })
+	return lists.Map(byTarget, func(same []cleanup.Plan) cleanup.Plan {
+		return slices.MaxFunc(same, func(a, b cleanup.Plan) int { return rank(a) - rank(b) })
+	})
 }
 
 func (c *Cleaner[E]) notFound(d *death, now time.Time) cleanup.Verdict {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // savedCopy is an entry as it was just before its first step.
@@ -73,12 +74,8 @@ func (c *Cleaner[E]) Copies(ctx context.Context, facts cleanup.Facts, idOrName s
 	}
 	// A name that several instances have had comes back as it was last.
 	slices.SortStableFunc(copies, func(a, b cleanup.Copy) int { return b.Taken.Compare(a.Taken) })
-	seen := map[cleanup.Ref]bool{}
-	return slices.DeleteFunc(copies, func(saved cleanup.Copy) bool {
-		older := seen[saved.Target]
-		seen[saved.Target] = true
-		return older
-	}), nil
+	byTarget := lists.Groups(copies, func(saved cleanup.Copy) cleanup.Ref { return saved.Target })
+	return lists.Map(byTarget, func(same []cleanup.Copy) cleanup.Copy { return same[0] }), nil
 }
 
 func (c *Cleaner[E]) savedFor(ctx context.Context, facts cleanup.Facts, idOrName string) ([]cleanup.Fact, error) {

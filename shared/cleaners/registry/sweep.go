@@ -8,6 +8,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/roster"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -70,15 +71,12 @@ func (c *Cleaner[E]) walk(
 
 // holders asks the roster who last had what each lead points to. An unreadable row counts as no holder.
 func (c *Cleaner[E]) holders(ctx context.Context, facts cleanup.Facts, leads []Lead) ([][]roster.Holder, error) {
-	keys := make([][]cleanup.FactKey, len(leads))
-	for i, lead := range leads {
-		keys[i] = holderKeys(lead)
-	}
+	keys := lists.Map(leads, holderKeys)
 	known, err := facts.Get(ctx, slices.Concat(keys...))
 	holders := make([][]roster.Holder, len(leads))
 	for i := range leads {
 		for _, key := range keys[i] {
-			if holder, _ := roster.HolderIn(known, key); holder.ID != "" && !slices.Contains(holders[i], holder) {
+			if holder, _ := cleanup.FactIn[roster.Holder](known, key); holder.ID != "" && !slices.Contains(holders[i], holder) {
 				holders[i] = append(holders[i], holder)
 			}
 		}
@@ -87,20 +85,10 @@ func (c *Cleaner[E]) holders(ctx context.Context, facts cleanup.Facts, leads []L
 }
 
 func holderKeys(lead Lead) []cleanup.FactKey {
-	var keys []cleanup.FactKey
-	for _, id := range lead.Instances {
-		keys = append(keys, roster.IDKey(id))
+	if len(lead.Instances) > 0 {
+		return lists.Map(lead.Instances, roster.IDKey)
 	}
-	if len(keys) > 0 {
-		return keys
-	}
-	for _, name := range lead.Names {
-		keys = append(keys, roster.NameKey(name))
-	}
-	for _, address := range lead.Addresses {
-		keys = append(keys, roster.AddressKey(address))
-	}
-	return keys
+	return append(lists.Map(lead.Names, roster.NameKey), lists.Map(lead.Addresses, roster.AddressKey)...)
 }
 
 // Survey implements cleanup.Surveyor. It also lists the entries of instances that neither EC2 nor the roster knows.

@@ -33,14 +33,6 @@ func holderKey(what string) cleanup.FactKey {
 	return cleanup.FactKey{Subject: what, Name: "holder", Shared: true}
 }
 
-// HolderIn returns a holder from facts that have been read, or the zero Holder.
-func HolderIn(known map[cleanup.FactKey]cleanup.Fact, key cleanup.FactKey) (Holder, error) {
-	if fact, found := known[key]; found {
-		return cleanup.ReadFact[Holder](fact)
-	}
-	return Holder{}, nil
-}
-
 // Index returns the facts by which the record is found. Each ranks by when the instance
 // was last seen with that name or address, so a late write cannot displace a later holder.
 // An end also outranks the instance's own stored facts, which a look whose record was not saved may have written.
@@ -55,7 +47,7 @@ func (r Record) Index(stored map[cleanup.FactKey]cleanup.Fact) []cleanup.Fact {
 		if r.Over() {
 			rank++
 		}
-		if own, _ := HolderIn(stored, key); r.Over() && own.ID == r.ID && !own.Over {
+		if own, _ := cleanup.FactIn[Holder](stored, key); r.Over() && own.ID == r.ID && !own.Over {
 			rank = max(rank, stored[key].Rank+1)
 		}
 		if !slices.ContainsFunc(facts, func(f cleanup.Fact) bool { return f.FactKey == key }) {

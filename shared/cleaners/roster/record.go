@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -45,11 +46,7 @@ type Held[T comparable] struct {
 
 // Values returns what was held, without the times.
 func Values[T comparable](held []Held[T]) []T {
-	values := make([]T, len(held))
-	for i, h := range held {
-		values[i] = h.Value
-	}
-	return values
+	return lists.Map(held, func(h Held[T]) T { return h.Value })
 }
 
 // Over reports whether the instance has ended.
@@ -71,11 +68,7 @@ func (r Record) HadName(name string) bool {
 
 // Had finds an IP address among those that the instance held, in whichever VPC.
 func (r Record) Had(ip netip.Addr) (Held[instance.Address], bool) {
-	i := slices.IndexFunc(r.Addresses, func(h Held[instance.Address]) bool { return h.Value.IP == ip })
-	if i < 0 {
-		return Held[instance.Address]{}, false
-	}
-	return r.Addresses[i], true
+	return lists.First(r.Addresses, func(h Held[instance.Address]) bool { return h.Value.IP == ip })
 }
 
 // Key is where an instance's record is. It is the stack's, so that an ID alone finds its scope.
@@ -85,11 +78,8 @@ func Key(instanceID string) cleanup.FactKey {
 
 // In returns an instance's record from facts that have been read, or the zero Record.
 func In(known map[cleanup.FactKey]cleanup.Fact, instanceID string) (Record, error) {
-	fact, found := known[Key(instanceID)]
-	if !found {
-		return Record{}, nil
-	}
-	record, err := cleanup.ReadFact[Record](fact)
-	record.Rank, record.Expires = fact.Rank, fact.Expires
+	key := Key(instanceID)
+	record, err := cleanup.FactIn[Record](known, key)
+	record.Rank, record.Expires = known[key].Rank, known[key].Expires
 	return record, err
 }

@@ -8,11 +8,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	dynamotypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/engine/settings"
 )
@@ -37,10 +39,7 @@ func (d Doctor) checkTable(ctx context.Context, name string) cleanup.Health {
 	if err != nil {
 		return unread(check, awsapi.Wrap(err, "describe the table %s", name), wrongTable)
 	}
-	var keys []string
-	for _, key := range table.Table.KeySchema {
-		keys = append(keys, aws.ToString(key.AttributeName))
-	}
+	keys := lists.Map(table.Table.KeySchema, func(k types.KeySchemaElement) string { return aws.ToString(k.AttributeName) })
 	if !slices.Equal(keys, []string{"pk", "sk"}) {
 		return unhealthy(check, fmt.Sprintf("%s has the keys %v, not pk and sk", name, keys), wrongTable)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
@@ -54,10 +55,8 @@ func (f Finder) locateIn(ctx context.Context, scope cleanup.Scope, vpcs []VPC) (
 
 // Unseen is the ID of the first VPC that has not been located, or empty.
 func Unseen(vpcs []VPC) string {
-	if i := slices.IndexFunc(vpcs, func(vpc VPC) bool { return vpc.Owner == "" }); i >= 0 {
-		return vpcs[i].ID
-	}
-	return ""
+	vpc, _ := lists.First(vpcs, func(vpc VPC) bool { return vpc.Owner == "" })
+	return vpc.ID
 }
 
 // Search is for whatever has one address now.
@@ -100,14 +99,8 @@ func (f Finder) Run(ctx context.Context, searches []*Search) {
 		}
 	}
 	scopes := slices.SortedFunc(maps.Keys(questions), cleanup.Scope.Compare)
-	answers := make([]map[instance.Address]string, len(scopes))
-	errs := fanout.Each(scopesAtOnce, scopes, func(scope cleanup.Scope) (err error) {
-		var addresses []instance.Address
-		for _, q := range questions[scope] {
-			addresses = append(addresses, q.about)
-		}
-		answers[slices.Index(scopes, scope)], err = Holders(ctx, f.EC2(scope), addresses)
-		return err
+	answers, errs := fanout.Gather(scopesAtOnce, scopes, func(scope cleanup.Scope) (map[instance.Address]string, error) {
+		return Holders(ctx, f.EC2(scope), lists.Map(questions[scope], func(q question) instance.Address { return q.about }))
 	})
 	for i, scope := range scopes {
 		// A member that is suspended, or has this cleaner off, must not stop it for all the rest.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -130,22 +131,19 @@ func (o *Organization) key(ctx context.Context, client, name string) (wireKey, e
 	return key, nil
 }
 
+type listedKey struct {
+	Name    string
+	Expired bool
+}
+
 // firstKey prefers a key that has not expired.
 func (o *Organization) firstKey(ctx context.Context, client string) (wireKey, error) {
 	req := request{method: http.MethodGet, path: "clients/" + client + "/keys", about: client}
-	keys, _, err := call[[]struct {
-		Name    string
-		Expired bool
-	}](ctx, o, req)
+	keys, _, err := call[[]listedKey](ctx, o, req)
 	if gone, err := o.absent(ctx, err); gone || err != nil || len(keys) == 0 {
 		return wireKey{}, err
 	}
-	first := keys[0]
-	for _, key := range keys {
-		if first.Expired && !key.Expired {
-			first = key
-		}
-	}
+	first := keys[max(slices.IndexFunc(keys, func(key listedKey) bool { return !key.Expired }), 0)]
 	if !ValidNodeName(first.Name) {
 		return wireKey{}, o.untrusted(req, "a list of keys")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/secret"
 )
 
@@ -16,10 +17,8 @@ const DefaultTimeout = 10 * time.Second
 
 // Directory gives the organizations in a secret, which it caches.
 type Directory struct {
-	// Name says in errors where the secret comes from.
-	Name string
-	Read func(context.Context) ([]byte, error)
-	Now  func() time.Time
+	secret.Source
+	Now func() time.Time
 	// Timeout bounds each request. Zero means ten seconds.
 	Timeout time.Duration
 
@@ -28,8 +27,7 @@ type Directory struct {
 
 // FromSecret is the Directory in a Secrets Manager secret.
 func FromSecret(cfg aws.Config, id string, now func() time.Time) *Directory {
-	source := Secret.In(cfg, id)
-	return &Directory{Name: source.Name, Read: source.Read, Now: now}
+	return &Directory{Source: Secret.In(cfg, id), Now: now}
 }
 
 // Organizations returns every organization, in the secret's order.
@@ -39,14 +37,10 @@ func (d *Directory) Organizations(ctx context.Context) ([]*Organization, error) 
 
 // load keeps each organization that is still listed, and with it its connections.
 func (d *Directory) load(ctx context.Context, old []*Organization) ([]*Organization, error) {
-	known := map[string]*Organization{}
-	for _, org := range old {
-		known[org.url] = org
-	}
 	var orgs []*Organization
-	err := Secret.Each(ctx, secret.Source{Name: d.Name, Read: d.Read}, func(entry Credentials) error {
-		org := known[entry.URL]
-		if org == nil {
+	err := Secret.Each(ctx, d.Source, func(entry Credentials) error {
+		org, known := lists.First(old, func(o *Organization) bool { return o.url == entry.URL })
+		if !known {
 			org = newOrganization(entry.URL, d)
 		}
 		orgs = append(orgs, org)

@@ -7,7 +7,7 @@ import (
 
 // FromCredentials is the Directory of credentials that are in no secret. Errors call them by name.
 func FromCredentials(name string, c Credentials, now func() time.Time) *Directory {
-	return &Directory{Name: name, Read: Secret.Given(name, c).Read, Now: now}
+	return &Directory{Source: Secret.Given(name, c), Now: now}
 }
 
 // Open returns the organization of such credentials.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/secret"
 )
 
 func serving(t *testing.T, handler http.HandlerFunc) *Organization {
@@ -19,7 +20,7 @@ func serving(t *testing.T, handler http.HandlerFunc) *Organization {
 	t.Cleanup(server.Close)
 	key, _ := testKey()
 	read := func(context.Context) ([]byte, error) { return secretOf(server.URL+"/organizations/acme", key), nil }
-	orgs, err := (&Directory{Read: read, Now: time.Now}).Organizations(t.Context())
+	orgs, err := (&Directory{Source: secret.Source{Read: read}, Now: time.Now}).Organizations(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

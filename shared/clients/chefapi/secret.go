@@ -30,9 +30,6 @@ var Secret = secret.Format[Credentials]{
 	Product: "Chef", Noun: "organization", Variable: "SEXTON_CHEF_SECRET", Fields: []string{"url", "client", "key", "ca"},
 }
 
-// ParseSecret reads one entry or a list of them, and tidies each.
-func ParseSecret(text []byte) ([]Credentials, error) { return Secret.Parse(text) }
-
 // Tidy checks credentials and puts each field in its one standard form.
 func (c Credentials) Tidy() (Credentials, error) {
 	var err error

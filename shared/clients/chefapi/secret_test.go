@@ -34,7 +34,7 @@ func TestUntidyKeysAndURLsReadLikeTidyOnes(t *testing.T) {
 			secret := secretOf(" https://Chef.example.com/organizations/acme/",
 				"\ufeff "+strings.ReplaceAll(key, "\n", lineBreak))
 			for _, text := range []string{string(secret), "\ufeff[" + string(secret) + "]\r\n"} {
-				if got, err := ParseSecret([]byte(text)); err != nil || !slices.Equal(got, want) {
+				if got, err := Secret.Parse([]byte(text)); err != nil || !slices.Equal(got, want) {
 					t.Errorf("line break %q: %v, %v", lineBreak, got, err)
 				}
 			}
@@ -56,7 +56,7 @@ func TestBadSecretNamesWhatIsWrong(t *testing.T) {
 		strings.Replace(good, `"sexton"`, `""`, 1):                                `"client"`,
 		strings.Replace(good, `"client"`, `"ca":"/etc/ssl/chef.crt","client"`, 1): `"ca"`,
 	} {
-		if _, err := ParseSecret([]byte(secret)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Secret.Parse([]byte(secret)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.70s: %v, want %q", secret, err, want)
 		}
 	}
@@ -68,7 +68,7 @@ func FuzzSecret(f *testing.F) {
 	f.Add(secretOf(acmeURL+"/", strings.ReplaceAll(pkcs8, "\n", `\n`)))
 	f.Add(secretOf(pkcs1, acmeURL))
 	f.Fuzz(func(t *testing.T, secret []byte) {
-		entries, err := ParseSecret(secret)
+		entries, err := Secret.Parse(secret)
 		if err != nil && strings.Contains(err.Error(), "MII") {
 			t.Errorf("the error quotes a key: %v", err)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -20,13 +21,7 @@ import (
 var ErrRepointed = errors.New("the name has been given other values since, and they are left as they are")
 
 // Values returns a set's values, each in one spelling.
-func Values(set Set) []string {
-	values := make([]string, len(set.ResourceRecords))
-	for i, record := range set.ResourceRecords {
-		values[i] = tidyValue(record)
-	}
-	return values
-}
+func Values(set Set) []string { return lists.Map(set.ResourceRecords, tidyValue) }
 
 func tidyValue(record types.ResourceRecord) string {
 	if ip, err := netip.ParseAddr(aws.ToString(record.Value)); err == nil {

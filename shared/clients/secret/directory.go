@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -141,11 +142,7 @@ type opened[E, C any] struct {
 // Addresses lists the servers, in the secret's order.
 func (d *Directory[E, C]) Addresses(ctx context.Context) ([]string, error) {
 	servers, err := d.cache.Get(ctx, d.Now(), d.load)
-	addresses := make([]string, len(servers))
-	for i, server := range servers {
-		addresses[i] = server.entry.Address()
-	}
-	return addresses, err
+	return lists.Map(servers, func(s opened[E, C]) string { return s.entry.Address() }), err
 }
 
 // Use calls a server. After a permanent failure it reads the secret
