@@ -37,9 +37,10 @@ soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
 guards: ## Take out each guard and plant each mutant in turn, and see the simulation catch it (needs only Go)
 	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation
 
+# The linter's cache holds paths, so one that two checkouts share reports the other's files.
 lint: tools ## Check the Go code, the templates and the examples
 	go vet -tags e2e,puppet ./... ./.ci/pack
-	"$(TOOLS)/golangci-lint" run ./... ./.ci/pack
+	GOLANGCI_LINT_CACHE="$(CURDIR)/build/lint-cache" "$(TOOLS)/golangci-lint" run ./... ./.ci/pack
 	.ci/check-templates
 
 e2e: tools ## Run the built functions under the Lambda emulator, against moto, goiardi and Consul, and the HTML page in Chromium

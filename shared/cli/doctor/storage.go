@@ -8,7 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	dynamotypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -39,7 +38,9 @@ func (d Doctor) checkTable(ctx context.Context, name string) cleanup.Health {
 	if err != nil {
 		return unread(check, awsapi.Wrap(err, "describe the table %s", name), wrongTable)
 	}
-	keys := lists.Map(table.Table.KeySchema, func(k types.KeySchemaElement) string { return aws.ToString(k.AttributeName) })
+	keys := lists.Map(table.Table.KeySchema, func(key dynamotypes.KeySchemaElement) string {
+		return aws.ToString(key.AttributeName)
+	})
 	if !slices.Equal(keys, []string{"pk", "sk"}) {
 		return unhealthy(check, fmt.Sprintf("%s has the keys %v, not pk and sk", name, keys), wrongTable)
 	}
