@@ -140,7 +140,7 @@ func (w *world) mountTarget(fs *truth.FileSystem) {
 }
 
 func (w *world) accessPoint(fs *truth.FileSystem, o ownership) *truth.Claim {
-	if fs.Empty() {
+	if fs.Empty() || fs.Clearing {
 		fs.Refilled = true
 	}
 	ap := &truth.Claim{}

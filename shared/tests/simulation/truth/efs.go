@@ -40,7 +40,9 @@ type FileSystem struct {
 	Created time.Time
 	// LastCleared is when Sexton last deleted something in it for the sake of its own owners.
 	LastCleared time.Time
-	// Refilled is set once it has gained something after being empty, which may have spent the evidence.
+	// Clearing is set once Sexton has written down that it is about to delete something in it.
+	Clearing bool
+	// Refilled is set once it has gained something after that, or after being empty, which may have spent the evidence.
 	Refilled bool
 	// Disturbed is set once anything has been done to it that can rightly end an event as kept.
 	Disturbed                        bool
@@ -169,6 +171,7 @@ func (w *World) Forces(id string) {
 
 // BeginsClearing notes that Sexton has written down a clearing, whether or not any delete follows.
 func (fs *FileSystem) BeginsClearing() {
+	fs.Clearing = true
 	for _, ap := range fs.AccessPoints {
 		ap.spent = ap.spent ||
 			slices.ContainsFunc(ap.Owners, func(o *Owner) bool { return ap.known[o].IsZero() && !o.Present() })
