@@ -251,7 +251,7 @@ func BenchmarkReadingAPlanOf200000Lines(b *testing.B) {
 	a.connection = &connection{account: scope.Account, aws: aws.Config{Region: scope.Region}}
 	for b.Loop() {
 		plan, err := a.readPlan(b.Context(), runOptions{plan: path})
-		if work := plan.work(chefnode.Function, ""); err != nil || len(work) != lines {
+		if work := plan.work(chefnode.Function, "")[scope]; err != nil || len(work) != lines {
 			b.Fatalf("%d targets: %v", len(work), err)
 		}
 	}
