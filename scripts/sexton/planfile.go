@@ -123,9 +123,19 @@ func (a *app) readPlan(ctx context.Context, options runOptions) (planned, error)
 // work asks for a function's lines to be proven again. It names the instance that
 // was reviewed, so a name that has passed to another machine since is kept.
 func (p planned) work(function cleanup.Function, caller string) map[cleanup.Scope][]cleanup.Work {
+	// A list that grew line by line would take several times its size.
+	sizes := map[cleanup.Scope]int{}
+	for _, line := range p.lines {
+		if place := line.place.Value(); place.function == function {
+			sizes[place.scope]++
+		}
+	}
 	work := map[cleanup.Scope][]cleanup.Work{}
 	for _, line := range p.lines {
 		if place := line.place.Value(); place.function == function {
+			if work[place.scope] == nil {
+				work[place.scope] = make([]cleanup.Work, 0, sizes[place.scope])
+			}
 			work[place.scope] = append(work[place.scope], cleanup.Work{
 				Ref:      cleanup.Ref{Kind: place.kind, ID: line.id, Organization: place.organization},
 				Instance: line.instance, Origin: cleanup.FromOperator, Force: line.force, Caller: caller,
