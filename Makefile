@@ -24,8 +24,9 @@ help: ## List the targets
 demo: ## Watch Sexton clean up a local fleet (needs only Go)
 	go run ./scripts/sexton-demo
 
+# Some packages mostly wait, so more of them run at once than there are cores.
 test: ## Run the tests (needs only Go)
-	go test ./...
+	go test -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2))) ./...
 
 race: ## Run them again with the race detector, which takes several times as long (needs a C compiler)
 	go test -race -timeout 40m ./...
