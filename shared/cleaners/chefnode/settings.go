@@ -9,11 +9,7 @@ import (
 
 var (
 	// SecretSetting names the secret that lists the organizations.
-	SecretSetting = cleanup.Setting{
-		Variable: "SEXTON_CHEF_SECRET", Parameter: "ChefSecret", Format: cleanup.SecretID(), Required: true,
-		Help: "Name or ARN of the Secrets Manager secret, in this region, that holds the Chef credentials. " +
-			"Leave it empty to deploy without the Chef function.",
-	}
+	SecretSetting    = cleanup.SecretSetting("Chef")
 	secretKeySetting = cleanup.SecretKeySetting("Chef")
 	nameTagSetting   = cleanup.Setting{
 		Variable: "SEXTON_CHEF_NAME_TAG", Parameter: "ChefNameTag", Default: "sexton:chef-node",

@@ -135,16 +135,15 @@ func (c *Cleaner) spotRequests(ctx context.Context, ids []string, found map[stri
 		pages := ec2.NewDescribeSpotInstanceRequestsPaginator(c.EC2, &ec2.DescribeSpotInstanceRequestsInput{
 			Filters: []ec2types.Filter{instance.Filter("instance-id", chunk...)},
 		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return awsapi.Wrap(err, "describe Spot requests")
-			}
+		err := awsapi.EachPage(ctx, pages, "Spot requests", func(page *ec2.DescribeSpotInstanceRequestsOutput) {
 			for _, request := range page.SpotInstanceRequests {
 				if request.Status != nil {
 					found[aws.ToString(request.InstanceId)] = aws.ToString(request.Status.Code)
 				}
 			}
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

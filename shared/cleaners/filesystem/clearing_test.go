@@ -28,6 +28,18 @@ func survives(w scene.World, event, id string) {
 	}
 }
 
+// halfCleared has a file system whose data is to go, just after its first deletes, and the event that began them.
+func halfCleared(t *testing.T) (w scene.World, fs, event string) {
+	t.Helper()
+	w = scene.New(t, noGrace())
+	owner := w.Launch(nil)
+	fs = w.AddFileSystem(scene.Tags{ownedBy: owner, deleteData: "true"})
+	event = end(w, owner)
+	w.Drain()
+	w.Expect(fs, cleanup.Waiting, cleanup.Deleting)
+	return w, fs, event
+}
+
 func TestWhatIsPutBackBeforeTheConfirmingLookSurvives(t *testing.T) {
 	for name, putBack := range map[string]func(w scene.World, fs string) string{
 		"mount target": func(w scene.World, fs string) string {
@@ -36,12 +48,7 @@ func TestWhatIsPutBackBeforeTheConfirmingLookSurvives(t *testing.T) {
 		"access point": func(w scene.World, fs string) string { return w.AddAccessPoint(fs, w.EFS.Tags(fs)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := scene.New(t, noGrace())
-			owner := w.Launch(nil)
-			fs := w.AddFileSystem(scene.Tags{ownedBy: owner, deleteData: "true"})
-			event := end(w, owner)
-			w.Drain()
-			w.Expect(fs, cleanup.Waiting, cleanup.Deleting)
+			w, fs, event := halfCleared(t)
 			survives(w, event, putBack(w, fs))
 			if w.Expect(fs, cleanup.Kept, filesystem.MadeAgain).Forcible() {
 				t.Error("force is suggested")
@@ -74,12 +81,7 @@ func TestDataOfAFileSystemThatWasUsedAgainOutlivesWhatWasPutBack(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := scene.New(t, noGrace())
-			owner := w.Launch(nil)
-			fs := w.AddFileSystem(scene.Tags{ownedBy: owner, deleteData: "true"})
-			event := end(w, owner)
-			w.Drain()
-			w.Expect(fs, cleanup.Waiting, cleanup.Deleting)
+			w, fs, event := halfCleared(t)
 			comeAndGo(w, fs)
 			survives(w, event, fs)
 			if w.Expect(fs, cleanup.Kept, filesystem.MadeAgain); len(w.EFS.AccessPoints(fs)) > 0 {

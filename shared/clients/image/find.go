@@ -92,16 +92,15 @@ func Matching(ctx context.Context, api API, filter string, values ...string) ([]
 			Owners: []string{"self"}, Filters: []types.Filter{instance.Filter(filter, chunk...)},
 			IncludeDisabled: aws.Bool(true), MaxResults: aws.Int32(pageSize),
 		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, awsapi.Wrap(err, "describe images by %s", filter)
-			}
+		err := awsapi.EachPage(ctx, pages, "images by "+filter, func(page *ec2.DescribeImagesOutput) {
 			for i := range page.Images {
 				if page.Images[i].State != types.ImageStateDeregistered {
 					found = append(found, fromEC2(&page.Images[i]))
 				}
 			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return OldestFirst(found), nil
