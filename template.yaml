@@ -2320,11 +2320,11 @@ Resources:
               - Effect: Allow
                 Action:
                   ["ec2:DescribeAddressTransfers", "ec2:DescribeAddresses", "ec2:DescribeNetworkInterfaces",
-                   "ec2:DescribeVpcs", "ec2:DescribeTransitGatewayVpcAttachments", "ec2:DescribeVpcAttribute",
-                   "ec2:DescribeVpcPeeringConnections", "route53profiles:ListProfileAssociations",
-                   "route53resolver:ListResolverRuleAssociations", "ec2:DescribeInstances",
-                   "route53:GetHostedZone", "route53:ListResourceRecordSets", "route53:GetHealthCheck",
-                   "route53:GetHealthCheckStatus"]
+                   "ec2:DescribeVpcs", "ec2:DescribeRouteTables", "ec2:DescribeTransitGatewayVpcAttachments",
+                   "ec2:DescribeVpcAttribute", "ec2:DescribeVpcPeeringConnections", "ram:GetResourceShares",
+                   "route53profiles:ListProfileAssociations", "route53resolver:ListResolverRuleAssociations",
+                   "ec2:DescribeInstances", "route53:GetHostedZone", "route53:ListResourceRecordSets",
+                   "route53:GetHealthCheck", "route53:GetHealthCheckStatus"]
                 Resource: "*"
         - !If
           - ClearDnsEnforces

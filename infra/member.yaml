@@ -574,11 +574,12 @@ Resources:
               - Effect: Allow
                 Action:
                   ["ec2:DescribeAddressTransfers", "ec2:DescribeAddresses", "ec2:DescribeInstances",
-                   "ec2:DescribeNetworkInterfaces", "ec2:DescribeRegions",
+                   "ec2:DescribeNetworkInterfaces", "ec2:DescribeRegions", "ec2:DescribeRouteTables",
                    "ec2:DescribeTransitGatewayVpcAttachments", "ec2:DescribeVpcAttribute",
-                   "ec2:DescribeVpcPeeringConnections", "ec2:DescribeVpcs", "route53:GetHealthCheck",
-                   "route53:GetHealthCheckStatus", "route53:GetHostedZone", "route53:ListResourceRecordSets",
-                   "route53profiles:ListProfileAssociations", "route53resolver:ListResolverRuleAssociations"]
+                   "ec2:DescribeVpcPeeringConnections", "ec2:DescribeVpcs", "ram:GetResourceShares",
+                   "route53:GetHealthCheck", "route53:GetHealthCheckStatus", "route53:GetHostedZone",
+                   "route53:ListResourceRecordSets", "route53profiles:ListProfileAssociations",
+                   "route53resolver:ListResolverRuleAssociations"]
                 Resource: "*"
 
   ClearDnsChanges:
@@ -913,11 +914,11 @@ Resources:
                    "elasticloadbalancing:DescribeTargetHealth", "imagebuilder:GetDistributionConfiguration",
                    "imagebuilder:GetInfrastructureConfiguration", "imagebuilder:ListDistributionConfigurations",
                    "imagebuilder:ListInfrastructureConfigurations", "lightsail:GetInstances",
-                   "lightsail:GetStaticIps", "route53:GetHealthCheck", "route53:GetHealthCheckStatus",
-                   "route53:GetHostedZone", "route53:ListHealthChecks", "route53:ListHostedZones",
-                   "route53:ListResourceRecordSets", "route53profiles:ListProfileAssociations",
-                   "route53resolver:ListResolverRuleAssociations", "ssm:DescribeInstanceInformation",
-                   "ssm:GetInventory"]
+                   "lightsail:GetStaticIps", "ram:GetResourceShares", "route53:GetHealthCheck",
+                   "route53:GetHealthCheckStatus", "route53:GetHostedZone", "route53:ListHealthChecks",
+                   "route53:ListHostedZones", "route53:ListResourceRecordSets",
+                   "route53profiles:ListProfileAssociations", "route53resolver:ListResolverRuleAssociations",
+                   "ssm:DescribeInstanceInformation", "ssm:GetInventory"]
                 Resource: "*"
               - Effect: Allow
                 Action: ["events:DescribeRule", "events:ListTargetsByRule"]

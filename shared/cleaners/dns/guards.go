@@ -110,7 +110,9 @@ var addressFree = cleanup.Guard[addressCase]{
 var freeInLinkedVPCs = cleanup.Guard[addressCase]{
 	Name: "free-in-linked-vpcs",
 	Rule: "Nothing holds a private address in another covered VPC that has a peering connection, " +
-		"a transit gateway, a Resolver rule or a Route 53 Profile.",
+		"a transit gateway, a route to another network, a Resolver rule or a Route 53 Profile. A scope that has " +
+		"always refused the role counts if one of the zone's VPCs has any of the first three, " +
+		"or its owner or the zone's shares anything through RAM.",
 	Check: func(c addressCase, now time.Time) cleanup.Verdict {
 		switch holder := c.Entry.linkedHolder; {
 		case holder == nil:
@@ -141,9 +143,13 @@ var plainRecord = cleanup.Guard[*Record]{
 
 var noController = cleanup.Guard[*Record]{
 	Name: "no-controller",
-	Rule: "No TXT record of external-dns marks it, and its zone is not Cloud Map's.",
+	Rule: "No TXT record of external-dns marks it, and its zone is not Cloud Map's. " +
+		"A PTR record is not in a /27 that has one for every usable address.",
 	Reasons: []cleanup.ReasonHelp{
-		{Code: OtherController, Outcome: cleanup.Kept, Meaning: "external-dns or Cloud Map manages the record."},
+		{
+			Code: OtherController, Outcome: cleanup.Kept,
+			Meaning: "external-dns or Cloud Map manages the record, or its range of PTR records was filled in advance.",
+		},
 	},
 	Check: func(r *Record, _ time.Time) cleanup.Verdict {
 		switch {
@@ -192,8 +198,8 @@ var healthCheckFails = cleanup.Guard[*recordCase]{
 // check it against the host's forward record, so it is in use for as long as that one is.
 var forwardUnused = cleanup.Guard[*Record]{
 	Name: "forward-unused",
-	Rule: "No record that leads from a PTR record's host back to its address, in a listed zone, " +
-		"is kept by `plain-record`, `no-controller` or `health-check`.",
+	Rule: "No record that leads from a PTR record's host back to its address, in the listed zones and through " +
+		"any CNAMEs and aliases, is kept by `DnsKeep`, `plain-record`, `no-controller` or `health-check`.",
 	Force: "waives the health check",
 	Reasons: []cleanup.ReasonHelp{
 		{Code: ForwardInUse, Outcome: cleanup.Kept, Meaning: "The record that the PTR record mirrors is in use."},
@@ -203,6 +209,10 @@ var forwardUnused = cleanup.Guard[*Record]{
 			return cleanup.Keep(cleanup.NoEvidence, "the zones were not searched for the records of %s", r.Value)
 		}
 		for _, forward := range r.forward {
+			if forward.Entry.keep {
+				return cleanup.Keep(ForwardInUse, "%s leads to its address by %s, which %s matches",
+					r.Value, hostedzone.KeyOf(forward.Entry.Set).Name, keepSetting.Variable)
+			}
 			var plan cleanup.Plan
 			plan.Guard(plainRecord.Judge(forward.Entry, now))
 			plan.Guard(noController.Judge(forward.Entry, now))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/proof/holders"
 	"github.com/sexton/sexton/shared/cleaners/registry"
-	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/hostedzone"
 )
@@ -20,7 +19,8 @@ func (z *Zones) Inspect(ctx context.Context, from registry.Sources, cases []*rec
 	z.placeForced(ctx, from, cases)
 	findHolders(ctx, from, cases)
 	z.findForcedHolders(ctx, from, cases)
-	z.findLinkedHolders(ctx, from, mayGo(cases))
+	z.findLinkedHolders(ctx, from, zones, mayGo(cases))
+	findFilledRanges(ctx, zones, mayGo(cases))
 	z.findSignsOfUse(ctx, zones, slices.Concat(cases, z.findForwardRecords(ctx, zones, mayGo(cases))))
 	for _, c := range cases {
 		for _, forward := range c.Entry.forward {
@@ -89,27 +89,6 @@ func findHolders(ctx context.Context, from registry.Sources, cases []*recordCase
 			c.Entry.holder = &answers[i]
 		}
 	}
-}
-
-// findLinkedHolders asks what has each private address in the VPCs that may get the zone without being its own.
-func (z *Zones) findLinkedHolders(ctx context.Context, from registry.Sources, cases []*recordCase) {
-	var asking []*recordCase
-	var addresses []holders.Address
-	for _, c := range cases {
-		if held, _ := c.Entry.heldBy(c.Owner); held.VPC != "" && c.Entry.holder != nil {
-			asking, addresses = append(asking, c), append(addresses, holders.Address{Address: held, VPCs: c.Entry.vpcs})
-		}
-	}
-	answers, err := from.Holders.InLinkedVPCs(ctx, from.Facts, from.Scope, addresses, z.findLink)
-	for i, c := range asking {
-		if c.Err = err; err == nil {
-			c.Entry.linkedHolder = &answers[i]
-		}
-	}
-}
-
-func (z *Zones) findLink(ctx context.Context, scope cleanup.Scope, vpcID string) (string, error) {
-	return z.clients.Links(scope).Find(ctx, vpcID)
 }
 
 func (z *Zones) findOwnerMarks(ctx context.Context, inZone []*recordCase) {

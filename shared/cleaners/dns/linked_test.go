@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	ramtypes "github.com/aws/aws-sdk-go-v2/service/ram/types"
+
 	"github.com/sexton/sexton/shared/cleaners/dns"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/testkit/rig"
@@ -30,7 +32,9 @@ func TestAPrivateAddressIsHeldInAVPCThatMayGetTheZone(t *testing.T) {
 		"10.0.0.13": {fakeec2.VPC{ID: "vpc-13", NoHostNames: true}, "rslvr-rr-1"},
 		"10.0.0.14": {fakeec2.VPC{ID: "vpc-14"}, "rp-1"},
 		"10.0.0.15": {fakeec2.VPC{ID: "vpc-15", Owner: scene.AccountA}, scene.AccountA},
+		"10.0.0.16": {fakeec2.VPC{ID: "vpc-16"}, "a route"},
 	}
+	w.EC2.AddRoute("vpc-16", "192.168.0.0/16", "vgw-1")
 	w.Resolver.AssociateRule("vpc-13", "rslvr-rr-1")
 	w.Resolver.AssociateProfile("vpc-14", "rp-1")
 	dead := fakeec2.Instance{PrivateIP: "10.0.0.5", SecondaryIPs: []string{"10.0.0.6"}}
@@ -108,4 +112,36 @@ func TestAMembersLinkedVPCHoldsAnAddressAndIdleMembersAreAskedOnceAnHour(t *test
 	hub.end(hub.Start(fakeec2.Instance{PrivateIP: "10.0.0.7"}))
 	hub.Settle()
 	hub.kept(private, "later.corp", "10.0.0.7", cleanup.ScopeUnanswered)
+}
+
+func TestAMemberThatHasNeverAnsweredKeepsAPrivateAddressIfTheZoneCouldGetToIt(t *testing.T) {
+	t.Parallel()
+	ownVPCWith := func(vpc fakeec2.VPC) func(world) {
+		vpc.ID, vpc.Ranges = fakeec2.DefaultVPC, []string{"10.0.0.0/16"}
+		return func(hub world) { hub.EC2.PutVPC(vpc) }
+	}
+	for way, open := range map[string]func(hub world){
+		"peering connection":    ownVPCWith(fakeec2.VPC{Peer: otherVPC}),
+		"tgw-1":                 ownVPCWith(fakeec2.VPC{TransitGateway: "tgw-1"}),
+		"a route":               func(hub world) { hub.EC2.AddRoute(fakeec2.DefaultVPC, "10.0.0.0/8", "vgw-1") },
+		"profiles":              func(hub world) { hub.Resolver.AddShare("profiles", ramtypes.ResourceShareStatusActive) },
+		"ram:GetResourceShares": func(hub world) { hub.Breaking("GetResourceShares", gate.Deny) },
+	} {
+		t.Run(way, func(t *testing.T) {
+			hub := withZones(scene.NewHub(t, settings(rig.Env{"SEXTON_DNS_ZONES": private})))
+			hub.Refuse(scene.AccountB)
+			hub.Resolver.AddShare("former", ramtypes.ResourceShareStatusDeleted)
+			hub.Route53.Put(private, record("alone.corp", "A", "10.0.0.6"), record("web.corp", "A", "10.0.0.5"))
+
+			hub.end(hub.Start(fakeec2.Instance{PrivateIP: "10.0.0.6"}))
+			hub.Settle()
+			hub.has(private, "alone.corp")
+
+			open(hub)
+			hub.end(hub.Start(web))
+			hub.Settle()
+			hub.Mentions(hub.Expect("web.corp/10.0.0.5/"+private, cleanup.Kept, cleanup.ScopeUnanswered).Detail, way)
+			hub.kept(private, "web.corp", "10.0.0.5", cleanup.ScopeUnanswered)
+		})
+	}
 }

@@ -1,8 +1,11 @@
 package dns_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/sexton/sexton/shared/cleaners/dns"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -87,6 +90,52 @@ func TestAPTRRecordStaysWhileItsAddressOrItsForwardRecordIsInUse(t *testing.T) {
 	w.Expect("13.0.0.10.in-addr.arpa/answering.corp/"+reverse, cleanup.Kept, dns.ForwardInUse)
 	w.has(reverse, "13.0.0.10.in-addr.arpa", "answering.corp")
 	w.has(reverse, "15.0.0.10.in-addr.arpa")
+}
+
+func TestAPTRRecordsHostIsFollowedThroughCNAMEsAndAliases(t *testing.T) {
+	w := withReverseZone(t, "pinned.corp")
+	answering := weighted("answering.corp", "a", "10.0.0.11")
+	answering.HealthCheckId = new("up")
+	w.Route53.PutHealthCheck("up", fakeroute53.EndpointCheck(16, 0))
+	alias := fakeroute53.Set{Name: new("alias.corp"), Type: "A", AliasTarget: &types.AliasTarget{
+		DNSName: new("Answering.corp."), HostedZoneId: new(private),
+	}}
+	w.Route53.Put(private, answering, alias, record("h11.corp", "CNAME", "alias.corp"),
+		record("h12.corp", "CNAME", "Pinned.corp."), record("pinned.corp", "A", "10.0.0.12"),
+		record("h13.corp", "CNAME", "ip-10-0-0-13.ec2.internal"), record("cname-h13.corp", "TXT", `"heritage=external-dns"`),
+		record("h14.corp", "CNAME", "plain.corp"), record("plain.corp", "A", "10.0.0.14"),
+		record("h15.corp", "CNAME", "answering.corp"), // which has another address
+		record("h16.corp", "CNAME", "loop.corp"), record("loop.corp", "CNAME", "h16.corp"))
+	dead := fakeec2.Instance{PrivateIP: "10.0.0.5"}
+	for _, octet := range []string{"11", "12", "13", "14", "15", "16"} {
+		w.Route53.Put(reverse, record(octet+".0.0.10.in-addr.arpa", "PTR", "h"+octet+".corp"))
+		dead.SecondaryIPs = append(dead.SecondaryIPs, "10.0.0."+octet)
+	}
+
+	w.end(w.Start(dead))
+	w.Settle()
+	for _, octet := range []string{"11", "12", "13"} {
+		name, host := octet+".0.0.10.in-addr.arpa", "h"+octet+".corp"
+		w.Expect(name+"/"+host+"/"+reverse, cleanup.Kept, dns.ForwardInUse)
+		w.has(reverse, name, host)
+	}
+	for _, octet := range []string{"14", "15", "16"} {
+		w.has(reverse, octet+".0.0.10.in-addr.arpa")
+	}
+}
+
+func TestAPTRRecordStaysInARangeThatWasFilledInAdvance(t *testing.T) {
+	w := withReverseZone(t, "")
+	const gap = 50
+	for octet := 4; octet < 64; octet++ {
+		if octet != 31 && octet != gap {
+			w.Route53.Put(reverse, record(fmt.Sprint(octet, ".0.0.10.in-addr.arpa"), "PTR", fmt.Sprint("h", octet, ".corp")))
+		}
+	}
+	w.end(w.Start(fakeec2.Instance{PrivateIP: "10.0.0.5", SecondaryIPs: []string{"10.0.0.40"}}))
+	w.Settle()
+	w.kept(reverse, "5.0.0.10.in-addr.arpa", "h5.corp", dns.OtherController)
+	w.has(reverse, "40.0.0.10.in-addr.arpa")
 }
 
 func TestAZonesIDMayBeWrittenAsRoute53GivesIt(t *testing.T) {

@@ -3,10 +3,10 @@ package hostedzone
 import (
 	"context"
 	"path"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
@@ -25,17 +25,25 @@ func All(ctx context.Context, api *route53.Client, account string) (zones []Zone
 	return zones, err
 }
 
-// Named returns the sets that have a name and a type, of which routing allows several.
-func (z Zone) Named(ctx context.Context, name string, recordType types.RRType) (sets []Set, err error) {
-	from := route53.ListResourceRecordSetsInput{
-		StartRecordName: startName(name), StartRecordType: recordType, MaxItems: aws.Int32(pageSize),
-	}
+// Named returns the sets that have a name, of every type.
+func (z Zone) Named(ctx context.Context, name string) ([]Set, error) {
+	return z.setsFrom(ctx, name, func(next string) bool { return next == name })
+}
+
+// Under returns the sets that have a name, or any name below it.
+func (z Zone) Under(ctx context.Context, name string) ([]Set, error) {
+	return z.setsFrom(ctx, name, func(next string) bool { return strings.HasSuffix("."+next, "."+name) })
+}
+
+// setsFrom lists from a name onwards, up to the first name that is not wanted.
+func (z Zone) setsFrom(ctx context.Context, name string, wanted func(name string) bool) (sets []Set, err error) {
+	from := route53.ListResourceRecordSetsInput{StartRecordName: startName(name), MaxItems: aws.Int32(pageSize)}
 	err = z.walk(ctx, from, func(set Set) bool {
-		same := KeyOf(set).Name == name && set.Type == recordType
-		if same {
+		more := wanted(KeyOf(set).Name)
+		if more {
 			sets = append(sets, set)
 		}
-		return same
+		return more
 	})
 	return sets, err
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ram"
+	ramtypes "github.com/aws/aws-sdk-go-v2/service/ram/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53profiles"
 	profiletypes "github.com/aws/aws-sdk-go-v2/service/route53profiles/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53resolver"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/clients/routes"
 )
 
 // builtInRule begins the ID of the Resolver rules that AWS gives every VPC.
@@ -24,12 +27,14 @@ const builtInRule = "rslvr-autodefined-"
 
 // Actions are the IAM actions of this package's reads.
 var Actions = []string{
-	"ec2:DescribeTransitGatewayVpcAttachments", "ec2:DescribeVpcAttribute", "ec2:DescribeVpcPeeringConnections",
+	"ec2:DescribeRouteTables", "ec2:DescribeTransitGatewayVpcAttachments", "ec2:DescribeVpcAttribute",
+	"ec2:DescribeVpcPeeringConnections", "ram:GetResourceShares",
 	"route53profiles:ListProfileAssociations", "route53resolver:ListResolverRuleAssociations",
 }
 
 // EC2 is the part of EC2 that this package uses.
 type EC2 interface {
+	routes.API
 	ec2.DescribeVpcPeeringConnectionsAPIClient
 	ec2.DescribeTransitGatewayVpcAttachmentsAPIClient
 	DescribeVpcAttribute(
@@ -42,22 +47,47 @@ type Client struct {
 	EC2      EC2
 	Resolver route53resolver.ListResolverRuleAssociationsAPIClient
 	Profiles route53profiles.ListProfileAssociationsAPIClient
+	Shares   ram.GetResourceSharesAPIClient
 }
 
 // New returns a client.
 func New(cfg aws.Config) Client {
 	return Client{
 		EC2: ec2.NewFromConfig(cfg), Resolver: route53resolver.NewFromConfig(cfg),
-		Profiles: route53profiles.NewFromConfig(cfg),
+		Profiles: route53profiles.NewFromConfig(cfg), Shares: ram.NewFromConfig(cfg),
 	}
 }
 
 // Find describes one of a VPC's links, as in "the Profile rp-0123". It is empty for a VPC that has none.
 // Any link counts, wherever it leads, since a DNS server at its far end can pass a question on.
 func (c Client) Find(ctx context.Context, vpcID string) (string, error) {
-	for _, find := range []func(context.Context, string) (string, error){
-		c.peering, c.transitGateway, c.resolverRule, c.profile,
-	} {
+	return firstLink(ctx, vpcID, c.FindNetworkLink, c.resolverRule, c.profile)
+}
+
+// FindNetworkLink is Find for the links that carry traffic, and so could bring a VPC the questions of others.
+func (c Client) FindNetworkLink(ctx context.Context, vpcID string) (string, error) {
+	return firstLink(ctx, vpcID, c.peering, c.transitGateway, c.route)
+}
+
+// FindShare describes something that the account shares with others, or is empty.
+// Only a share can give another account one of its Profiles, Resolver rules or subnets.
+func (c Client) FindShare(ctx context.Context) (share string, err error) {
+	pages := ram.NewGetResourceSharesPaginator(c.Shares,
+		&ram.GetResourceSharesInput{ResourceOwner: ramtypes.ResourceOwnerSelf})
+	err = awsapi.EachPage(ctx, pages, "resource shares", func(page *ram.GetResourceSharesOutput) {
+		for _, s := range page.ResourceShares {
+			if s.Status != ramtypes.ResourceShareStatusDeleted {
+				share = cmp.Or(share, "the resource share "+aws.ToString(s.ResourceShareArn))
+			}
+		}
+	})
+	return share, err
+}
+
+func firstLink(
+	ctx context.Context, vpcID string, finders ...func(context.Context, string) (string, error),
+) (string, error) {
+	for _, find := range finders {
 		if link, err := find(ctx, vpcID); link != "" || err != nil {
 			return link, err
 		}
@@ -94,6 +124,15 @@ func (c Client) transitGateway(ctx context.Context, vpcID string) (link string, 
 			}
 		})
 	return link, err
+}
+
+// route finds the links that have no attachment to list, such as a VPN.
+func (c Client) route(ctx context.Context, vpcID string) (string, error) {
+	vpcs, err := routes.Read(ctx, c.EC2)
+	if err != nil || vpcs.Get(vpcID).Isolated() {
+		return "", err
+	}
+	return "a route to another network", nil
 }
 
 func (c Client) resolverRule(ctx context.Context, vpcID string) (link string, err error) {

@@ -99,6 +99,7 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 	m.Resolver = fakeresolver.New()
 	m.services[fakeresolver.Resolver] = m.Resolver.ResolverHandler(c.Gate)
 	m.services[fakeresolver.Profiles] = m.Resolver.ProfilesHandler(c.Gate)
+	m.services[fakeresolver.Shares] = m.Resolver.SharesHandler(c.Gate)
 	if scope == Home {
 		m.services[gate.DynamoDB] = c.tables.Handler(c.Gate)
 		m.services[gate.SecretsManager] = c.secrets.Handler(c.Gate)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ram"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53profiles"
 	"github.com/aws/aws-sdk-go-v2/service/route53resolver"
@@ -71,4 +72,10 @@ func (c cloud) ListProfileAssociations(
 ) (*route53profiles.ListProfileAssociationsOutput, error) {
 	return forward(ctx, c, reading("route53", "ListProfileAssociations"),
 		c.registries.resolver.ListProfileAssociations, in, nil)
+}
+
+func (c cloud) GetResourceShares(
+	ctx context.Context, in *ram.GetResourceSharesInput, _ ...func(*ram.Options),
+) (*ram.GetResourceSharesOutput, error) {
+	return forward(ctx, c, reading("route53", "GetResourceShares"), c.registries.resolver.GetResourceShares, in, nil)
 }

@@ -53,7 +53,9 @@ func (dnsService) cleaner(inv *invocation, env cleanup.Env) cleanup.Cleaner {
 	api := cloud{inv}
 	return adapted(inv, dns.NewWithClients(env, dns.Clients{
 		Route53: func(string) hostedzone.API { return api },
-		Links:   func(cleanup.Scope) vpclink.Client { return vpclink.Client{EC2: api, Resolver: api, Profiles: api} },
+		Links: func(cleanup.Scope) vpclink.Client {
+			return vpclink.Client{EC2: api, Resolver: api, Profiles: api, Shares: api}
+		},
 		Lightsail: func(context.Context, cleanup.Scope) (map[netip.Addr]string, error) {
 			return map[netip.Addr]string{}, nil
 		},

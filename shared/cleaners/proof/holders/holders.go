@@ -41,6 +41,8 @@ type Answer struct {
 	// Unanswered are the scopes that could not say, and Cause is the failure of the first.
 	Unanswered []cleanup.Scope
 	Cause      error
+	// NeverJoined is set where each of those has refused Sexton from the start. Only InLinkedVPCs says so.
+	NeverJoined bool
 	// UnaskedVPC is a VPC in which the address could be, and whose owner is not known or not covered.
 	UnaskedVPC string
 }

@@ -63,7 +63,19 @@ func (l *Lookup) InLinkedVPCs(
 			}
 		}
 	}
-	return lists.Map(searches, func(s *addressSearch) Answer { return s.answer }), nil
+	joined := mayHaveJoined(known)
+	return lists.Map(searches, func(s *addressSearch) Answer {
+		s.answer.NeverJoined = s.answer.State == Unknown && !slices.ContainsFunc(s.answer.Unanswered, joined)
+		return s.answer
+	}), nil
+}
+
+func mayHaveJoined(known []scopeVPCs) func(cleanup.Scope) bool {
+	refusing := map[cleanup.Scope]bool{}
+	for _, k := range known {
+		refusing[k.scope] = k.alwaysRefused
+	}
+	return func(scope cleanup.Scope) bool { return !refusing[scope] }
 }
 
 // overlaps reports whether a VPC could have the address, and is none of its own.

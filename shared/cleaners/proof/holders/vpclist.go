@@ -21,14 +21,15 @@ type scopeVPCs struct {
 	// err is set if the list is old and the scope did not give a new one. With neverListed there is no old one.
 	err         error
 	neverListed bool
+	// alwaysRefused is set if there is no old list, and the scope denies Sexton a new one.
+	alwaysRefused bool
 }
 
 func vpcsKey(scope cleanup.Scope) cleanup.FactKey {
 	return cleanup.FactKey{Subject: "vpcs", Name: scope.Path(), Shared: true}
 }
 
-// allVPCs lists each scope's VPCs, and the asker's own afresh. It leaves out a scope
-// that has refused Sexton from the start, which is as unknown as one outside the stack.
+// allVPCs lists each scope's VPCs, and the asker's own afresh.
 func (l *Lookup) allVPCs(ctx context.Context, facts cleanup.Facts, from cleanup.Scope) ([]scopeVPCs, error) {
 	scopes, err := l.Scopes.All(ctx)
 	if err != nil {
@@ -71,8 +72,9 @@ func (l *Lookup) allVPCs(ctx context.Context, facts cleanup.Facts, from cleanup.
 		case wasListed:
 			vpcs, unreadable := cleanup.ReadFact[[]address.VPC](old)
 			all = append(all, scopeVPCs{scope: r.scope, vpcs: vpcs, err: r.err, neverListed: unreadable != nil})
-		case !r.notEnabled() && cleanup.Classify(r.err).Reason != cleanup.Forbidden:
-			all = append(all, scopeVPCs{scope: r.scope, err: r.err, neverListed: true})
+		case !r.notEnabled():
+			refused := cleanup.Classify(r.err).Reason == cleanup.Forbidden
+			all = append(all, scopeVPCs{scope: r.scope, err: r.err, neverListed: true, alwaysRefused: refused})
 		}
 	}
 	return leaveToOwners(all), l.save(ctx, facts, learned)

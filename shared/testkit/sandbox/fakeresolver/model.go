@@ -1,13 +1,16 @@
-// Package fakeresolver models which Resolver rules and Route 53 Profiles a region's VPCs have.
-// Methods named after API calls have the SDK's signatures.
+// Package fakeresolver models which Resolver rules and Route 53 Profiles a region's VPCs have, and
+// what the account shares. Methods named after API calls have the SDK's signatures.
 package fakeresolver
 
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ram"
+	ramtypes "github.com/aws/aws-sdk-go-v2/service/ram/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53profiles"
 	profiletypes "github.com/aws/aws-sdk-go-v2/service/route53profiles/types"
 	"github.com/aws/aws-sdk-go-v2/service/route53resolver"
@@ -17,10 +20,11 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/wire"
 )
 
-// The two services, named as IAM names them.
+// The services, named as IAM names them.
 const (
 	Resolver = "route53resolver"
 	Profiles = "route53profiles"
+	Shares   = "ram"
 )
 
 // Model is safe for concurrent use.
@@ -28,6 +32,7 @@ type Model struct {
 	mu       sync.Mutex
 	rules    map[string][]string
 	profiles map[string]string
+	shares   []ramtypes.ResourceShare
 }
 
 // New returns a region whose VPCs have only the rule that AWS gives them.
@@ -45,6 +50,25 @@ func (m *Model) AssociateProfile(vpcID, profileID string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.profiles[vpcID] = profileID
+}
+
+// AddShare gives the account a resource share. RAM goes on listing one that is deleted.
+func (m *Model) AddShare(arn string, status ramtypes.ResourceShareStatus) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.shares = append(m.shares, ramtypes.ResourceShare{ResourceShareArn: &arn, Status: status})
+}
+
+// GetResourceShares lists the account's own.
+func (m *Model) GetResourceShares(
+	_ context.Context, in *ram.GetResourceSharesInput, _ ...func(*ram.Options),
+) (*ram.GetResourceSharesOutput, error) {
+	if in.ResourceOwner != ramtypes.ResourceOwnerSelf {
+		return nil, wire.Unsupportedf("the shares of %s", in.ResourceOwner)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return &ram.GetResourceSharesOutput{ResourceShares: slices.Clone(m.shares)}, wire.Only(in, "ResourceOwner")
 }
 
 // ListResolverRuleAssociations lists one VPC's.
@@ -94,5 +118,12 @@ func (m *Model) ResolverHandler(g *gate.Gate) http.Handler {
 func (m *Model) ProfilesHandler(g *gate.Gate) http.Handler {
 	return wire.Service{Name: Profiles, Protocol: wire.RESTJSON, Gate: g, Operations: map[string]wire.Operation{
 		"ListProfileAssociations": wire.Op(m.ListProfileAssociations, nil).Route("GET /profileassociations"),
+	}}
+}
+
+// SharesHandler serves the shares behind g.
+func (m *Model) SharesHandler(g *gate.Gate) http.Handler {
+	return wire.Service{Name: Shares, Protocol: wire.CamelJSON, Gate: g, Operations: map[string]wire.Operation{
+		"GetResourceShares": wire.Op(m.GetResourceShares, nil).Route("POST /getresourceshares"),
 	}}
 }
