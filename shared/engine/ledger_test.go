@@ -59,3 +59,13 @@ func TestAnUnreadableLedgerRowFailsOnlyItsOwnTarget(t *testing.T) {
 		})
 	}
 }
+
+func TestALoneTerminationTakesTenWriteUnits(t *testing.T) {
+	w := scene.New(t, nil)
+	w.Terminate(w.Server("web-1"))
+	w.Drain()
+	w.Deregistered("web-1")
+	if units := w.WriteUnits(); units > 10 {
+		t.Errorf("it took %d", units)
+	}
+}

@@ -42,6 +42,8 @@ type task struct {
 	// maxAge is how long after observed a step may still be begun.
 	maxAge time.Duration
 	last   ledger.LastDecision
+	// intent is zero unless this task has announced a deletion.
+	intent ledger.Receipt
 	// lookAgain asks for another look in this invocation, if there is time.
 	lookAgain bool
 	// ended means that the cleaner's own plan left nothing to wait for.

@@ -77,10 +77,11 @@ func (r *run) recordIntent(ctx context.Context, t *task) error {
 	last := t.last
 	last.Intent, last.Proof = intent, t.plan.Reason
 	last = after(last, d)
-	if err := r.Ledger.Record(ctx, d, last); err != nil {
+	receipt, err := r.Ledger.RecordIntent(ctx, d, last)
+	if err != nil {
 		return err
 	}
-	t.last = last
+	t.last, t.intent = last, receipt
 	return nil
 }
 
@@ -96,7 +97,9 @@ func (r *run) conclude(ctx context.Context, t *task, isLast func() bool) {
 	r.report(ctx, Report{Decision: t.decision, Changed: changed, FilledCap: t.filledCap})
 	var writes []func() error
 	if changed {
-		writes = append(writes, func() error { return r.Ledger.Record(ctx, t.decision, after(t.last, t.decision)) })
+		writes = append(writes, func() error {
+			return r.Ledger.RecordOutcome(ctx, t.intent, t.decision, after(t.last, t.decision))
+		})
 	}
 	if isLast() && r.Flush != nil && !r.outOfTime(ctx) {
 		writes = append(writes, func() error { r.Flush(ctx); return nil })

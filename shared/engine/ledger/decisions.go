@@ -34,26 +34,51 @@ func (s *Store) lastDecisionKey(function cleanup.Function, target cleanup.Ref) K
 
 // Record files a decision under its day, its target, its instance and its owners.
 func (s *Store) Record(ctx context.Context, d cleanup.Decision, last LastDecision) error {
-	if extra := len(d.Steps) - maxSteps; extra > 0 {
-		d.Steps = append(slices.Clone(d.Steps[:maxSteps]), fmt.Sprintf("and %d more, listed in the function's log", extra))
-	}
-	d.Taken, d.Outlook = ends(d.Taken), ends(d.Outlook)
+	_, err := s.RecordIntent(ctx, d, last)
+	return err
+}
+
+// RecordIntent is Record, with a receipt for RecordOutcome.
+func (s *Store) RecordIntent(ctx context.Context, d cleanup.Decision, last LastDecision) (Receipt, error) {
 	sort := fmt.Sprintf("%s %06d %s %s %s",
 		d.Time.UTC().Format(sortableTime), last.Serial, d.Function, d.Target.ID, d.Target.Organization)
 	if s.scope != s.home {
 		sort += " " + s.scope.Path()
 	}
-	ids := append([]string{d.Target.ID, d.Instance}, d.Owners...)
-	// Each owner gets a copy, so a copy that listed a whole fleet would cost the square of its size.
-	d.Owners = d.Owners[:min(len(d.Owners), maxSteps)]
-	items := s.file(decisionIndex, d.Time, ids, sort, marshal(d))
+	ids := idsOf(d)
+	if err := s.putDecision(ctx, s.file(decisionIndex, d.Time, ids, sort, encodeDecision(d)), d, last); err != nil {
+		return Receipt{}, err
+	}
+	return Receipt{time: d.Time, sort: sort, ids: ids}, nil
+}
+
+func idsOf(d cleanup.Decision) []string {
+	return append([]string{d.Target.ID, d.Instance}, d.Owners...)
+}
+
+// putDecision writes a decision's rows of the history, and what it changes in the other lists.
+func (s *Store) putDecision(ctx context.Context, history []Item, d cleanup.Decision, last LastDecision) error {
+	for i := range history {
+		history[i].Format = compressedFormat
+	}
 	// A verdict that still holds is recorded again once its row has expired. An intent is evidence.
 	lasts := s.retention
 	if last.Intent != "" {
 		lasts = s.factLifetime()
 	}
-	items = append(items, s.item(s.lastDecisionKey(d.Function, d.Target), lasts, marshal(last)))
-	return s.table.Put(ctx, append(items, s.unfinishedChange(d)...))
+	standing := s.item(s.lastDecisionKey(d.Function, d.Target), lasts, marshal(last))
+	return s.table.Put(ctx, slices.Concat(history, []Item{standing}, s.unfinishedChange(d)))
+}
+
+// encodeDecision compresses, since DynamoDB charges a write for each KB and the guards' findings fill more than one.
+func encodeDecision(d cleanup.Decision) []byte {
+	if extra := len(d.Steps) - maxSteps; extra > 0 {
+		d.Steps = append(slices.Clone(d.Steps[:maxSteps]), fmt.Sprintf("and %d more, listed in the function's log", extra))
+	}
+	d.Taken, d.Outlook = ends(d.Taken), ends(d.Outlook)
+	// Each owner gets a copy, so a copy that listed a whole fleet would cost the square of its size.
+	d.Owners = d.Owners[:min(len(d.Owners), maxSteps)]
+	return compress(marshal(d))
 }
 
 // ends keeps the first changes and the last, which is the gravest.

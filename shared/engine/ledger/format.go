@@ -2,16 +2,18 @@ package ledger
 
 // This file describes the table's rows. Every later release must read them, so keep the list whole.
 //
-// A row has the attributes pk, sk, format (1), rank, data and expires. The one conditional write replaces a row
-// only with one of higher rank. Reads are consistent and check expires. An unreadable row fails only its own target,
-// and is never taken for a missing one. An unreadable pause or hourly count holds the deletes that it governs, and an
-// unreadable position starts the sweep afresh.
+// A row has the attributes pk, sk, format (1, but for decisions), rank, data and expires. The one conditional write
+// replaces a row only with one of higher rank. Reads are consistent and check expires. An unreadable row fails only its
+// own target, and is never taken for a missing one. An unreadable pause or hourly count holds the deletes that it
+// governs, and an unreadable position starts the sweep afresh.
 //
 // Every pk begins with ACCOUNT/REGION/. That is the stack's own, except where this list says "by scope". The retention
 // is the setting LedgerRetentionDays.
 //
 //   - "history/ID", "day/DATE" (sk: time, function, target). A decision, under its day, its target, its instance and
-//     its owners. Lasts: the retention.
+//     its owners. Format 2 is gzipped JSON, and format 1 plain JSON. Lasts: the retention.
+//   - "day/DATE" (sk: an intent's, then " outcome"; format 2). The only row of a decision that followed that intent
+//     within a minute, on the same day. Its rank is its own time, in Unix nanoseconds. Lasts: the retention.
 //   - "acts/ID", "acts-day/DATE" (sk: time, act). What a person did. Lasts: the retention.
 //   - "standing/ID", by scope (sk: function, kind, organization). The last decision, so that only changes are written.
 //     Lasts: the retention.

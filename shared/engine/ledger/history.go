@@ -90,16 +90,16 @@ func each[T any](ctx context.Context, s *Store, in index, q Query, visit func(T)
 	from, end := q.Since.UTC().Format(sortableTime), q.Until.Add(time.Nanosecond).UTC().Format(sortableTime)
 	for days := range slices.Chunk(s.partitions(in, q), daysAtOnce) {
 		items, err := fanout.Concat(daysAtOnce, days, func(partition string) ([]Item, error) {
-			return s.table.Query(ctx, partition, from)
+			return s.historyRows(ctx, partition, q)
 		})
 		if err != nil {
 			return nil, err
 		}
 		for _, item := range items {
-			if s.expired(item) || !q.Until.IsZero() && item.Sort >= end {
+			if at := order(item); s.expired(item) || at < from || !q.Until.IsZero() && at >= end {
 				continue
 			}
-			if record, err := unmarshal[T](item); err != nil {
+			if record, err := unmarshalRecord[T](item); err != nil {
 				unreadable = append(unreadable, err)
 			} else {
 				visit(record)
@@ -107,6 +107,18 @@ func each[T any](ctx context.Context, s *Store, in index, q Query, visit func(T)
 		}
 	}
 	return unreadable, nil
+}
+
+// historyRows returns a partition's rows in order of time. It begins early, since an outcome has its intent's key.
+func (s *Store) historyRows(ctx context.Context, partition string, q Query) ([]Item, error) {
+	rows, err := s.table.Query(ctx, partition, q.Since.Add(-maxOutcomeDelay).UTC().Format(sortableTime))
+	if err == nil && q.ID != "" {
+		var outcomes []Item
+		outcomes, err = s.outcomesOf(ctx, rows)
+		rows = append(rows, outcomes...)
+	}
+	slices.SortFunc(rows, func(a, b Item) int { return cmp.Compare(order(a), order(b)) })
+	return rows, err
 }
 
 func (s *Store) partitions(in index, q Query) []string {

@@ -12,9 +12,13 @@ import (
 	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
-// format is the version of every item written. Items outlive upgrades, so
-// every version ever written must be read.
-const format = 1
+// Items outlive upgrades, so every version ever written must be read.
+const (
+	// format is the version of every item but a decision.
+	format = 1
+	// compressedFormat is that of a decision. Its JSON is gzipped, and its outcome may be filed only under its day.
+	compressedFormat = 2
+)
 
 // Store is the ledger as one scope sees it. Facts, last decisions and sweep
 // positions are the scope's own. History, the pause and the cap are the stack's.
@@ -99,10 +103,12 @@ func (s *Store) expired(item Item) bool {
 }
 
 // readable refuses an item that this release cannot be sure to read right.
-func (item Item) readable() error {
+func (item Item) readable() error { return item.readableAs(format) }
+
+func (item Item) readableAs(version int) error {
 	switch {
-	case item.Format != format:
-		return item.unreadable(fmt.Errorf("it has format %d, and this release reads %d", item.Format, format))
+	case item.Format != version:
+		return item.unreadable(fmt.Errorf("it has format %d, and this release reads %d", item.Format, version))
 	case item.Damaged != "":
 		return item.unreadable(fmt.Errorf("its attribute %s is missing or has the wrong type", item.Damaged))
 	}

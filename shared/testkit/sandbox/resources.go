@@ -36,6 +36,9 @@ func (c *Cloud) Items(_ context.Context, table string) ([]map[string]types.Attri
 	return c.tables.Items(table)
 }
 
+// WriteUnits is what DynamoDB would charge for the writes so far, to all tables.
+func (c *Cloud) WriteUnits() int { return c.tables.WriteUnits() }
+
 // PutSecret creates or updates the secret UniqueName(name), and returns that ID.
 func (c *Cloud) PutSecret(_ context.Context, name, text string) (string, error) {
 	id := c.UniqueName(name)

@@ -34,14 +34,11 @@ func BenchmarkBill(b *testing.B) {
 
 	items, err := f.Items(b.Context(), f.Table)
 	must(b, err)
-	units, stored := 0, 0
+	stored := 0
 	for _, item := range items {
-		size := itemSize(item)
-		units, stored = units+(size+1023)/1024, stored+size
+		stored += itemSize(item)
 	}
-	// Three writes leave nothing: the first of a node's two standings, and the row of its unfinished
-	// deletion, which is put and then removed.
-	b.ReportMetric(float64(units)/n+3, "write-units")
+	b.ReportMetric(float64(f.WriteUnits())/n, "write-units")
 	b.ReportMetric(float64(stored)/n, "ledger-bytes")
 }
 

@@ -178,7 +178,7 @@ func TestAnUnreadableRowHidesNoOther(t *testing.T) {
 	partition := sandbox.Account + "/" + sandbox.Region + "/day/" + date
 	if err := ledger.Dynamo(c.AWSConfig(), c.Table).Put(t.Context(), []ledger.Item{
 		{Key: ledger.Key{Partition: partition, Sort: date + " torn"}, Format: 1, Data: []byte("{")},
-		{Key: ledger.Key{Partition: partition, Sort: date + " newer"}, Format: 2, Data: []byte("{}")},
+		{Key: ledger.Key{Partition: partition, Sort: date + " newer"}, Format: 3, Data: []byte("{}")},
 	}); err != nil {
 		t.Fatal(err)
 	}

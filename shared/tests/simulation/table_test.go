@@ -117,11 +117,7 @@ func (w *world) noteSnapshot(item ledger.Item) {
 		return
 	}
 	var snapshot struct{ PublicKey string }
-	err := w.unzip.Reset(bytes.NewReader(item.Data))
-	if err == nil {
-		err = json.NewDecoder(&w.unzip).Decode(&snapshot)
-	}
-	if err != nil {
+	if err := w.unpack(item, &snapshot); err != nil {
 		w.truth.Violate("the %s is unreadable: %v", item.Sort, err)
 	}
 	for _, r := range w.truth.Registrations {
@@ -129,6 +125,14 @@ func (w *world) noteSnapshot(item ledger.Item) {
 			r.Snapshots = append(r.Snapshots, w.keys[snapshot.PublicKey])
 		}
 	}
+}
+
+// unpack reads a row's gzipped JSON without the product's help.
+func (w *world) unpack(item ledger.Item, into any) error {
+	if err := w.unzip.Reset(bytes.NewReader(item.Data)); err != nil {
+		return err
+	}
+	return json.NewDecoder(&w.unzip).Decode(into)
 }
 
 // unless hides the reply of a call that failed.
@@ -149,7 +153,7 @@ func (w *world) recordedTargets() []string {
 				Target struct{ ID string }
 				Steps  []string
 			}
-			if strings.Contains(partition, "/history/") && json.Unmarshal(item.Data, &decision) == nil &&
+			if strings.Contains(partition, "/history/") && w.unpack(item, &decision) == nil &&
 				len(decision.Steps) > 0 && strings.HasSuffix(partition, decision.Target.ID) {
 				targets = append(targets, decision.Target.ID)
 			}

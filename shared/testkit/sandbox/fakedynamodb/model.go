@@ -21,6 +21,8 @@ import (
 type Model struct {
 	mu     sync.Mutex
 	tables map[string]table
+	// writeUnits is what DynamoDB would have charged for the writes that were made.
+	writeUnits int
 }
 
 // table holds items by partition key and then by sort key. An item is replaced, and never changed.
@@ -56,6 +58,13 @@ func (m *Model) Items(name string) (all []map[string]types.AttributeValue, err e
 		}
 	}
 	return all, nil
+}
+
+// WriteUnits is what the writes so far would cost. It leaves out those whose condition failed.
+func (m *Model) WriteUnits() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.writeUnits
 }
 
 func noSuchTable(name string) error {
@@ -192,9 +201,19 @@ func (m *Model) writeAll(action string, ops []operation) (object, error) {
 		return nil, wire.Errorf("ConditionalCheckFailedException", "The conditional request failed")
 	}
 	for _, op := range ops {
+		m.writeUnits += writeUnits(action, m.stored(op), op.Item)
 		m.tables[op.TableName].write(op)
 	}
 	return object{}, nil
+}
+
+// writeUnits is one for each KB of the larger item, and twice that in a transaction.
+func writeUnits(action string, before, after Item) int {
+	units := (max(before.size(), after.size(), 1) + 1023) / 1024
+	if action == "TransactWriteItems" {
+		return 2 * units
+	}
+	return units
 }
 
 func (t table) write(op operation) {
