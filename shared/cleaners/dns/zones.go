@@ -22,6 +22,7 @@ import (
 	"github.com/sexton/sexton/shared/clients/hostedzone"
 	"github.com/sexton/sexton/shared/clients/ipranges"
 	"github.com/sexton/sexton/shared/clients/lightsailip"
+	"github.com/sexton/sexton/shared/clients/region"
 	"github.com/sexton/sexton/shared/clients/vpclink"
 )
 
@@ -62,7 +63,8 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 			return lightsailip.Holders(ctx, env.Scopes.Config(scope))
 		},
 		Regions: func(ctx context.Context, account string) ([]string, error) {
-			return address.EnabledRegions(ctx, ec2.NewFromConfig(configIn(env, account)))
+			list, err := region.Read(ctx, ec2.NewFromConfig(configIn(env, account)))
+			return list.Enabled, err
 		},
 	})
 	cleaner := z.cleaner(env)

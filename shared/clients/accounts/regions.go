@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -18,6 +17,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/region"
 )
 
 // regionsLifetime lets one listing serve all of an account's regions in a sweep.
@@ -26,29 +26,27 @@ const regionsLifetime = 5 * time.Minute
 // regions remembers one account's list.
 type regions struct {
 	mu     sync.Mutex
-	list   regionList
+	list   region.List
 	listed time.Time
 }
-
-type regionList struct{ enabled, notEnabled []string }
 
 // regionsOf gives the covered regions of each account. The first account is the home's.
 func (d *Directory) regionsOf(ctx context.Context, accounts []string) ([][]string, error) {
 	if !d.cover.AllRegions {
 		return slices.Repeat([][]string{d.cover.Regions}, len(accounts)), nil
 	}
-	listed, errs := fanout.Gather(checksAtOnce, accounts, func(account string) (regionList, error) {
+	listed, errs := fanout.Gather(checksAtOnce, accounts, func(account string) (region.List, error) {
 		return d.listRegions(ctx, account)
 	})
 	if errs[0] != nil {
-		return nil, awsapi.Wrap(errs[0], "list the regions, with ec2:DescribeRegions")
+		return nil, errs[0]
 	}
 	covered := make([][]string, len(accounts))
 	for i := range accounts {
-		covered[i] = listed[i].enabled
+		covered[i] = listed[i].Enabled
 		if errs[i] != nil {
 			// It may have enabled any of them, so each must answer for itself.
-			covered[i] = slices.Concat(listed[0].enabled, listed[0].notEnabled)
+			covered[i] = slices.Concat(listed[0].Enabled, listed[0].NotEnabled)
 		}
 	}
 	return covered, nil
@@ -73,8 +71,8 @@ func (d *Directory) explainingRegion(scope cleanup.Scope) func(*middleware.Stack
 		switch list, listErr := d.listRegions(ctx, scope.Account); {
 		case listErr != nil:
 			// Only the first is wrapped, since it is the one to classify.
-			err = fmt.Errorf("%w; ec2:DescribeRegions would show whether the region is enabled: %s", err, listErr.Error())
-		case slices.Contains(list.notEnabled, scope.Region):
+			err = fmt.Errorf("%w; whether the region is enabled is not known: %s", err, listErr.Error())
+		case slices.Contains(list.NotEnabled, scope.Region):
 			err = cleanup.Permanent(cleanup.RegionNotEnabled, "the account %s has not enabled %s", scope.Account, scope.Region)
 		}
 		return out, metadata, err
@@ -85,7 +83,7 @@ func (d *Directory) explainingRegion(scope cleanup.Scope) func(*middleware.Stack
 }
 
 // listRegions asks as that account, in the hub's own region.
-func (d *Directory) listRegions(ctx context.Context, account string) (regionList, error) {
+func (d *Directory) listRegions(ctx context.Context, account string) (region.List, error) {
 	d.mu.Lock()
 	known := cmp.Or(d.regions[account], &regions{})
 	d.regions[account] = known
@@ -97,17 +95,9 @@ func (d *Directory) listRegions(ctx context.Context, account string) (regionList
 		return known.list, nil
 	}
 	client := ec2.NewFromConfig(d.Config(cleanup.Scope{Account: account, Region: d.cover.Home.Region}))
-	out, err := client.DescribeRegions(ctx, &ec2.DescribeRegionsInput{AllRegions: aws.Bool(true)})
+	list, err := region.Read(ctx, client)
 	if err != nil {
-		return regionList{}, err
-	}
-	var list regionList
-	for _, region := range out.Regions {
-		if name := aws.ToString(region.RegionName); aws.ToString(region.OptInStatus) == "not-opted-in" {
-			list.notEnabled = append(list.notEnabled, name)
-		} else {
-			list.enabled = append(list.enabled, name)
-		}
+		return list, err
 	}
 	known.list, known.listed = list, d.now()
 	return list, nil

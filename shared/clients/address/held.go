@@ -78,17 +78,3 @@ func addressesOf(eni types.NetworkInterface) (own, mapped []*string) {
 	}
 	return own, mapped
 }
-
-// EnabledRegions lists the regions in which an account can hold an address.
-func EnabledRegions(ctx context.Context, api *ec2.Client) (regions []string, err error) {
-	out, err := api.DescribeRegions(ctx, &ec2.DescribeRegionsInput{})
-	if err != nil {
-		return nil, awsapi.Wrap(err, "describe regions")
-	}
-	for _, region := range out.Regions {
-		if aws.ToString(region.OptInStatus) != "not-opted-in" {
-			regions = append(regions, aws.ToString(region.RegionName))
-		}
-	}
-	return regions, nil
-}

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
+	"github.com/sexton/sexton/shared/clients/region"
 )
 
 const (
@@ -30,7 +29,7 @@ type EC2 interface {
 	image.SharingAPI
 	image.SnapshotAPI
 	instance.VolumeAPI
-	DescribeRegions(context.Context, *ec2.DescribeRegionsInput, ...func(*ec2.Options)) (*ec2.DescribeRegionsOutput, error)
+	region.API
 }
 
 // Reads is what a cleaner's role needs for that.

@@ -5,12 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/sexton/sexton/shared/cleanup"
-	"github.com/sexton/sexton/shared/clients/awsapi"
+	"github.com/sexton/sexton/shared/clients/region"
 )
 
 // accountsWith are the covered accounts that could have copied one of the set to a further region, which is one that
@@ -51,9 +49,10 @@ func (s *search) addFurtherRegions(ctx context.Context, accounts []string) error
 		}
 		scopes = append(scopes, scope)
 	}
-	return ask(ctx, s, scopes, s.enabledRegions, func(asked cleanup.Scope, regions []string) {
-		for _, region := range regions {
-			if scope := (cleanup.Scope{Account: asked.Account, Region: region}); s.isFurther(scope) {
+	read := func(ctx context.Context, scope cleanup.Scope) (region.List, error) { return region.Read(ctx, s.EC2(scope)) }
+	return ask(ctx, s, scopes, read, func(asked cleanup.Scope, regions region.List) {
+		for _, name := range regions.Enabled {
+			if scope := (cleanup.Scope{Account: asked.Account, Region: name}); s.isFurther(scope) {
 				s.answering = append(s.answering, scope)
 			}
 		}
@@ -62,19 +61,6 @@ func (s *search) addFurtherRegions(ctx context.Context, accounts []string) error
 
 func (s *search) isFurther(scope cleanup.Scope) bool {
 	return scope.Region != s.from.Region && !s.Scopes.Cover().HasRegion(scope.Region)
-}
-
-func (s *search) enabledRegions(ctx context.Context, scope cleanup.Scope) (regions []string, _ error) {
-	out, err := s.EC2(scope).DescribeRegions(ctx, &ec2.DescribeRegionsInput{AllRegions: aws.Bool(true)})
-	if err != nil {
-		return nil, awsapi.Wrap(err, "describe the account's regions")
-	}
-	for _, region := range out.Regions {
-		if aws.ToString(region.OptInStatus) != "not-opted-in" {
-			regions = append(regions, aws.ToString(region.RegionName))
-		}
-	}
-	return regions, nil
 }
 
 // unansweredFor gives the scopes that could hide a clone of the set: the covered ones, and those in further regions.
