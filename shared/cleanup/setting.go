@@ -35,6 +35,13 @@ func ModeSetting(parameter, enforce string) Setting {
 	}
 }
 
+// OptInModeSetting is ModeSetting for a function that is not deployed until its mode is set.
+func OptInModeSetting(parameter, enforce string) Setting {
+	mode := ModeSetting(parameter, enforce)
+	mode.Default, mode.Help = string(Off), "off deploys nothing; "+mode.Help
+	return mode
+}
+
 // PerHourSetting describes a function's hourly cap. prefix is as in "Dns", and what as in "values to remove".
 func PerHourSetting(prefix, byDefault, what string) Setting {
 	return Setting{

@@ -27,11 +27,7 @@ const (
 )
 
 var (
-	modeSetting = cleanup.Setting{
-		Variable: cleanup.ModeVariable, Parameter: "AlarmsMode", Default: string(cleanup.Off),
-		Format: cleanup.OneOf(cleanup.Off, cleanup.DryRun, cleanup.Enforce),
-		Help:   "off deploys nothing; dry-run records what it would do; enforce deletes dead instances' alarms.",
-	}
+	modeSetting  = cleanup.OptInModeSetting("AlarmsMode", "deletes dead instances' alarms")
 	graceSetting = cleanup.Setting{
 		Variable: "SEXTON_ALARMS_GRACE", Parameter: "AlarmsGrace", Default: "1h", Format: cleanup.Duration(),
 		Help: "Time from an instance's end to the delete, in which an alarm can still page for an accident.",

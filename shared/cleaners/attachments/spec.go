@@ -36,12 +36,8 @@ const (
 )
 
 var (
-	modeSetting = cleanup.Setting{
-		Variable: cleanup.ModeVariable, Parameter: "AttachmentsMode", Default: string(cleanup.Off),
-		Format: cleanup.OneOf(cleanup.Off, cleanup.DryRun, cleanup.Enforce),
-		Help: "off deploys nothing; dry-run records what it would do; enforce deletes dead instances' volumes and " +
-			"network interfaces that have " + Tag + "=true.",
-	}
+	modeSetting = cleanup.OptInModeSetting("AttachmentsMode",
+		"deletes dead instances' volumes and network interfaces that have "+Tag+"=true")
 	graceSetting = cleanup.Setting{
 		Variable: "SEXTON_ATTACHMENTS_GRACE", Parameter: "AttachmentsGrace", Default: "72h", Format: cleanup.Duration(),
 		Help: "How long a volume or interface must stay detached after its last instance's end.",
