@@ -325,8 +325,9 @@ Resources:
               - Effect: Allow
                 Action:
                   ["ec2:DescribeFleets", "ec2:DescribeImages", "ec2:DescribeInstanceAttribute",
-                   "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSpotFleetRequests",
-                   "ec2:DescribeSpotInstanceRequests", "ec2:DescribeVpcPeeringConnections", "ec2:DescribeVpcs",
+                   "ec2:DescribeInstances", "ec2:DescribeNetworkInterfaces", "ec2:DescribeRegions",
+                   "ec2:DescribeRouteTables", "ec2:DescribeSpotFleetRequests", "ec2:DescribeSpotInstanceRequests",
+                   "ec2:DescribeVpcPeeringConnections", "ec2:DescribeVpcs",
                    "elasticloadbalancing:DescribeLoadBalancers", "elasticloadbalancing:DescribeTargetGroups",
                    "elasticloadbalancing:DescribeTargetHealth"]
                 Resource: "*"

@@ -51,7 +51,7 @@ var notBalanced = cleanup.Guard[*build]{
 	Name: "not-load-balanced",
 	Rule: "No Classic Load Balancer or target group lists it, by its ID or by one of its addresses, in any state " +
 		"of health. A group in another VPC counts unless the address lies in that VPC's own range. A hub also " +
-		"asks each covered scope that has a VPC peered with its own.",
+		"asks each covered scope that shares its VPC, or reaches it by a peering or a gateway.",
 	Reasons: []cleanup.ReasonHelp{
 		{Code: LoadBalanced, Outcome: cleanup.Kept, Meaning: "A load balancer lists it, so it is a live server."},
 	},

@@ -113,3 +113,47 @@ func TestAHubAsksTheTargetGroupsOfThePeeredScopesOnly(t *testing.T) {
 	w.InState(listed, fakeec2.Running)
 	w.Mentions(w.Expect(listed, cleanup.Kept, builder.LoadBalanced).Detail, "ingress", scene.MemberA.Path())
 }
+
+func TestAHubAsksTheScopesThatReachABuilderByAGatewayOrASharedVPC(t *testing.T) {
+	w := scene.NewHub(t, noGrace())
+	abroad, nearby, apart := w.In(scene.MemberA), w.In(scene.MemberB), w.In(scene.HomeAbroad)
+	built := func(vpc, ip string) string {
+		id, _ := w.Build(fakeec2.Instance{Tags: marked(), VPC: vpc, PrivateIP: ip}, fakeec2.Image{})
+		return id
+	}
+	const routed, lent, borrowed, peered = "vpc-0000000a", "vpc-0000000b", "vpc-0000000c", "vpc-0000000d"
+	w.EC2.AddRoute(routed, "10.0.0.0/8", "tgw-1")
+	abroad.EC2.AddRoute("vpc-0000001a", "10.0.0.0/8", "tgw-2")
+	abroad.ELB.PutTargetGroup("by-gateway", "vpc-0000001a", "10.1.0.7")
+	apart.ELB.PutTargetGroup("unconnected", "vpc-0000001b", "10.1.0.8")
+
+	w.EC2.AddNetworkInterface(fakeec2.NetworkInterface{
+		Owner: scene.AccountB, Description: "ELB app/web/1", Addresses: fakeec2.Addresses{VPC: lent},
+	})
+	nearby.ELB.PutTargetGroup("in-our-vpc", lent, "10.2.0.7")
+
+	w.EC2.PutVPC(fakeec2.VPC{ID: borrowed, Owner: scene.AccountA, Ranges: []string{"10.3.0.0/16"}})
+	nearby.EC2.AddRoute(borrowed, "0.0.0.0/0", "igw-1")
+	nearby.ELB.PutTargetGroup("in-their-vpc", borrowed, "10.3.0.7")
+
+	w.EC2.AddPeering(peered, gate.Scope{Account: scene.AccountA, Region: scene.MemberB.Region}, "vpc-0000001d")
+	w.EC2.AddRoute(peered, "10.5.0.0/16", "pcx-1")
+	nearby.EC2.AddRoute("vpc-0000001d", "10.4.0.0/16", "pcx-1")
+	nearby.ELB.PutTargetGroup("in-the-peer", "vpc-0000001d", "10.4.0.7")
+
+	for group, id := range map[string]string{
+		"by-gateway": built(routed, "10.1.0.7"), "in-our-vpc": built(lent, "10.2.0.7"),
+		"in-their-vpc": built(borrowed, "10.3.0.7"), "in-the-peer": built(peered, "10.4.0.7"),
+	} {
+		w.Force(builder.Function, id)
+		w.InState(id, fakeec2.Running)
+		w.Mentions(w.Expect(id, cleanup.Kept, builder.LoadBalanced).Detail, group)
+	}
+
+	control := built(routed, "10.1.0.8")
+	w.FaultIn(scene.HomeAbroad, gate.Deny)
+	w.Mentions(w.Preview(builder.Function, control).Detail, scene.HomeAbroad.Path(), "ec2:DescribeRouteTables")
+	w.StopBreaking()
+	w.Force(builder.Function, control)
+	w.InState(control, fakeec2.Terminated)
+}

@@ -18,6 +18,8 @@ var rights = cleanup.Rights{
 		"ec2:DescribeImages",
 		"ec2:DescribeInstanceAttribute",
 		"ec2:DescribeInstances",
+		"ec2:DescribeNetworkInterfaces",
+		"ec2:DescribeRouteTables",
 		"ec2:DescribeSpotFleetRequests",
 		"ec2:DescribeSpotInstanceRequests",
 		"ec2:DescribeVpcPeeringConnections",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
@@ -58,6 +59,16 @@ func (c Client) Listings(ctx context.Context, instances []instance.Instance) (ma
 	}
 	maps.Copy(byGroups, byClassic)
 	return byGroups, nil
+}
+
+// AccountsByVPC gives the accounts that have a load balancer in each VPC, going by the interfaces that they have there.
+func AccountsByVPC(ctx context.Context, api ec2.DescribeNetworkInterfacesAPIClient) (map[string][]string, error) {
+	accounts := map[string][]string{}
+	err := address.EachInterface(ctx, api, "description", []string{"ELB *"}, func(eni types.NetworkInterface) {
+		vpc := aws.ToString(eni.VpcId)
+		accounts[vpc] = append(accounts[vpc], aws.ToString(eni.OwnerId))
+	})
+	return accounts, err
 }
 
 // Probe makes one harmless read of each API.

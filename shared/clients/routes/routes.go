@@ -30,6 +30,9 @@ type VPC struct {
 // Isolated reports whether only what is in the VPC can reach it.
 func (v VPC) Isolated() bool { return len(v.peerings) == 0 && !v.transit }
 
+// HasTransit reports whether it routes to a gateway, from which a VPC of any account and region may reach it.
+func (v VPC) HasTransit() bool { return v.transit }
+
 // Reaches is true of the same VPC, of two that route to one peering, and of two that each route to some gateway.
 func (v VPC) Reaches(other VPC) bool {
 	return v.ID == other.ID || v.transit && other.transit ||

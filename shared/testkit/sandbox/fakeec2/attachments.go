@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -92,6 +93,7 @@ func (m *Model) sdkInterface(eni NetworkInterface) types.NetworkInterface {
 		NetworkInterfaceId: &eni.ID, Groups: m.groupIdentifiers(eni.SecurityGroups), SubnetId: new("subnet-0a1b2c3d"),
 		Status: types.NetworkInterfaceStatusInUse, TagSet: sdkTags(eni.Tags), Description: &eni.Description,
 		InterfaceType: eni.Type, Operator: &types.OperatorResponse{Managed: &eni.Managed},
+		OwnerId: new(cmp.Or(eni.Owner, m.ids.Account)),
 	})
 	if holders := m.unterminated(eni.instances...); len(holders) > 0 {
 		out.Attachment = &types.NetworkInterfaceAttachment{InstanceId: &holders[0], Status: types.AttachmentStatusAttached}

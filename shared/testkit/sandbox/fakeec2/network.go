@@ -47,6 +47,8 @@ type NetworkInterface struct {
 	Tags        map[string]string
 	Description string
 	Type        types.NetworkInterfaceType
+	// Owner is set for one that another account has in a VPC which this one shares with it.
+	Owner string
 
 	instances []string
 }
@@ -174,6 +176,7 @@ func (m *Model) DescribeNetworkInterfaces(
 	}
 	wanted, err := compile(in.Filters, fields[NetworkInterface]{
 		"network-interface-id": func(eni NetworkInterface) []string { return []string{eni.ID} },
+		"description":          func(eni NetworkInterface) []string { return []string{eni.Description} },
 
 		"group-id":   func(eni NetworkInterface) []string { return eni.SecurityGroups },
 		"group-name": func(eni NetworkInterface) []string { return m.groupNames(eni.SecurityGroups) },
