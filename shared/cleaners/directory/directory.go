@@ -59,7 +59,8 @@ func NewWith(
 	}
 	return server.New(env, r, registry.Options[Entry]{
 		Function: Function, Entries: "computer accounts", Needs: []string{"ssm:DescribeInstanceInformation"},
-		Grace: r.grace, GraceIsProof: true, Stages: &registry.Stages{Wait: r.deleteAfter},
+		// A logon shows only at the controller that served it, and that may be replaced before the grace ends.
+		Grace: r.grace, GraceIsProof: true, ReadsInGrace: true, Stages: &registry.Stages{Wait: r.deleteAfter},
 		Search: r.search, CannotRestore: r.cannotRestore,
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: planAge, Parallel: 8},
 	})

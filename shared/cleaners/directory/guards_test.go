@@ -130,6 +130,18 @@ func TestALogonStillCountsOnceItsControllerHasBeenReplaced(t *testing.T) {
 	w.enabled("SHARED", directory.UsedSince)
 }
 
+func TestALogonCountsThoughItsControllerIsReplacedWithinTheGrace(t *testing.T) {
+	w := newWorld(t, nil)
+	w.end(w.joined("shared"), w.joined("unused"))
+	w.Clock.Advance(3 * scene.Day)
+	w.domain.LogOn("SHARED", "DC2")
+	w.after(time.Hour)
+	w.domain.Edit("SHARED", func(c *computer) { c.Logons = nil })
+	w.after(grace)
+	w.enabled("SHARED", directory.UsedSince)
+	w.disabled("UNUSED")
+}
+
 func TestALiveNamesakeKeepsTheAccount(t *testing.T) {
 	for how, namesake := range map[string]func(w world){
 		"it reports the name": func(w world) { w.joined("payments-worker-02") },
