@@ -87,6 +87,8 @@ type Found struct {
 	Key      string
 	Target   Ref
 	Instance string
+	// State stands in for that of the event which the target would have had.
+	State string
 	// Scope is where the target is judged, if that is not where it was listed.
 	Scope Scope
 	// Uncapped targets do not use up the sweep's share of the hourly cap.

@@ -145,7 +145,7 @@ func (s *sweeper) page(ctx context.Context) error {
 	byScope := map[cleanup.Scope][]cleanup.Work{}
 	for i, found := range taken {
 		work := s.work(found.Target, found.Instance)
-		work.Received = sweep
+		work.Received, work.State = sweep, found.State
 		address := s.Address
 		address.Scope = cmp.Or(found.Scope, address.Scope)
 		messages[i].Body = address.Encode(work)

@@ -21,10 +21,12 @@ const (
 	source cleanup.GuardName = "source"
 )
 
+const markedBySpot = "marked-for-termination"
+
 // interrupted reports whether a Spot request's status shows that Spot is ending its
 // instance. The statuses that say "terminated" may show while the instance still runs.
 func interrupted(status string) bool {
-	return status == "marked-for-termination" || strings.HasPrefix(status, "instance-terminated-")
+	return status == markedBySpot || strings.HasPrefix(status, "instance-terminated-")
 }
 
 // guard is asked before every step. Force waives none of it.

@@ -58,6 +58,23 @@ func TestOnlyASpotStatusThatEndsTheInstanceDrainsIt(t *testing.T) {
 	}
 }
 
+func TestASweepDrainsASpotInstanceWhoseWarningWasLostAndOnlyOnce(t *testing.T) {
+	w := newWorld(t, nil)
+	lost, warned, serving := w.member(plain, "stop push"), w.member(plain, "stop push"), w.member(plain, "stop push")
+	w.EC2.Update(lost, func(in *fakeec2.Instance) { in.SpotStatus = "marked-for-termination" })
+	w.Interrupt(warned)
+	for range 2 {
+		w.Sweep(drain.Function)
+		w.RunFor(time.Second)
+	}
+	w.Settle()
+	w.SweepFully(drain.Function)
+	w.ran(lost, "stop", "push")
+	w.ran(warned, "stop", "push")
+	w.ran(serving)
+	w.NoDeadLetters()
+}
+
 func TestASecondScaleInIsDrainedAfresh(t *testing.T) {
 	for first, announceFirst := range announcements {
 		for second, announceSecond := range announcements {
