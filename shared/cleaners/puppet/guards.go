@@ -17,7 +17,8 @@ var guards = cleanup.ListGuards(notInfrastructure, tied, noRunSince, ownFacts, p
 
 var notInfrastructure = cleanup.Guard[judging]{
 	Name: "not-infrastructure",
-	Rule: "It is not the CA's, a server's or Sexton's own, and was never seen to pass on another node's facts.",
+	Rule: "It is not the CA's, a server's or Sexton's own, and was never seen to pass on another node's facts, " +
+		"or with the service `puppetserver` or `puppetdb` in its catalog.",
 	Reasons: []cleanup.ReasonHelp{
 		{Code: Infrastructure, Outcome: cleanup.Kept, Meaning: "It is the CA's, a server's or Sexton's."},
 	},
@@ -35,6 +36,8 @@ var notInfrastructure = cleanup.Guard[judging]{
 			return cleanup.Keep(Infrastructure, "it is also valid for %.100q, as a server's is", certificate.AltNames[another])
 		case j.use.Served != "":
 			return cleanup.Keep(Infrastructure, "it has passed on the facts of %.100q, as a compiler does", j.use.Served)
+		case j.use.Service != "":
+			return cleanup.Keep(Infrastructure, "its catalog runs the service %.40q", j.use.Service)
 		}
 		return cleanup.Pass("it is an agent's")
 	},

@@ -60,8 +60,10 @@ type Entry struct {
 	// served is a node whose last facts it passed on, and lastHeard is when PuppetDB last had facts from any node.
 	served    string
 	lastHeard time.Time
-	memory    memory
-	trail     imaged.Trail
+	// service is one of Puppet's own that its last catalog runs.
+	service string
+	memory  memory
+	trail   imaged.Trail
 }
 
 // instance is its pp_instance_id. A node's is that of an earlier certificate, for all that anyone knows.
@@ -105,7 +107,7 @@ func (r certnames) Read(ctx context.Context, ref cleanup.Ref) (*Entry, error) {
 func active(node *puppetapi.Node) bool { return node != nil && node.Active }
 
 // Inspect implements registry.Registry. It finds what runs from the images of the cases' instances,
-// what the ledger has of each certificate's use, and whether PuppetDB still hears from any node.
+// what the ledger has of each certificate's use, which are servers, and whether PuppetDB still hears from any node.
 func (r certnames) Inspect(ctx context.Context, from registry.Sources, cases []*registry.Case[Entry]) {
 	cases = slices.DeleteFunc(slices.Clone(cases), func(c *registry.Case[Entry]) bool { return c.Owner.ID == "" })
 	sources := make([]imaged.Source, len(cases))
@@ -118,6 +120,7 @@ func (r certnames) Inspect(ctx context.Context, from registry.Sources, cases []*
 		c.Entry.trail, c.Err = trails[i], cmp.Or(trails[i].Err, err)
 	}
 	recall(ctx, from.Facts, cases)
+	r.askServers(ctx, cases)
 	r.askLastHeard(ctx, cases)
 }
 

@@ -193,7 +193,7 @@ func TestARetryTellsPuppetDBOnceTheCertificateHasGone(t *testing.T) {
 
 func TestNoFaultOfTheServerIsTakenForNothingToDo(t *testing.T) {
 	for _, action := range []string{"ListCertificates", "GetCertificate", "Clean", "Inventory",
-		"GetPuppetNode", "ServedBy", "LastHeard", "GetRevocations", "Deactivate"} {
+		"GetPuppetNode", "ServedBy", "Servers", "LastHeard", "GetRevocations", "Deactivate"} {
 		t.Run(action, func(t *testing.T) {
 			w := newWorld(t, noGrace)
 			for i, fault := range []gate.Fault{gate.FailBefore, gate.Blank, gate.LoginPage} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/puppetapi"
 )
 
@@ -19,15 +20,17 @@ type use struct {
 	RanOn    string    `json:"ranOn,omitempty"`
 	// Served is a node whose facts came through it, as through a compiler.
 	Served string `json:"served,omitempty"`
+	// Service is one of Puppet's own that its catalog has run.
+	Service string `json:"service,omitempty"`
 }
 
 // and adds what was remembered. The later run stands.
 func (u use) and(remembered use) use {
-	served := cmp.Or(remembered.Served, u.Served)
+	served, service := cmp.Or(remembered.Served, u.Served), cmp.Or(remembered.Service, u.Service)
 	if !u.LastRun.After(remembered.LastRun) {
 		u = remembered
 	}
-	u.Served = served
+	u.Served, u.Service = served, service
 	return u
 }
 
@@ -65,7 +68,8 @@ func recall(ctx context.Context, facts cleanup.Facts, cases []*registry.Case[Ent
 // known is the entry's use, as PuppetDB shows it now and as it did before.
 func (e Entry) known() use {
 	node := cmp.Or(e.Node, &puppetapi.Node{})
-	return use{LastRun: node.LastRun, Instance: node.Instance, RanOn: node.RanOn, Served: e.served}.and(e.memory.use)
+	shown := use{LastRun: node.LastRun, Instance: node.Instance, RanOn: node.RanOn, Served: e.served, Service: e.service}
+	return shown.and(e.memory.use)
 }
 
 // toRemember is the fact that saves the entry's use, unless the ledger has it and will keep it for long.
@@ -75,6 +79,23 @@ func (e Entry) toRemember(now time.Time) []cleanup.Fact {
 		return nil
 	}
 	return []cleanup.Fact{cleanup.NewFact(useKey(&e), e.memory.fact.Rank+1, known)}
+}
+
+// askServers asks each PuppetDB once. A PuppetDB host or an idle compiler shows only in its catalog.
+func (r certnames) askServers(ctx context.Context, cases []*registry.Case[Entry]) {
+	cases = slices.DeleteFunc(slices.Clone(cases), func(c *registry.Case[Entry]) bool {
+		return c.Entry.Certificate == nil || c.Entry.Node == nil
+	})
+	for _, same := range lists.Groups(cases, func(c *registry.Case[Entry]) string { return c.Ref.Organization }) {
+		var services map[string]string
+		err := r.Use(ctx, same[0].Ref.Organization, func(s puppetapi.API) (err error) {
+			services, err = s.Servers(ctx)
+			return err
+		})
+		for _, c := range same {
+			c.Entry.service, c.Err = services[c.Ref.ID], cmp.Or(c.Err, err)
+		}
+	}
 }
 
 // askLastHeard asks each PuppetDB once, for the entries that only a name ties.

@@ -56,10 +56,12 @@ func TestAUseThatWasSeenInTheGraceOfADryRunKeepsACertificateAfterPuppetDBHasPurg
 	w.EC2.Stop(stopped)
 	ids := []string{
 		w.agent("ran-late"), w.agent("ran-elsewhere"), w.agent("compiler"), w.agent("unused"), w.boot("build-1"),
+		w.agent("database"),
 	}
 	w.enrol("build-1.office.example", certificate{})
 	w.ca.RunOn("ran-elsewhere", stopped)
 	w.ca.StoreFacts("client", fakepuppet.Facts{Compiler: "compiler"})
+	w.ca.StoreCatalog("database", "puppetdb", "running")
 	w.Clock.Advance(time.Minute)
 	for _, id := range ids {
 		w.Terminate(id)
@@ -69,7 +71,7 @@ func TestAUseThatWasSeenInTheGraceOfADryRunKeepsACertificateAfterPuppetDBHasPurg
 	w.RunFor(20 * time.Minute)
 
 	reasons := map[string]cleanup.Reason{
-		"ran-late": puppet.RanSince, "compiler": puppet.Infrastructure,
+		"ran-late": puppet.RanSince, "compiler": puppet.Infrastructure, "database": puppet.Infrastructure,
 		"ran-elsewhere": registry.OtherInstance, "build-1.office.example": registry.OtherInstance,
 	}
 	for name := range reasons {
@@ -118,4 +120,17 @@ func TestANameAloneStaysUntilPuppetDBHearsFromAnotherNode(t *testing.T) {
 	w.anotherNodeRuns()
 	w.SweepFully()
 	w.cleaned("web-1")
+}
+
+func TestAPuppetDBHostOrAnIdleCompilerIsKnownByItsCatalog(t *testing.T) {
+	w := newWorld(t, noGrace)
+	for name, service := range map[string]string{"database": "puppetdb", "idle": "puppetserver", "web": "nginx"} {
+		id := w.agent(name)
+		w.ca.StoreCatalog(name, service, "running")
+		w.Terminate(id)
+	}
+	w.Settle()
+	w.keptForGood("database", puppet.Infrastructure)
+	w.keptForGood("idle", puppet.Infrastructure)
+	w.cleaned("web")
 }

@@ -13,6 +13,7 @@ type API interface {
 	Certificate(ctx context.Context, name string) (*Certificate, error)
 	Node(ctx context.Context, name string) (*Node, error)
 	ServedBy(ctx context.Context, name string) (string, error)
+	Servers(ctx context.Context) (map[string]string, error)
 	LastHeard(ctx context.Context) (time.Time, error)
 	Revocations(ctx context.Context) (Revocations, error)
 	Clean(ctx context.Context, name string) error

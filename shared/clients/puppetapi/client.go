@@ -192,6 +192,9 @@ func (c *Client) Probe(ctx context.Context) error {
 	if _, err := c.ServedBy(ctx, c.Self()); err != nil {
 		return err
 	}
+	if _, err := c.Servers(ctx); err != nil {
+		return err
+	}
 	_, err = c.LastHeard(ctx)
 	return err
 }

@@ -42,9 +42,10 @@ func TestNoAnswerOfAProxyIsTakenForPuppets(t *testing.T) {
 		_, revocationsErr := client.Revocations(ctx)
 		_, heardErr := client.LastHeard(ctx)
 		_, servedErr := client.ServedBy(ctx, "web-1")
+		_, serversErr := client.Servers(ctx)
 		for call, err := range map[string]error{
 			"list": listErr, "read": readErr, "node": nodeErr,
-			"revocations": revocationsErr, "heard": heardErr, "served": servedErr,
+			"revocations": revocationsErr, "heard": heardErr, "served": servedErr, "servers": serversErr,
 			"clean": client.Clean(ctx, "web-1"), "deactivate": client.Deactivate(ctx, "web-1", time.Now()),
 		} {
 			if err == nil || cleanup.Classify(err).Reason == cleanup.UntrustedCertificate {

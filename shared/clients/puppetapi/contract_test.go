@@ -21,6 +21,7 @@ type authority interface {
 	Revoked(serial string) bool
 	Secret(name string) string
 	StoreFacts(name string, facts fakepuppet.Facts)
+	StoreCatalog(name, service, ensure string)
 	StoreReport(name string, ended time.Time)
 	Purge(name string)
 	Deactivated(name string) time.Time
@@ -118,6 +119,29 @@ func contract(t *testing.T, ca authority, host string) {
 	}
 }
 
+func serversContract(t *testing.T, db authority, prefix string) {
+	t.Helper()
+	client := open(t, db.Secret("sexton"))
+	catalogs := map[string]struct{ service, ensure, want string }{
+		".db":      {"puppetdb", "running", "puppetdb"},
+		".retired": {"pe-puppetserver", "", "pe-puppetserver"},
+		".stopped": {"puppetserver", "stopped", ""},
+		".agent":   {"puppet", "running", ""},
+	}
+	for suffix, c := range catalogs {
+		db.StoreCatalog(prefix+suffix, c.service, c.ensure)
+	}
+	time.Sleep(2 * time.Millisecond)
+	check(t, client.Deactivate(t.Context(), prefix+".retired", time.Now()))
+	servers, err := client.Servers(t.Context())
+	check(t, err)
+	for suffix, c := range catalogs {
+		if got := servers[prefix+suffix]; got != c.want {
+			t.Errorf("%s runs %q, want %q", suffix, got, c.want)
+		}
+	}
+}
+
 // dbContract is all that Sexton believes about PuppetDB.
 func dbContract(t *testing.T, db authority) {
 	t.Helper()
@@ -157,6 +181,8 @@ func dbContract(t *testing.T, db authority) {
 			t.Errorf("%s has served %q (%v), want %q", server, found, err, served)
 		}
 	}
+
+	serversContract(t, db, name)
 
 	ended, beforePassedOn := now(), now()
 	db.StoreReport(name, ended)

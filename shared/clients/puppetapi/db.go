@@ -118,6 +118,19 @@ func (c *Client) ServedBy(ctx context.Context, name string) (string, error) {
 	return rows[0].Certname, nil
 }
 
+// Servers gives a service of Puppet's own for each node whose last catalog runs one, such as puppetdb.
+func (c *Client) Servers(ctx context.Context) (map[string]string, error) {
+	condition := both(is("type", "Service"), `["~","title","^(pe-)?puppet(server|db)([.]service)?$"]`,
+		`["=","exported",false]`, `["not",["=",["parameter","ensure"],"stopped"]]`, anyState)
+	rows, err := query[struct{ Certname, Title string }](ctx, c.db, "resources",
+		url.Values{"query": {`["extract",["certname","title"],` + condition + `]`}})
+	services := map[string]string{}
+	for _, row := range rows {
+		services[row.Certname] = max(services[row.Certname], row.Title) // the rows have no order
+	}
+	return services, err
+}
+
 // LastHeard is when PuppetDB last received facts from any node, by its own clock. It is zero if it has none.
 func (c *Client) LastHeard(ctx context.Context) (time.Time, error) {
 	rows, err := query[struct{ Max time.Time }](ctx, c.db, "nodes",

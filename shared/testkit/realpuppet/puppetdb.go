@@ -61,6 +61,21 @@ func (s *Server) StoreFacts(name string, facts Facts) {
 	s.command("replace_facts", "5", name, object{"producer": facts.Compiler, "values": values})
 }
 
+// StoreCatalog gives a node a catalog with one service. ensure may be empty.
+func (s *Server) StoreCatalog(name, service, ensure string) {
+	s.tb.Helper()
+	parameters := object{}
+	if ensure != "" {
+		parameters["ensure"] = ensure
+	}
+	s.command("replace_catalog", "9", name, object{
+		"producer": Host, "version": "1", "transaction_uuid": nil, "catalog_uuid": nil, "code_id": nil, "edges": []object{},
+		"resources": []object{
+			{"type": "Service", "title": service, "exported": false, "tags": []string{"service"}, "parameters": parameters},
+		},
+	})
+}
+
 // StoreReport passes on a report now, of a run that ended at that time.
 func (s *Server) StoreReport(name string, ended time.Time) {
 	s.tb.Helper()

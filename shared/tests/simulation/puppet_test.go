@@ -203,6 +203,10 @@ func (p puppetLink) ServedBy(ctx context.Context, name string) (string, error) {
 	return ask(ctx, p.inv, reading("puppet", "ServedBy"), func() (string, error) { return p.Model.ServedBy(ctx, name) })
 }
 
+func (p puppetLink) Servers(ctx context.Context) (map[string]string, error) {
+	return ask(ctx, p.inv, reading("puppet", "Servers"), func() (map[string]string, error) { return p.Model.Servers(ctx) })
+}
+
 func (p puppetLink) LastHeard(ctx context.Context) (time.Time, error) {
 	return ask(ctx, p.inv, reading("puppet", "LastHeard"), func() (time.Time, error) {
 		if !p.inv.puppetDBIsCutOff() {

@@ -2,6 +2,7 @@ package fakepuppet
 
 import (
 	"context"
+	"regexp"
 	"time"
 )
 
@@ -25,6 +26,8 @@ type Facts struct {
 type record struct {
 	Node
 	compiler string
+	// service is the one in its catalog, unless that stops it.
+	service string
 	// facts is when those were received, and report is the end of the last report, by the agent's clock.
 	facts, report time.Time
 	// produced is when a compiler last passed anything on. No query of nodes shows it.
@@ -50,6 +53,14 @@ func (m *Model) StoreFacts(name string, facts Facts) {
 	m.store(name, func(r *record) {
 		r.Instance, r.RanOn, r.compiler, r.facts = facts.Instance, facts.RanOn, facts.Compiler, r.produced
 	})
+}
+
+// StoreCatalog gives a node a catalog with one service. ensure may be empty.
+func (m *Model) StoreCatalog(name, service, ensure string) {
+	if ensure == "stopped" {
+		service = ""
+	}
+	m.store(name, func(r *record) { r.service = service })
 }
 
 // StoreReport passes on a report now, of a run that ended at that time.
@@ -102,6 +113,20 @@ func (m *Model) ServedBy(_ context.Context, compiler string) (first string, err 
 		}
 	}
 	return first, nil
+}
+
+var ownService = regexp.MustCompile(`^(pe-)?puppet(server|db)([.]service)?$`)
+
+// Servers gives the service of each node, active or not, whose catalog runs one of Puppet's own.
+func (m *Model) Servers(context.Context) (map[string]string, error) {
+	defer m.lock()()
+	services := map[string]string{}
+	for name, r := range m.nodes {
+		if m.DB != "" && ownService.MatchString(r.service) {
+			services[name] = r.service
+		}
+	}
+	return services, nil
 }
 
 // LastHeard is when the latest facts of any node were received.

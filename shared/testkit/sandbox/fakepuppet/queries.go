@@ -91,6 +91,20 @@ func (s *Server) servedBy(w http.ResponseWriter, r *http.Request) {
 	sayJSON(w, http.StatusOK, rows)
 }
 
+func (s *Server) servers(w http.ResponseWriter, r *http.Request) {
+	known := `["extract",["certname","title"],["and",["=","type","Service"],["~","title","` + ownService.String() + `"],` +
+		`["=","exported",false],["not",["=",["parameter","ensure"],"stopped"]],` + anyState + `]]`
+	if r.FormValue("query") != known {
+		s.refuse(w, r)
+		return
+	}
+	rows := []object{}
+	for name, service := range must(s.Servers(r.Context())) {
+		rows = append(rows, object{"certname": name, "title": service})
+	}
+	sayJSON(w, http.StatusOK, rows)
+}
+
 func (s *Server) lastHeard(w http.ResponseWriter, r *http.Request) {
 	if r.FormValue("query") != `["extract",[["function","max","facts_timestamp"]],`+anyState+`]` {
 		s.refuse(w, r)

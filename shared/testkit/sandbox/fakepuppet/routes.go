@@ -27,6 +27,7 @@ func (s *Server) routes() http.Handler {
 	})
 	mux.Handle("GET /pdb/query/v4/nodes", s.gated("LastHeard", s.lastHeard))
 	mux.Handle("GET /pdb/query/v4/factsets", s.gated("ServedBy", s.servedBy))
+	mux.Handle("GET /pdb/query/v4/resources", s.gated("Servers", s.servers))
 	mux.Handle("GET /pdb/query/v4/nodes/{name}", s.gated("GetPuppetNode", s.node))
 	mux.Handle("GET /pdb/query/v4/inventory", s.gated("Inventory", s.inventory))
 	mux.Handle("POST /pdb/cmd/v1", s.gated("Deactivate", s.command))
