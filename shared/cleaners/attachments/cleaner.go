@@ -14,6 +14,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/proof/lifecycle"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 	"github.com/sexton/sexton/shared/clients/attachment"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/image"
@@ -47,6 +48,8 @@ type Cleaner struct {
 	// SnapshotLife runs from a volume's delete to its snapshot's.
 	SnapshotLife time.Duration
 	PerHour      int
+
+	stretches stretch.Store[position, []cleanup.Found]
 }
 
 // New returns the cleaner of a scope.
@@ -62,6 +65,8 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 		Grace:        env.Settings.Duration(graceSetting),
 		SnapshotLife: time.Duration(env.Settings.Count(snapshotDaysSetting)) * day,
 		PerHour:      env.Settings.Count(perHourSetting),
+
+		stretches: stretch.Store[position, []cleanup.Found]{Function: Function, Now: env.Now},
 	}
 	return cleanup.Capabilities{Cleaner: c, Restorer: c, Scan: c.Survey}, nil
 }

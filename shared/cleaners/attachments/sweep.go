@@ -6,14 +6,26 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 	"github.com/sexton/sexton/shared/clients/attachment"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
-// sweep is one walk of a scope. It holds one of EC2's pages at a time, and keeps only what is due.
+// sweptKinds are listed in this order.
+var sweptKinds = []cleanup.Kind{attachment.VolumeKind, attachment.InterfaceKind, attachment.SnapshotKind}
+
+// position is a page of a sweep's listing. It is stored as JSON.
+type position struct {
+	// Kind is an index of sweptKinds.
+	Kind  int    `json:"kind"`
+	Token string `json:"token,omitempty"`
+}
+
+// sweep is one stretch of a scope's listing. It holds one of EC2's pages at a time, and keeps only what is due.
 type sweep struct {
 	*Cleaner
 	facts cleanup.Facts
@@ -24,40 +36,77 @@ type sweep struct {
 
 // List finds the marked attachments whose grace has passed, and the snapshots that have expired.
 // What is only waiting is not queued, so it uses none of the sweep's budget.
-func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, _ string) (cleanup.Page, error) {
-	s := &sweep{Cleaner: c, facts: facts}
-	errs := []error{
-		s.listAttachments(ctx, attachment.VolumeKind), s.listAttachments(ctx, attachment.InterfaceKind),
-		c.Client.EachSnapshot(ctx, "tag-key", []string{SnapshotTag}, func(page []attachment.Snapshot) {
-			s.takeSnapshots(ctx, page)
-		}),
+func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
+	s, at := &sweep{Cleaner: c, facts: facts}, c.stretches.Begin(cursor)
+	if err := s.listStretch(ctx, &at.Next); err != nil {
+		return cleanup.Page{}, err
 	}
-	for _, err := range append(errs, s.err) {
-		// A retry would not get past a denied read, which must not hold up the other kinds.
-		if err != nil && cleanup.Classify(err).Reason != cleanup.Forbidden {
+	if unfinished := at.Next.Kind < len(sweptKinds); unfinished || at.Resumed() {
+		if err := c.stretches.Save(ctx, facts, &at, s.page.Found); err != nil {
 			return cleanup.Page{}, err
 		}
-		s.page.Warning = cmp.Or(s.page.Warning, err)
+		if unfinished {
+			s.page.Found, s.page.Next = nil, at.Cursor()
+			return s.page, nil
+		}
+		found, err := c.stretches.Finish(ctx, facts, at)
+		if err != nil && !errors.Is(err, stretch.ErrLost) {
+			return cleanup.Page{}, err
+		}
+		s.page.Found, s.page.Warning = slices.Concat(found...), cmp.Or(s.page.Warning, err)
 	}
 	slices.SortFunc(s.page.Found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
 	return s.page, nil
 }
 
-func (s *sweep) listAttachments(ctx context.Context, kind cleanup.Kind) error {
-	seen := s.Now()
-	return s.Client.Each(ctx, kind, func(page []attachment.Attachment) {
-		targets := lists.Map(page, func(a attachment.Attachment) *target { return &target{Attachment: a} })
-		s.readOwners(ctx, s.facts, targets, seen, nil)
-		for _, t := range targets {
-			s.page.Learned = append(s.page.Learned, t.learned...)
-			j, now := s.judgement(t, cleanup.Work{}), s.Now()
-			if !s.failed(t.Ref, t.err) && j.mayGo(now) && (!now.Before(j.graceEnd()) || t.claimIsCurrent()) {
-				// One whose snapshot is under way has had its share already.
-				s.queue(t.Ref, t.lastOwner().ID, t.claimIsCurrent())
+// listStretch lists at least one page, and moves the position on.
+func (s *sweep) listStretch(ctx context.Context, at *position) error {
+	for more := stretch.Timer(ctx, s.Now); at.Kind < len(sweptKinds); {
+		next, listErr := s.listPage(ctx, *at)
+		for _, err := range []error{listErr, s.err} {
+			// A retry would not get past these, which must not hold up the other kinds.
+			if err != nil && cleanup.Classify(err).Reason != cleanup.Forbidden && !errors.Is(err, instance.ErrTokenRefused) {
+				return err
 			}
+			s.page.Warning = cmp.Or(s.page.Warning, err)
 		}
-		seen = s.Now()
-	}, instance.Filter("tag-key", Tag))
+		if at.Token, s.err = next, nil; next == "" {
+			at.Kind++
+		}
+		if !more() {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *sweep) listPage(ctx context.Context, at position) (next string, _ error) {
+	kind, seen := sweptKinds[at.Kind], s.Now()
+	if kind == attachment.SnapshotKind {
+		page, next, err := s.Client.PageOfSnapshots(ctx, at.Token, instance.Filter("tag-key", SnapshotTag))
+		if err == nil {
+			s.takeSnapshots(ctx, page)
+		}
+		return next, err
+	}
+	page, next, err := s.Client.Page(ctx, kind, at.Token, instance.Filter("tag-key", Tag))
+	if err == nil {
+		s.takeAttachments(ctx, page, seen)
+	}
+	return next, err
+}
+
+func (s *sweep) takeAttachments(ctx context.Context, page []attachment.Attachment, seen time.Time) {
+	targets := lists.Map(page, func(a attachment.Attachment) *target { return &target{Attachment: a} })
+	s.readOwners(ctx, s.facts, targets, seen, nil)
+	for _, t := range targets {
+		s.page.Learned = append(s.page.Learned, t.learned...)
+		j, now := s.judgement(t, cleanup.Work{}), s.Now()
+		if !s.failed(t.Ref, t.err) && j.mayGo(now) && (!now.Before(j.graceEnd()) || t.claimIsCurrent()) {
+			// One whose snapshot is under way has had its share already.
+			s.queue(t.Ref, t.lastOwner().ID, t.claimIsCurrent())
+		}
+	}
 }
 
 func (s *sweep) takeSnapshots(ctx context.Context, page []attachment.Snapshot) {

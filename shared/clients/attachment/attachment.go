@@ -81,10 +81,17 @@ func (a Attachment) Available() bool { return !a.Attached && a.State == "availab
 
 // Each visits the volumes or the interfaces that match all of the filters, a page at a time.
 func (c Client) Each(ctx context.Context, kind cleanup.Kind, see func([]Attachment), filters ...types.Filter) error {
+	return eachPage(func(token string) ([]Attachment, string, error) { return c.Page(ctx, kind, token, filters...) }, see)
+}
+
+// Page is one of the pages that Each visits. The first has no token, and the last no next.
+func (c Client) Page(
+	ctx context.Context, kind cleanup.Kind, token string, filters ...types.Filter,
+) (found []Attachment, next string, err error) {
 	if kind == VolumeKind {
-		return c.eachVolume(ctx, see, filters)
+		return c.pageOfVolumes(ctx, token, filters)
 	}
-	return c.eachInterface(ctx, see, filters)
+	return c.pageOfInterfaces(ctx, token, filters)
 }
 
 // ByID describes volumes or interfaces, and leaves out those that are gone. It uses

@@ -34,13 +34,17 @@ func (i Interface) String() string {
 	return fmt.Sprintf("%s in %s", strings.Join(i.Addresses[:min(len(i.Addresses), 3)], ", "), i.Subnet)
 }
 
-func (c Client) eachInterface(ctx context.Context, see func([]Attachment), filters []types.Filter) error {
-	pages := ec2.NewDescribeNetworkInterfacesPaginator(c.EC2, &ec2.DescribeNetworkInterfacesInput{
+func (c Client) pageOfInterfaces(
+	ctx context.Context, token string, filters []types.Filter,
+) (interfaces []Attachment, next string, _ error) {
+	page, err := c.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{
 		Filters: filters, MaxResults: aws.Int32(interfacePage), IncludeManagedResources: aws.Bool(true),
+		NextToken: nextToken(token),
 	})
-	return awsapi.EachPage(ctx, pages, "network interfaces", func(page *ec2.DescribeNetworkInterfacesOutput) {
-		see(lists.Map(page.NetworkInterfaces, c.fromInterface))
-	})
+	if err != nil {
+		return nil, "", pageError(err, token, "network interfaces")
+	}
+	return lists.Map(page.NetworkInterfaces, c.fromInterface), aws.ToString(page.NextToken), nil
 }
 
 func (c Client) fromInterface(in types.NetworkInterface) Attachment {

@@ -39,26 +39,35 @@ func (s Snapshot) Pending() bool { return s.State == types.SnapshotStatePending 
 // EachSnapshot visits the snapshots that match any of a filter's values, a page at a time.
 func (c Client) EachSnapshot(ctx context.Context, filter string, values []string, see func([]Snapshot)) error {
 	for chunk := range instance.FilterChunks(values) {
-		pages := ec2.NewDescribeSnapshotsPaginator(c.EC2, &ec2.DescribeSnapshotsInput{
-			OwnerIds: []string{"self"}, Filters: []types.Filter{instance.Filter(filter, chunk...)},
-			MaxResults: aws.Int32(snapshotPage),
-		})
-		err := awsapi.EachPage(ctx, pages, "snapshots", func(page *ec2.DescribeSnapshotsOutput) {
-			snapshots := make([]Snapshot, len(page.Snapshots))
-			for i, s := range page.Snapshots {
-				snapshots[i] = Snapshot{
-					ID: aws.ToString(s.SnapshotId), Volume: aws.ToString(s.VolumeId), Tags: instance.Tags(s.Tags),
-					Started: aws.ToTime(s.StartTime), State: s.State, Problem: aws.ToString(s.StateMessage),
-					Archived: s.StorageTier == types.StorageTierArchive, BackFromArchive: s.RestoreExpiryTime != nil,
-				}
-			}
-			see(snapshots)
-		})
+		err := eachPage(func(token string) ([]Snapshot, string, error) {
+			return c.PageOfSnapshots(ctx, token, instance.Filter(filter, chunk...))
+		}, see)
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// PageOfSnapshots is Page for the account's own snapshots.
+func (c Client) PageOfSnapshots(
+	ctx context.Context, token string, filter types.Filter,
+) (snapshots []Snapshot, next string, _ error) {
+	page, err := c.EC2.DescribeSnapshots(ctx, &ec2.DescribeSnapshotsInput{
+		OwnerIds: []string{"self"}, Filters: []types.Filter{filter},
+		MaxResults: aws.Int32(snapshotPage), NextToken: nextToken(token),
+	})
+	if err != nil {
+		return nil, "", pageError(err, token, "snapshots")
+	}
+	for _, s := range page.Snapshots {
+		snapshots = append(snapshots, Snapshot{
+			ID: aws.ToString(s.SnapshotId), Volume: aws.ToString(s.VolumeId), Tags: instance.Tags(s.Tags),
+			Started: aws.ToTime(s.StartTime), State: s.State, Problem: aws.ToString(s.StateMessage),
+			Archived: s.StorageTier == types.StorageTierArchive, BackFromArchive: s.RestoreExpiryTime != nil,
+		})
+	}
+	return snapshots, aws.ToString(page.NextToken), nil
 }
 
 // SnapshotsByID leaves out those that are gone.

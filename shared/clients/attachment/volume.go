@@ -35,19 +35,22 @@ type Volume struct {
 
 func (v Volume) String() string { return fmt.Sprintf("%d GiB of %s in %s", v.GiB, v.Type, v.Zone) }
 
-func (c Client) eachVolume(ctx context.Context, see func([]Attachment), filters []types.Filter) error {
-	pages := ec2.NewDescribeVolumesPaginator(c.EC2, &ec2.DescribeVolumesInput{
+func (c Client) pageOfVolumes(
+	ctx context.Context, token string, filters []types.Filter,
+) (volumes []Attachment, next string, _ error) {
+	page, err := c.EC2.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{
 		Filters: filters, MaxResults: aws.Int32(volumePage), IncludeManagedResources: aws.Bool(true),
+		NextToken: nextToken(token),
 	})
-	return awsapi.EachPage(ctx, pages, "volumes", func(page *ec2.DescribeVolumesOutput) {
-		var volumes []Attachment
-		for _, v := range page.Volumes {
-			if v.State != types.VolumeStateDeleting && v.State != types.VolumeStateDeleted {
-				volumes = append(volumes, c.fromVolume(v))
-			}
+	if err != nil {
+		return nil, "", pageError(err, token, "volumes")
+	}
+	for _, v := range page.Volumes {
+		if v.State != types.VolumeStateDeleting && v.State != types.VolumeStateDeleted {
+			volumes = append(volumes, c.fromVolume(v))
 		}
-		see(volumes)
-	})
+	}
+	return volumes, aws.ToString(page.NextToken), nil
 }
 
 func (c Client) fromVolume(in types.Volume) Attachment {
