@@ -42,7 +42,7 @@ func (f *Function) checkForwarding(ctx context.Context) []cleanup.Health {
 		return faults
 	}
 	further := scopes[1:]
-	members := accounts.New(f.scopes.Config(cover.Home), cover, cover.Role(settings.WatchRole), f.Engine.Now)
+	members := accounts.New(f.Env.Home, cover, cover.Role(settings.WatchRole), f.Engine.Now)
 	for i, err := range fanout.Each(parallelScopes, further, func(scope cleanup.Scope) error {
 		return checkEmpty(asking, sqs.NewFromConfig(members.Config(scope)), cover.ForwardDeadLetters())
 	}) {
