@@ -15,6 +15,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/hostedzone"
 )
@@ -78,7 +79,7 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 func NewWithClients(env cleanup.Env, alarms Alarms) *registry.Cleaner[Alarm] {
 	return registry.New(env, alarms, registry.Options[Alarm]{
 		Function: Function, Entries: "CloudWatch alarms", Needs: cleanup.AllowedActions(reads),
-		Grace: env.Settings.Duration(graceSetting), ReusesListings: true,
+		Grace:  env.Settings.Duration(graceSetting),
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: time.Minute, Parallel: parallel},
 	})
 }
@@ -90,18 +91,33 @@ func (a Alarms) describe(
 	return awsapi.EachPage(ctx, cloudwatch.NewDescribeAlarmsPaginator(a.API, &in), "alarms", visit)
 }
 
-// List implements registry.Registry. DescribeAlarmsForMetric would need each metric's name, and misses metric math.
-func (a Alarms) List(ctx context.Context, visit func(registry.Lead)) ([]string, error) {
-	// An alarm holds its instance's ID, so no listing needs to be remembered.
-	return nil, a.describe(ctx, cloudwatch.DescribeAlarmsInput{}, func(page *cloudwatch.DescribeAlarmsOutput) {
-		for _, alarm := range page.MetricAlarms {
-			lead := leadOf(alarm.AlarmName, watched(alarm.MetricName, alarm.Dimensions, alarm.Metrics), nil)
-			if len(lead.Instances) == 0 {
-				lead.Mentions, lead.Unreachable = mentioned(alarm), "the alarm has its ID in another dimension than InstanceId"
-			}
-			visit(lead)
+var _ registry.Pager = Alarms{}
+
+// Places implements registry.Pager.
+func (Alarms) Places() []string { return []string{""} }
+
+// ListPages implements registry.Pager. DescribeAlarmsForMetric would need each metric's name, and misses metric math.
+func (a Alarms) ListPages(ctx context.Context, _, token string, visit func(registry.Page) bool) error {
+	in := &cloudwatch.DescribeAlarmsInput{MaxRecords: aws.Int32(pageSize), NextToken: &token}
+	if token == "" {
+		in.NextToken = nil
+	}
+	for pages, more := cloudwatch.NewDescribeAlarmsPaginator(a.API, in), true; more && pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return awsapi.Wrap(err, "describe alarms")
 		}
-	})
+		more = visit(registry.Page{Leads: lists.Map(page.MetricAlarms, listedLead), Next: aws.ToString(page.NextToken)})
+	}
+	return nil
+}
+
+func listedLead(alarm types.MetricAlarm) registry.Lead {
+	lead := leadOf(alarm.AlarmName, watched(alarm.MetricName, alarm.Dimensions, alarm.Metrics), nil)
+	if len(lead.Instances) == 0 {
+		lead.Mentions, lead.Unreachable = mentioned(alarm), "the alarm has its ID in another dimension than InstanceId"
+	}
+	return lead
 }
 
 // Read implements registry.Registry.

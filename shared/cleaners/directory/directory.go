@@ -94,7 +94,7 @@ func lead(domain string, computer adapi.Listed, kept bool) registry.Lead {
 // place makes each unit a listing of its own, so that the accounts of one that is added later do not seem new.
 func place(unit string) string { return strings.ToLower(unit) }
 
-// List implements registry.Registry. A second call by Use may visit an account again.
+// List implements registry.Lister. A second call by Use may visit an account again.
 func (r accounts) List(ctx context.Context, visit func(registry.Lead)) (complete []string, _ error) {
 	err := r.inEachDomain(ctx, func(name string, domain adapi.API) error {
 		for _, unit := range domain.Units() {

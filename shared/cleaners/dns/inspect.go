@@ -21,7 +21,7 @@ func (z *Zones) Inspect(ctx context.Context, from registry.Sources, cases []*rec
 	z.findForcedHolders(ctx, from, cases)
 	z.findLinkedHolders(ctx, from, zones, mayGo(cases))
 	findFilledRanges(ctx, zones, mayGo(cases))
-	z.findSignsOfUse(ctx, zones, slices.Concat(cases, z.findForwardRecords(ctx, zones, mayGo(cases))))
+	findSignsOfUse(ctx, from, zones, slices.Concat(cases, z.findForwardRecords(ctx, zones, mayGo(cases))))
 	for _, c := range cases {
 		for _, forward := range c.Entry.forward {
 			c.Err = cmp.Or(c.Err, forward.Err)
@@ -29,9 +29,9 @@ func (z *Zones) Inspect(ctx context.Context, from registry.Sources, cases []*rec
 	}
 }
 
-func (z *Zones) findSignsOfUse(ctx context.Context, zones map[string]hostedzone.Zone, cases []*recordCase) {
+func findSignsOfUse(ctx context.Context, from registry.Sources, zones map[string]hostedzone.Zone, cases []*recordCase) {
 	for _, inZone := range byZone(mayGo(cases)) {
-		z.findOwnerMarks(ctx, inZone)
+		findOwnerMarks(ctx, from, inZone)
 	}
 	for _, inZone := range byZone(mayGo(cases)) {
 		askHealthChecks(ctx, zones[inZone[0].Entry.Zone], inZone)
@@ -50,7 +50,7 @@ func mayGo(cases []*recordCase) []*recordCase {
 func (z *Zones) describeZones(ctx context.Context, cases []*recordCase) map[string]hostedzone.Zone {
 	zones := map[string]hostedzone.Zone{}
 	for _, inZone := range byZone(cases) {
-		zone, err := z.all.Describe(ctx, inZone[0].Entry.Zone)
+		zone, err := z.all.DescribeOnce(ctx, inZone[0].Entry.Zone)
 		if err == nil {
 			zones[zone.ID] = zone
 		}
@@ -91,8 +91,8 @@ func findHolders(ctx context.Context, from registry.Sources, cases []*recordCase
 	}
 }
 
-func (z *Zones) findOwnerMarks(ctx context.Context, inZone []*recordCase) {
-	marks, err := z.ownerMarks(ctx, inZone)
+func findOwnerMarks(ctx context.Context, from registry.Sources, inZone []*recordCase) {
+	marks, err := ownerMarks(ctx, from, inZone)
 	for _, c := range inZone {
 		c.Err, c.Entry.marksRead = err, err == nil
 		key := hostedzone.KeyOf(c.Entry.Set)

@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/sexton/sexton/shared/cleaners/proof/holders"
 	"github.com/sexton/sexton/shared/cleaners/registry"
@@ -33,16 +32,11 @@ type Zones struct {
 	cover   cleanup.Cover
 	clients Clients
 	now     func() time.Time
-	// walks lets the scopes of one batch share a listing.
-	walks singleflight.Group
 
 	// ranges are AWS's. They are read when a forced value first needs them.
 	ranges       *ipranges.Ranges
 	rangesSource string
 	readRanges   sync.Once
-
-	mu     sync.Mutex
-	recent map[string]recentMarks
 }
 
 // Clients are the ways into each account and scope.
@@ -91,7 +85,7 @@ func newZones(env cleanup.Env, clients Clients) *Zones {
 	return &Zones{
 		all: hostedzone.NewDirectory(env, zonesSetting, clients.Route53), keep: keep, clients: clients,
 		rangesSource: env.Settings.Text(RangesSetting),
-		cover:        env.Scopes.Cover(), now: env.Now, recent: map[string]recentMarks{},
+		cover:        env.Scopes.Cover(), now: env.Now,
 	}
 }
 
@@ -101,7 +95,7 @@ func (z *Zones) cleaner(env cleanup.Env) *registry.Cleaner[Record] {
 		Grace: env.Settings.Duration(graceSetting),
 		// Route 53 takes a zone's changes one at a time, and values of one set would only outdate each other.
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: time.Minute, Parallel: 1},
-		Shared: true, ReusesListings: true, ForcesUntied: true, EachSweep: z.remember, OwnerInDryRun: z.OwnerInDryRun,
+		Shared: true, ForcesUntied: true, EachSweep: z.remember, OwnerInDryRun: z.OwnerInDryRun,
 		CannotRestore: z.CannotRestore, RiskOfRestore: riskOfTakeover, PrepareRestore: z.PrepareRestore,
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -114,42 +115,15 @@ func (l listings) next(entries []fingerprint, began time.Time) []cleanup.Fact {
 	return facts
 }
 
-// listing is one walk of the registry.
-type listing struct {
-	began   time.Time
-	entries map[string][]fingerprint
-	// complete are the places that were listed whole.
-	complete []string
-}
-
-// list walks the registry. With an error, the listing still has what the other places showed.
-func (c *Cleaner[E]) list(ctx context.Context, facts cleanup.Facts, visit func(Lead)) (l listing, err error) {
-	if c.BeforeListing != nil {
-		if err := c.BeforeListing(ctx, facts); err != nil {
-			return l, err
-		}
-	}
-	l = listing{began: c.Env.Now(), entries: map[string][]fingerprint{}}
-	l.complete, err = c.Registry.List(ctx, func(lead Lead) {
-		if place := lead.place(); place != "" {
-			l.entries[place] = append(l.entries[place], fingerprintOf(lead.Ref))
-		}
-		visit(lead)
-	})
-	if c.AfterListing != nil {
-		err = cmp.Or(err, c.AfterListing(ctx, facts))
-	}
-	return l, err
-}
-
-// remember stores the listing of each complete place, unless one that began after needed is stored already.
-func (c *Cleaner[E]) remember(ctx context.Context, facts cleanup.Facts, l listing, needed time.Time) error {
-	return fanout.All(c.Limits().Parallel, l.complete, func(place string) error {
-		stored, err := c.readListings(ctx, facts, place)
-		if err != nil || stored.listedAfter(needed) {
+// remember stores each whole listing of a place, unless a later one is stored, or one that began after needed.
+func (c *Cleaner[E]) remember(ctx context.Context, facts cleanup.Facts, listed listing, needed time.Time) error {
+	listed = slices.DeleteFunc(slices.Clone(listed), func(l placeListing) bool { return l.Place == "" || !l.whole() })
+	return fanout.All(c.Limits().Parallel, listed, func(l placeListing) error {
+		stored, err := c.readListings(ctx, facts, l.Place)
+		if err != nil || stored.listedAfter(cmp.Or(needed, l.Began)) {
 			return err
 		}
-		for _, fact := range stored.next(l.entries[place], l.began) {
+		for _, fact := range stored.next(l.Entries, l.Began) {
 			if _, err := facts.Put(ctx, fact); err != nil {
 				return err
 			}

@@ -32,11 +32,11 @@ func TestEachEntryKeepsItsDateAsAListingGrowsPastOneItemAndShrinks(t *testing.T)
 	entry := func(n int) fingerprint { return fingerprintOf(cleanup.Ref{ID: strconv.Itoa(n)}) }
 	hour := func(n int) time.Time { return time.Date(2026, 3, 1, n, 0, 0, 0, time.UTC) }
 	for n, size := range []int{10, 40_000, 40_001, 20} {
-		l := listing{began: hour(n), complete: []string{"zone"}, entries: map[string][]fingerprint{}}
+		l := placeListing{Place: "zone", Began: hour(n)}
 		for i := range size {
-			l.entries["zone"] = append(l.entries["zone"], entry(i))
+			l.Entries = append(l.Entries, entry(i))
 		}
-		if err := c.remember(t.Context(), ledger, l, l.began); err != nil {
+		if err := c.remember(t.Context(), ledger, listing{l}, l.Began); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -61,9 +61,8 @@ func TestADamagedListingCountsAsOneThatLackedEveryEntry(t *testing.T) {
 	ledger := oneSubject{facts: map[string]cleanup.Fact{"part 1 of 1": {Value: []byte("{"), Rank: damaged.UnixMilli()}}}
 	c := &Cleaner[Entry]{Env: cleanup.Env{Now: time.Now}}
 	c.Options.Limits.Parallel = 1
-	next := listing{began: damaged.Add(time.Hour), complete: []string{"zone"}}
-	next.entries = map[string][]fingerprint{"zone": {7}}
-	if err := c.remember(t.Context(), ledger, next, next.began); err != nil {
+	next := listing{{Place: "zone", Began: damaged.Add(time.Hour), Entries: []fingerprint{7}}}
+	if err := c.remember(t.Context(), ledger, next, time.Time{}); err != nil {
 		t.Fatal(err)
 	}
 	stored, err := c.readListings(t.Context(), ledger, "zone")

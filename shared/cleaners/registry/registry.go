@@ -12,15 +12,13 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/proof/lifecycle"
 	"github.com/sexton/sexton/shared/cleaners/proof/roster"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 // Registry is what a cleaner knows about its own service. E is one entry, and is saved as JSON.
+// It is also a Lister or a Pager.
 type Registry[E Entry] interface {
-	// List visits every entry that could be an instance's, from one goroutine at a time.
-	// It goes on past a zone or server that fails, and then returns the failure.
-	// complete names the places, as Lead.Place does, that it has listed whole.
-	List(ctx context.Context, visit func(Lead)) (complete []string, err error)
 	// Read returns an entry as it is now, or nil if the service itself says that there is none.
 	Read(ctx context.Context, entry cleanup.Ref) (*E, error)
 	// Inspect makes the further reads that the guards need, for a whole batch. It keeps what it
@@ -41,6 +39,8 @@ type Registry[E Entry] interface {
 type Sources struct {
 	cleanup.Env
 	Holders *holders.Lookup
+
+	marks func(ctx context.Context, facts cleanup.Facts, place string, asked []marksQuestion) ([]Mark, error)
 }
 
 // Entry is one record, alarm, node or certificate.
@@ -118,8 +118,6 @@ type Options[E Entry] struct {
 	Limits       cleanup.Limits
 	// Shared is set where all of a hub's scopes leave their entries in the one registry.
 	Shared bool
-	// ReusesListings is set where a listing takes many calls. The last one then stays in memory, for later batches.
-	ReusesListings bool
 	// ReadsInGrace is set where a sign of use can vanish, so that every look during the grace must read the entry.
 	ReadsInGrace bool
 	// WeighsUnknownNames is set where Judge deals with a Case.Claim that is Unknown. Otherwise that keeps the entry.
@@ -132,7 +130,7 @@ type Options[E Entry] struct {
 
 	// EachSweep runs in every scope's sweep, to remember what a later look could not find out.
 	EachSweep func(ctx context.Context, from Sources) error
-	// BeforeListing and AfterListing read and save what spares a later listing some of its calls.
+	// BeforeListing and AfterListing read and save what spares a Lister's next listing some of its calls.
 	BeforeListing, AfterListing func(ctx context.Context, facts cleanup.Facts) error
 	// CannotRestore says why a saved entry must stay away, or is empty. It changes nothing.
 	CannotRestore func(ctx context.Context, from Sources, saved E, owner roster.Record) (why string, err error)
@@ -156,7 +154,8 @@ type Cleaner[E Entry] struct {
 	Holders  *holders.Lookup
 	Registry Registry[E]
 
-	last *lastListing
+	last      *lastListings
+	stretches *stretch.Store[position, swept]
 }
 
 // New returns the cleaner of a registry in env's scope.
@@ -166,7 +165,8 @@ func New[E Entry](env cleanup.Env, r Registry[E], o Options[E]) *Cleaner[E] {
 
 func newCleaner[E Entry](env cleanup.Env, r Registry[E], o Options[E], lookup *holders.Lookup) *Cleaner[E] {
 	return &Cleaner[E]{
-		Options: o, Env: env, Registry: r, Holders: lookup, last: &lastListing{},
+		Options: o, Env: env, Registry: r, Holders: lookup, last: &lastListings{places: map[string]lastListing{}},
+		stretches: &stretch.Store[position, swept]{Function: o.Function, Shared: o.Shared, Now: env.Now},
 		Lives: lifecycle.Reader{
 			Scope: env.Scope, EC2: lookup.EC2(env.Scope), Roster: true, Holders: lookup, Parallel: o.Limits.Parallel,
 		},
@@ -174,7 +174,7 @@ func newCleaner[E Entry](env cleanup.Env, r Registry[E], o Options[E], lookup *h
 }
 
 func (c *Cleaner[E]) sources(facts cleanup.Facts) Sources {
-	from := Sources{Env: c.Env, Holders: c.Holders}
+	from := Sources{Env: c.Env, Holders: c.Holders, marks: c.marks}
 	from.Facts = facts
 	return from
 }

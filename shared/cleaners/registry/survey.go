@@ -53,7 +53,7 @@ func (c *Cleaner[E]) surveyScope(
 ) ([]cleanup.Item, error) {
 	var items []cleanup.Item
 	var live liveNames
-	_, listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) (err error) {
+	listErr, err := c.walkAll(ctx, facts, func(leads []Lead, holders [][]roster.Holder) (err error) {
 		var ids []string
 		for _, lead := range leads {
 			ids = append(ids, lead.named()...)
@@ -107,7 +107,7 @@ func (c *Cleaner[E]) surveyHub(
 		return nil, err
 	}
 	var items []cleanup.Item
-	_, listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
+	listErr, err := c.walkAll(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
 		for i, lead := range leads {
 			items = append(items, placed(census, lead, holders[i], live)...)
 		}

@@ -3,65 +3,151 @@ package registry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/proof/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 )
 
 // leadsAtOnce bounds what a walk holds in memory, and fills the ledger's parallel reads.
 const leadsAtOnce = 2000
 
 // List finds the entries whose last holder, by the roster, has ended.
-func (c *Cleaner[E]) List(ctx context.Context, facts cleanup.Facts, _ string) (cleanup.Page, error) {
-	var page cleanup.Page
-	if c.EachSweep != nil {
+func (c *Cleaner[E]) List(ctx context.Context, facts cleanup.Facts, cursor string) (page cleanup.Page, _ error) {
+	at := c.stretches.Begin(cursor)
+	resumed := at.Resumed()
+	if c.EachSweep != nil && !resumed {
 		page.Warning = c.EachSweep(ctx, c.sources(facts))
 	}
 	if !c.lists() {
 		return page, nil
 	}
-	visited := 0
-	var found candidates
-	renew := c.last.inUse(c.Env.Now())
-	listed, listErr, err := c.walk(ctx, facts, func(leads []Lead, holders [][]roster.Holder) error {
-		visited += len(leads)
-		var stale []staleEntry
-		for i, lead := range leads {
-			if renew {
-				found.add(lead)
-			}
-			for _, holder := range holders[i] {
-				if holder.Over && !lead.Keep && (c.Shared || holder.Scope == c.Env.Scope) {
-					stale = append(stale, staleEntry{lead: lead, Found: cleanup.Found{
-						Key:    strings.Join([]string{lead.Organization, lead.ID, holder.ID}, " "),
-						Target: lead.Ref, Instance: holder.ID, Scope: holder.Scope,
-					}})
-				}
-			}
-		}
-		due, err := c.due(ctx, facts, stale)
-		page.Found = append(page.Found, due...)
-		return err
-	})
-	if err != nil || listErr != nil && visited+len(listed.complete) == 0 {
+	s := &sweep[E]{Cleaner: c, facts: facts, at: at}
+	if !resumed && c.last.inUse(c.Env.Now()) {
+		s.candidates = map[string]candidates{}
+	}
+	listErr, err := c.walk(ctx, facts,
+		func(visit func(Lead)) error { return s.listStretch(ctx, visit) },
+		func(leads []Lead, holders [][]roster.Holder) error { return s.take(ctx, leads, holders) })
+	gotNowhere := !resumed && s.next == nil && s.visited == 0 && !slices.ContainsFunc(s.Listed, placeListing.whole)
+	if err != nil || listErr != nil && (gotNowhere || ctx.Err() != nil) {
 		return cleanup.Page{}, cmp.Or(err, listErr)
 	}
-	page.Warning = cmp.Or(listErr, c.remember(ctx, facts, listed, listed.began), page.Warning)
-	if found.began = listed.began; renew && page.Warning == nil {
-		c.last.replace(found)
+	page.Warning = cmp.Or(listErr, page.Warning)
+	if resumed || s.next != nil {
+		return s.endStretch(ctx, page)
 	}
-	slices.SortFunc(page.Found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
+	page = s.finish(ctx, page)
+	if page.Warning != nil {
+		s.candidates = nil
+	}
+	if _, paged := c.Registry.(Pager); paged {
+		c.last.keep(s.Listed, s.candidates)
+	}
 	return page, nil
 }
 
-// walk lists the registry, and gives take its leads in groups, with their holders. It tells
+// swept is what a stretch of a sweep found, or all of them. It is stored as JSON.
+type swept struct {
+	Listed listing         `json:"listed"`
+	Found  []cleanup.Found `json:"found,omitempty"`
+}
+
+func join(stretches []swept) (all swept) {
+	for _, one := range stretches {
+		all.Listed, all.Found = all.Listed.followedBy(one.Listed), append(all.Found, one.Found...)
+	}
+	return all
+}
+
+// sweep is one call of List.
+type sweep[E Entry] struct {
+	*Cleaner[E]
+	swept
+	facts cleanup.Facts
+	at    stretch.Progress[position]
+	// next is nil once the last page has been listed.
+	next    *position
+	visited int
+	// candidates has each place's, if later batches are likely to want them.
+	candidates map[string]candidates
+}
+
+func (s *sweep[E]) listStretch(ctx context.Context, visit func(Lead)) (err error) {
+	r, paged := s.Registry.(Pager)
+	if !paged {
+		s.Listed, err = s.list(ctx, s.facts, visit)
+		return err
+	}
+	if s.candidates != nil {
+		for _, place := range r.Places() {
+			s.candidates[place] = candidates{}
+		}
+	}
+	s.Listed, s.next, err = s.listFrom(ctx, r, s.at.Next, visit, stretch.Timer(ctx, s.Env.Now))
+	return err
+}
+
+func (s *sweep[E]) take(ctx context.Context, leads []Lead, holders [][]roster.Holder) error {
+	s.visited += len(leads)
+	var stale []staleEntry
+	for i, lead := range leads {
+		if inPlace, wanted := s.candidates[lead.place()]; wanted {
+			inPlace.add(lead)
+		}
+		for _, holder := range holders[i] {
+			if holder.Over && !lead.Keep && (s.Shared || holder.Scope == s.Env.Scope) {
+				stale = append(stale, staleEntry{lead: lead, Found: cleanup.Found{
+					Key:    strings.Join([]string{lead.Organization, lead.ID, holder.ID}, " "),
+					Target: lead.Ref, Instance: holder.ID, Scope: holder.Scope,
+				}})
+			}
+		}
+	}
+	due, err := s.due(ctx, s.facts, stale)
+	s.Found = append(s.Found, due...)
+	return err
+}
+
+// endStretch saves one of several and, after the last, finishes the sweep with all of them.
+func (s *sweep[E]) endStretch(ctx context.Context, page cleanup.Page) (cleanup.Page, error) {
+	if err := s.stretches.Save(ctx, s.facts, &s.at, s.swept); err != nil {
+		return cleanup.Page{}, err
+	}
+	if s.next != nil {
+		s.at.Next = *s.next
+		page.Next = s.at.Cursor()
+		return page, nil
+	}
+	all, err := s.stretches.Finish(ctx, s.facts, s.at)
+	if errors.Is(err, stretch.ErrLost) {
+		return cleanup.Page{Warning: err}, nil
+	} else if err != nil {
+		return cleanup.Page{}, err
+	}
+	// The work that is queued needs the marks.
+	s.swept, page.Learned = join(all), []cleanup.Fact{s.stretches.AsLast(s.at)}
+	return s.finish(ctx, page), nil
+}
+
+func (s *sweep[E]) finish(ctx context.Context, page cleanup.Page) cleanup.Page {
+	page.Warning = cmp.Or(page.Warning, s.remember(ctx, s.facts, s.Listed, time.Time{}))
+	page.Found = s.Found
+	slices.SortFunc(page.Found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
+	return page
+}
+
+// walk gives take the leads that list visits, in groups, with their holders. It tells
 // a failure that leaves the rest good, such as one zone's or one row's, from any other.
 func (c *Cleaner[E]) walk(
-	ctx context.Context, facts cleanup.Facts, take func([]Lead, [][]roster.Holder) error,
-) (listed listing, listErr, err error) {
+	ctx context.Context, facts cleanup.Facts,
+	list func(visit func(Lead)) error, take func([]Lead, [][]roster.Holder) error,
+) (listErr, err error) {
 	var group []Lead
 	var unreadable error
 	flush := func() {
@@ -76,13 +162,23 @@ func (c *Cleaner[E]) walk(
 		}
 		group = group[:0]
 	}
-	listed, listErr = c.list(ctx, facts, func(lead Lead) {
+	listErr = list(func(lead Lead) {
 		if group = append(group, lead); len(group) == leadsAtOnce {
 			flush()
 		}
 	})
 	flush()
-	return listed, cmp.Or(listErr, unreadable), err
+	return cmp.Or(listErr, unreadable), err
+}
+
+// walkAll is walk for the whole registry.
+func (c *Cleaner[E]) walkAll(
+	ctx context.Context, facts cleanup.Facts, take func([]Lead, [][]roster.Holder) error,
+) (listErr, err error) {
+	return c.walk(ctx, facts, func(visit func(Lead)) error {
+		_, err := c.list(ctx, facts, visit)
+		return err
+	}, take)
 }
 
 // lastHolders asks the roster who last had what each lead points to. rowErrs has each lead's unreadable row.

@@ -4,7 +4,9 @@ package hostedzone
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
@@ -84,11 +86,13 @@ type Directory struct {
 	zones    map[string]Zone
 	variable string
 	scopes   cleanup.Scopes
+	// public has the public zones that have been described, by ID.
+	public *sync.Map
 }
 
 // NewDirectory reads the setting, and makes one client for each account.
 func NewDirectory(env cleanup.Env, list cleanup.Setting, apiIn func(account string) API) Directory {
-	d := Directory{zones: map[string]Zone{}, variable: list.Variable, scopes: env.Scopes}
+	d := Directory{zones: map[string]Zone{}, variable: list.Variable, scopes: env.Scopes, public: &sync.Map{}}
 	clients := map[string]API{}
 	for _, text := range env.Settings.List(list) {
 		zone := Zone{ID: text, Account: env.Scopes.Cover().Home.Account}
@@ -121,7 +125,20 @@ func (d Directory) Describe(ctx context.Context, id string) (Zone, error) {
 	if err != nil {
 		return zone, err
 	}
-	return zone.Describe(ctx)
+	if zone, err = zone.Describe(ctx); err == nil && !zone.Private {
+		d.public.Store(id, zone)
+	}
+	return zone, err
+}
+
+// DescribeOnce is Describe with no further call for a public zone. Of all that a Zone
+// holds, only the VPCs can change, and Route 53 never gives a public zone any.
+func (d Directory) DescribeOnce(ctx context.Context, id string) (Zone, error) {
+	known, _ := d.public.Load(id)
+	if zone, described := known.(Zone); described {
+		return zone, nil
+	}
+	return d.Describe(ctx, id)
 }
 
 // Describe returns the zone with the VPCs that are associated with it.
@@ -195,17 +212,20 @@ func (z Zone) get(ctx context.Context, key Key) (found Set, err error) {
 func startName(name string) *string { return new(strings.ReplaceAll(name, "*", `\052`) + ".") }
 
 func (z Zone) walk(ctx context.Context, in route53.ListResourceRecordSetsInput, visit func(Set) bool) error {
+	return z.walkPages(ctx, in, func(page *route53.ListResourceRecordSetsOutput) bool {
+		return !slices.ContainsFunc(page.ResourceRecordSets, func(set Set) bool { return !visit(set) })
+	})
+}
+
+func (z Zone) walkPages(
+	ctx context.Context, in route53.ListResourceRecordSetsInput, visit func(*route53.ListResourceRecordSetsOutput) bool,
+) error {
 	for in.HostedZoneId = &z.ID; ; {
 		page, err := z.API.ListResourceRecordSets(ctx, new(in))
 		if err != nil {
 			return z.wrap(err, "list the records of")
 		}
-		for _, set := range page.ResourceRecordSets {
-			if !visit(set) {
-				return nil
-			}
-		}
-		if !page.IsTruncated {
+		if !visit(page) || !page.IsTruncated {
 			return nil
 		}
 		in.StartRecordName, in.StartRecordType = page.NextRecordName, page.NextRecordType

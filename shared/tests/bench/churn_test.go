@@ -25,30 +25,42 @@ import (
 // calls. Two containers take the batches in turn, on the sandbox's clock, with the default graces.
 func BenchmarkChurn(b *testing.B) {
 	const entries, every = 10_000, 10 * time.Second
+	zone := rig.Env{"SEXTON_DNS_ZONES": "Z1", "SEXTON_DNS_PER_HOUR": "1000"}
+	addRecord := func(r *rig.Rig, name, _, ip string) { r.Route53.Put("Z1", fakeroute53.Record(name, "A", ip)) }
 	for _, c := range []struct {
+		title   string
 		name    cleanup.Function
+		private bool
 		service string
 		env     rig.Env
 		add     func(r *rig.Rig, name, id, ip string)
 		removal string
 	}{
-		{dns.Function, gate.Route53, rig.Env{"SEXTON_DNS_ZONES": "Z1", "SEXTON_DNS_PER_HOUR": "1000"},
-			func(r *rig.Rig, name, _, ip string) { r.Route53.Put("Z1", fakeroute53.Record(name, "A", ip)) },
-			"ChangeResourceRecordSets"},
-		{alarms.Function, gate.CloudWatch, rig.Env{"AlarmsMode": "enforce", "SEXTON_ALARMS_PER_HOUR": "1000"},
+		{"PublicZone", dns.Function, false, gate.Route53, zone, addRecord, "ChangeResourceRecordSets"},
+		{"PrivateZone", dns.Function, true, gate.Route53, zone, addRecord, "ChangeResourceRecordSets"},
+		{"Alarms", alarms.Function, false, gate.CloudWatch,
+			rig.Env{"AlarmsMode": "enforce", "SEXTON_ALARMS_PER_HOUR": "1000"},
 			func(r *rig.Rig, name, id, _ string) { r.CloudWatch.PutAlarm(fakecloudwatch.CPUAlarm(name, id)) },
 			"DeleteAlarms"},
 	} {
-		b.Run(string(c.name), func(b *testing.B) {
+		b.Run(c.title, func(b *testing.B) {
 			r, err := rig.Deploy(b.Context(), sandbox.New(b, sandbox.Options{Frozen: true}), catalog.All, c.env)
 			must(b, err)
-			r.Route53.PutZone("Z1")
+			if r.Route53.PutZone("Z1"); c.private {
+				r.EC2.PutVPC(fakeec2.VPC{ID: fakeec2.DefaultVPC, Ranges: []string{"10.0.0.0/16"}})
+				r.Route53.PutZone("Z1", fakeroute53.VPC(fakeec2.DefaultVPC, rig.Home.Region))
+			}
 			f, endsInHour := fleet{Rig: r, b: b, ids: rand.New(rand.NewPCG(1, 1))}, int(time.Hour/every)
 			var ids []string
 			for i := range entries {
 				id, ip := f.newID(), fmt.Sprintf("198.18.%d.%d", i>>8, i&0xff)
+				inst := fakeec2.Instance{ID: id, PublicIP: ip}
+				if c.private {
+					ip = fmt.Sprintf("10.0.%d.%d", i>>8, i&0xff)
+					inst = fakeec2.Instance{ID: id, PrivateDNSName: fmt.Sprintf("ip-10-0-%d-%d.ec2.internal", i>>8, i&0xff)}
+				}
 				if c.add(r, fmt.Sprintf("host-%05d.example.com", i), id, ip); i < 2*endsInHour {
-					ids = append(ids, r.EC2.Launch(fakeec2.Instance{ID: id, PublicIP: ip}))
+					ids = append(ids, r.EC2.Launch(inst))
 					r.AnnounceState(id, "running")
 				}
 			}
@@ -77,6 +89,13 @@ func BenchmarkChurn(b *testing.B) {
 			if removed := r.Gate.Count(c.service, c.removal); removed < endsInHour*9/10 {
 				b.Errorf("only %d of %d entries were removed", removed, endsInHour)
 			}
+			byAction := map[string]int{}
+			for _, call := range r.Gate.Calls() {
+				if call.Service == c.service {
+					byAction[call.Action]++
+				}
+			}
+			b.Log(byAction)
 			b.ReportMetric(float64(listings), "listings/hour")
 			b.ReportMetric(float64(r.Gate.Count(c.service, ""))/time.Hour.Seconds(), "calls/s")
 		})

@@ -93,7 +93,7 @@ func (p Product[S, C]) Servers(directory Directory[C]) Servers[C] {
 	return Servers[C]{Directory: directory, product: p.Secret.Product, list: p.List, check: p.Check}
 }
 
-// List implements registry.Registry.
+// List implements registry.Lister.
 func (s Servers[C]) List(ctx context.Context, visit func(registry.Lead)) (complete []string, err error) {
 	addresses, err := s.Addresses(ctx)
 	for _, address := range addresses {
