@@ -65,7 +65,7 @@ func TestALoneTerminationTakesTenWriteUnits(t *testing.T) {
 	w.Terminate(w.Server("web-1"))
 	w.Drain()
 	w.Deregistered("web-1")
-	if units := w.WriteUnits(); units > 10 {
+	if units := w.TableUnits().Writes; units > 10 {
 		t.Errorf("it took %d", units)
 	}
 }

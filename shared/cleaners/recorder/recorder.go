@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -32,6 +33,8 @@ type Cleaner struct {
 	Hub      bool
 	Now      func() time.Time
 	Parallel int
+
+	recentRows atomic.Pointer[rowList]
 }
 
 // New returns the recorder of a scope.

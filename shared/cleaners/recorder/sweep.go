@@ -12,14 +12,13 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/proof/roster"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/clients/hostname"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
 const (
 	// maxProvisional bounds the instances whose names a sweep claims itself, before it has queued their records.
 	maxProvisional = 200
-	// rowsAtOnce bounds what a sweep holds in memory.
-	rowsAtOnce = 20_000
 	// pagesSubject has the IDs on each page of the listing that is under way.
 	pagesSubject = "roster pages"
 	pageLifetime = 24 * time.Hour
@@ -87,7 +86,10 @@ func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) 
 	case listingInstances:
 		page, err = c.listInstances(ctx, facts, at)
 	case readingRows:
-		page, _, err = c.readRows(ctx, facts, at, nil)
+		var rows *rowList
+		if rows, err = c.listRows(ctx, facts, at.After); err == nil {
+			page, _, err = markUnlisted(ctx, facts, at, rows, nil)
+		}
 	case finishing:
 		page.Learned = []cleanup.Fact{cleanup.NewFact(listedKey, at.Began.UnixMilli(), at.Began)}
 		if c.claimsAllNames(at) {
@@ -113,32 +115,18 @@ func (c *Cleaner) listInstances(ctx context.Context, facts cleanup.Facts, at pro
 	if err != nil {
 		return page, err
 	}
-	idsKey := pageKey(at.Pages)
-	rowKeys := lists.Map(instances, func(inst instance.Instance) cleanup.FactKey { return rowKey(inst.ID) })
-	known, err := facts.Get(ctx, append(rowKeys, idsKey))
-	if err != nil {
-		return page, err
-	}
 	hostNames, err := c.reportedNames(ctx, instances)
 	page.Warning, at.HostNames, at.LacksHostNames = err, at.HostNames+len(hostNames), at.LacksHostNames || err != nil
-	var ids []string
-	var unrecorded []instance.Instance
-	for _, inst := range instances {
-		fact, hasRow := known[rowKey(inst.ID)]
-		if inst.State == instance.Terminated {
-			// It is left out of the IDs, so that its row is marked. Otherwise, if its look
-			// were lost, a later sweep would take this one for a time at which it still lived.
-			if !hasRow {
-				page.Found = append(page.Found, at.look(inst.ID))
-			}
-			continue
-		}
-		ids = append(ids, inst.ID)
-		// An unreadable row is looked at, and fails alone.
-		if r, _ := readRow(fact); !r.current(c.fingerprint(inst), c.Now()) || !r.hasHostName(hostNames[inst.ID]) {
-			page.Found, unrecorded = append(page.Found, at.look(inst.ID)), append(unrecorded, inst)
-		}
+	rows, err := c.firstRows(ctx, facts, token == "")
+	if err != nil {
+		return cleanup.Page{}, err
 	}
+	changed, err := c.changed(ctx, facts, rows, instances, hostNames)
+	if err != nil {
+		return cleanup.Page{}, err
+	}
+	page.Found = lists.Map(changed, func(inst instance.Instance) cleanup.Found { return at.look(inst.ID) })
+	unrecorded := slices.DeleteFunc(changed, isTerminated)
 	if at.Unrecorded += len(unrecorded); c.claimsAllNames(at) {
 		for _, inst := range unrecorded {
 			page.Learned = append(page.Learned, roster.ProvisionalClaims(inst, c.Scope, at.Began)...)
@@ -150,28 +138,69 @@ func (c *Cleaner) listInstances(ctx context.Context, facts cleanup.Facts, at pro
 		}
 	}
 
+	// A terminated instance is left out of the IDs, so that its row is marked. Otherwise, if its
+	// look were lost, a later sweep would take this one for a time at which it still lived.
+	ids := lists.Map(slices.DeleteFunc(instances, isTerminated), func(inst instance.Instance) string { return inst.ID })
 	if at.Token = token; token == "" {
 		// Most scopes have one page of each, and so need to save no IDs.
 		at.Stage = readingRows
-		var rows cleanup.Page
-		if rows, at, err = c.readRows(ctx, facts, at, ids); err != nil {
+		var marks cleanup.Page
+		if marks, at, err = markUnlisted(ctx, facts, at, rows, ids); err != nil {
 			return cleanup.Page{}, err
 		}
-		page.Found, page.Learned = append(page.Found, rows.Found...), append(page.Learned, rows.Learned...)
+		page.Found, page.Learned = append(page.Found, marks.Found...), append(page.Learned, marks.Learned...)
 	}
 	if at.Stage != finishing {
-		saved := cleanup.NewFact(idsKey, known[idsKey].Rank+1, savedPage{Began: at.Began, IDs: ids})
-		saved.Lifetime = pageLifetime
+		saved, err := pageFact(ctx, facts, at, ids)
+		if err != nil {
+			return cleanup.Page{}, err
+		}
 		page.Learned, at.Pages = append(page.Learned, saved), at.Pages+1
 	}
 	page.Next = at.cursor()
 	return page, nil
 }
 
-// readRows marks, among the next rows, those of instances that are neither on the saved pages nor in unsaved.
+func isTerminated(inst instance.Instance) bool { return inst.State == instance.Terminated }
+
+// changed returns the instances that need a look. The list may be old or
+// partial, so a row that it does not show as up to date is read by its key.
+func (c *Cleaner) changed(
+	ctx context.Context, facts cleanup.Facts, rows *rowList, instances []instance.Instance, hostNames hostname.Names,
+) ([]instance.Instance, error) {
+	upToDate := func(inst instance.Instance, fact cleanup.Fact) bool {
+		if isTerminated(inst) {
+			return true // markUnlisted sees to its row
+		}
+		r, _ := readRow(fact) // an unreadable row is looked at, and fails alone
+		return r.current(c.fingerprint(inst), c.Now()) && r.hasHostName(hostNames[inst.ID])
+	}
+	doubtful := slices.DeleteFunc(slices.Clone(instances), func(inst instance.Instance) bool {
+		fact, hasRow := rows.find(inst.ID)
+		return hasRow && upToDate(inst, fact)
+	})
+	known, err := facts.Get(ctx, lists.Map(doubtful, func(inst instance.Instance) cleanup.FactKey {
+		return rowKey(inst.ID)
+	}))
+	return slices.DeleteFunc(doubtful, func(inst instance.Instance) bool {
+		fact, hasRow := known[rowKey(inst.ID)]
+		return hasRow && upToDate(inst, fact)
+	}), err
+}
+
+// pageFact saves the IDs of the page that the listing has come to, in place of an earlier listing's.
+func pageFact(ctx context.Context, facts cleanup.Facts, at progress, ids []string) (cleanup.Fact, error) {
+	key := pageKey(at.Pages)
+	known, err := facts.Get(ctx, []cleanup.FactKey{key})
+	saved := cleanup.NewFact(key, known[key].Rank+1, savedPage{Began: at.Began, IDs: ids})
+	saved.Lifetime = pageLifetime
+	return saved, err
+}
+
+// markUnlisted marks, among the rows, those of instances that are neither on the saved pages nor in unsaved.
 // An instance that started during the listing may be marked too. Its look finds it alive, and takes the mark off.
-func (c *Cleaner) readRows(
-	ctx context.Context, facts cleanup.Facts, at progress, unsaved []string,
+func markUnlisted(
+	ctx context.Context, facts cleanup.Facts, at progress, rows *rowList, unsaved []string,
 ) (page cleanup.Page, _ progress, _ error) {
 	listed, err := savedIDs(ctx, facts, at)
 	if err != nil {
@@ -184,11 +213,7 @@ func (c *Cleaner) readRows(
 	if err != nil {
 		return page, at, err
 	}
-	stored, next, err := facts.Some(ctx, rowsSubject, at.After, rowsAtOnce)
-	if err != nil {
-		return page, at, err
-	}
-	for _, fact := range stored {
+	for _, fact := range rows.facts {
 		if listed[fact.Name] {
 			continue
 		}
@@ -204,7 +229,7 @@ func (c *Cleaner) readRows(
 			page.Learned = append(page.Learned, r.next(fact.Name, marked))
 		}
 	}
-	if at.After = next; next == "" {
+	if at.After = rows.next; rows.next == "" {
 		at.Stage = finishing
 	}
 	page.Next = at.cursor()

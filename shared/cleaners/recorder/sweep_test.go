@@ -129,3 +129,48 @@ func TestASweepCountsAsFailedOnlyOnceItIsGivenUp(t *testing.T) {
 		t.Errorf("a sweep that was given up counted %d failures", n)
 	}
 }
+
+func TestASweepOfAnUnchangedFleetReadsNoRowByItsKey(t *testing.T) {
+	const n = 40
+	w := scene.New(t, on)
+	for range n {
+		w.EC2.Launch(fakeec2.Instance{})
+	}
+	sweepIn(w, 0, recorder.Function)
+	before := w.TableUnits()
+
+	found := walk(w, func() {})
+
+	if units := w.TableUnits().Reads - before.Reads; len(found) > 0 || units > n/10 {
+		t.Errorf("it found %v, for %d read units", found, units)
+	}
+}
+
+func TestRowsThatAreWrittenDuringAListingAreJudgedAsTheyNowStand(t *testing.T) {
+	w := scene.New(t, on)
+	for range 2000 {
+		w.EC2.Launch(fakeec2.Instance{})
+	}
+	f := w.Functions[recorder.Function].Engine
+	page, err := f.Cleaner.List(t.Context(), f.Ledger, "")
+	w.Must(err)
+	recorded, vanished := w.Start(fakeec2.Instance{}), w.Start(fakeec2.Instance{})
+	w.EC2.Forget(vanished)
+
+	found := map[string]bool{}
+	for page.Next != "" {
+		for _, fact := range page.Learned {
+			_, err := f.Ledger.Put(t.Context(), fact)
+			w.Must(err)
+		}
+		page, err = f.Cleaner.List(t.Context(), f.Ledger, page.Next)
+		w.Must(err)
+		for _, one := range page.Found {
+			found[one.Target.ID] = true
+		}
+	}
+
+	if found[recorded] || !found[vanished] {
+		t.Errorf("the recorded one was found: %t; the vanished one: %t", found[recorded], found[vanished])
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakedynamodb"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakesqs"
 )
 
@@ -36,8 +37,8 @@ func (c *Cloud) Items(_ context.Context, table string) ([]map[string]types.Attri
 	return c.tables.Items(table)
 }
 
-// WriteUnits is what DynamoDB would charge for the writes so far, to all tables.
-func (c *Cloud) WriteUnits() int { return c.tables.WriteUnits() }
+// TableUnits is what DynamoDB would charge for the calls so far, to all tables.
+func (c *Cloud) TableUnits() fakedynamodb.Units { return c.tables.Used() }
 
 // PutSecret creates or updates the secret UniqueName(name), and returns that ID.
 func (c *Cloud) PutSecret(_ context.Context, name, text string) (string, error) {

@@ -3,11 +3,8 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/recorder"
@@ -33,29 +30,27 @@ func BenchmarkRoster(b *testing.B) {
 	must(b, f.Drain(b.Context()))
 	items, err := f.Items(b.Context(), f.Table)
 	must(b, err)
-	units, stored, listed := 0, 0, 0
+	units, stored := 0, 0
 	for _, item := range items {
 		size := itemSize(item)
 		units, stored = units+(size+1023)/1024, stored+size
-		if pk, ok := item["pk"].(*types.AttributeValueMemberS); ok && strings.HasSuffix(pk.Value, "/fact/roster") {
-			listed += size
-		}
 	}
 	if len(items) < sample {
 		b.Fatalf("the ledger has %d items", len(items))
 	}
 	b.ReportMetric(float64(units)/sample, "write-units/instance")
 	b.ReportMetric(float64(stored)/sample, "ledger-bytes/instance")
-	// Each row is read by its key, and once more in the list.
-	readUnits := n + float64(listed)/sample*n/4096
-	b.ReportMetric(readUnits, "read-units/sweep")
 
 	f.recordRows(n-sample, launch)
 	f.Gate.SetLatency(latency)
 	f.Gate.Reset()
 	m := f.metered(recorder.Function, build(b, "../../../functions/record-instance"))
+	before := f.TableUnits()
 	f.Sweep(recorder.Function)
 	m.deliver()
+	readUnits, writeUnits := float64(f.TableUnits().Reads-before.Reads), float64(f.TableUnits().Writes-before.Writes)
+	b.ReportMetric(readUnits, "read-units/sweep")
+	b.ReportMetric(writeUnits, "write-units/sweep")
 	b.ReportMetric(m.waited.Seconds(), "s/sweep")
 	b.ReportMetric(float64(len(f.Gate.Calls())), "calls/sweep")
 	if queued := f.Gate.Count(gate.SQS, ""); queued > 0 {
@@ -68,7 +63,7 @@ func BenchmarkRoster(b *testing.B) {
 	memoryMB := float64(recorder.Spec.Lambda.MemoryMB)
 	billed := m.longest.Seconds()*wholeCoreMB/memoryMB + (latency * time.Duration(len(f.Gate.Calls()))).Seconds()
 	renewals := float64(sweeps*time.Hour) / float64(cleanup.Retention/2)
-	b.ReportMetric(sweeps*(billed*memoryMB/1024*perGBSecond+readUnits*perRead), "usd/month-sweeping")
+	b.ReportMetric(sweeps*(billed*memoryMB/1024*perGBSecond+readUnits*perRead+writeUnits*perWrite), "usd/month-sweeping")
 	b.ReportMetric((float64(units)*renewals*perWrite+float64(stored)/1e9*perGB)*n/sample, "usd/month-storing")
 }
 

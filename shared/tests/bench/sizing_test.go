@@ -38,7 +38,8 @@ func BenchmarkBill(b *testing.B) {
 	for _, item := range items {
 		stored += itemSize(item)
 	}
-	b.ReportMetric(float64(f.WriteUnits())/n, "write-units")
+	b.ReportMetric(float64(f.TableUnits().Writes)/n, "write-units")
+	b.ReportMetric(float64(f.TableUnits().Reads)/n, "read-units")
 	b.ReportMetric(float64(stored)/n, "ledger-bytes")
 }
 

@@ -21,9 +21,11 @@ import (
 type Model struct {
 	mu     sync.Mutex
 	tables map[string]table
-	// writeUnits is what DynamoDB would have charged for the writes that were made.
-	writeUnits int
+	used   Units
 }
+
+// Units are what DynamoDB charges for. They leave out writes whose condition failed.
+type Units struct{ Reads, Writes int }
 
 // table holds items by partition key and then by sort key. An item is replaced, and never changed.
 type table map[string]map[string]Item
@@ -60,11 +62,11 @@ func (m *Model) Items(name string) (all []map[string]types.AttributeValue, err e
 	return all, nil
 }
 
-// WriteUnits is what the writes so far would cost. It leaves out those whose condition failed.
-func (m *Model) WriteUnits() int {
+// Used is what the calls so far would cost.
+func (m *Model) Used() Units {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.writeUnits
+	return m.used
 }
 
 func noSuchTable(name string) error {
@@ -144,7 +146,8 @@ func (m *Model) stored(op operation) Item {
 func (m *Model) getAll(ops []operation) object {
 	found := map[string][]Item{ops[0].TableName: {}}
 	for _, op := range ops {
-		if it := m.stored(op); it != nil {
+		it := m.stored(op)
+		if m.used.Reads += readUnits(it.size()); it != nil {
 			found[op.TableName] = append(found[op.TableName], it)
 		}
 	}
@@ -176,6 +179,7 @@ func (m *Model) query(op operation) (object, error) {
 			break
 		}
 	}
+	m.used.Reads += readUnits(size)
 	reply["Items"], reply["Count"], reply["ScannedCount"] = items, len(items), len(items)
 	return reply, nil
 }
@@ -201,11 +205,14 @@ func (m *Model) writeAll(action string, ops []operation) (object, error) {
 		return nil, wire.Errorf("ConditionalCheckFailedException", "The conditional request failed")
 	}
 	for _, op := range ops {
-		m.writeUnits += writeUnits(action, m.stored(op), op.Item)
+		m.used.Writes += writeUnits(action, m.stored(op), op.Item)
 		m.tables[op.TableName].write(op)
 	}
 	return object{}, nil
 }
+
+// readUnits is one for each 4 KB of a consistent read, even of nothing.
+func readUnits(size int) int { return (max(size, 1) + 4095) / 4096 }
 
 // writeUnits is one for each KB of the larger item, and twice that in a transaction.
 func writeUnits(action string, before, after Item) int {
