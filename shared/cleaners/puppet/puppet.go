@@ -93,9 +93,6 @@ func (r certnames) Read(ctx context.Context, ref cleanup.Ref) (*Entry, error) {
 		if e.Certificate, err = s.Certificate(ctx, ref.ID); err == nil {
 			e.Node, err = s.Node(ctx, ref.ID)
 		}
-		if err == nil && e.Certificate != nil {
-			e.served, err = s.ServedBy(ctx, ref.ID)
-		}
 		return err
 	})
 	if err != nil || e.Certificate == nil && !active(e.Node) {
@@ -109,6 +106,7 @@ func active(node *puppetapi.Node) bool { return node != nil && node.Active }
 // Inspect implements registry.Registry. It finds what runs from the images of the cases' instances,
 // what the ledger has of each certificate's use, which are servers, and whether PuppetDB still hears from any node.
 func (r certnames) Inspect(ctx context.Context, from registry.Sources, cases []*registry.Case[Entry]) {
+	r.askServed(ctx, cases)
 	cases = slices.DeleteFunc(slices.Clone(cases), func(c *registry.Case[Entry]) bool { return c.Owner.ID == "" })
 	sources := make([]imaged.Source, len(cases))
 	for i, c := range cases {
@@ -117,7 +115,7 @@ func (r certnames) Inspect(ctx context.Context, from registry.Sources, cases []*
 	}
 	trails, err := r.images.Follow(ctx, from.Scope, from.Facts, sources, r.enrolled)
 	for i, c := range cases {
-		c.Entry.trail, c.Err = trails[i], cmp.Or(trails[i].Err, err)
+		c.Entry.trail, c.Err = trails[i], cmp.Or(c.Err, trails[i].Err, err)
 	}
 	recall(ctx, from.Facts, cases)
 	r.askServers(ctx, cases)

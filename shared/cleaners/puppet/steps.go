@@ -96,7 +96,7 @@ func (r certnames) revoke(
 
 // unchanged reads the certificate again, since Puppet revokes by name, and a replacement may have been signed.
 func unchanged(ctx context.Context, server puppetapi.API, name string, basis judged) (present bool, err error) {
-	node, err := server.Node(ctx, name)
+	node, err := server.Activity(ctx, name)
 	if err != nil {
 		return false, err
 	}
@@ -130,7 +130,7 @@ func deactivateNode(ctx context.Context, server puppetapi.API, name string, basi
 		if err := server.Deactivate(ctx, name, asOf); err != nil {
 			return err
 		}
-		switch node, err := server.Node(ctx, name); {
+		switch node, err := server.Activity(ctx, name); {
 		case err != nil || !active(node):
 			return err
 		case node.LastRun.After(basis.LastRun):

@@ -98,6 +98,34 @@ func (r certnames) askServers(ctx context.Context, cases []*registry.Case[Entry]
 	}
 }
 
+// askServed finds the certificates that have passed on another node's facts.
+func (r certnames) askServed(ctx context.Context, cases []*registry.Case[Entry]) {
+	cases = slices.DeleteFunc(slices.Clone(cases),
+		func(c *registry.Case[Entry]) bool { return c.Entry.Certificate == nil })
+	for _, onServer := range lists.Groups(cases, func(c *registry.Case[Entry]) string { return c.Ref.Organization }) {
+		for group := range slices.Chunk(onServer, puppetapi.NamesInQuery) {
+			r.askServedByAny(ctx, group)
+		}
+	}
+}
+
+// askServedByAny asks about a group at once, since few certificates are a compiler's, and about each only if one is.
+func (r certnames) askServedByAny(ctx context.Context, group []*registry.Case[Entry]) {
+	names := lists.Map(group, func(c *registry.Case[Entry]) string { return c.Ref.ID })
+	var served string
+	err := r.Use(ctx, group[0].Ref.Organization, func(s puppetapi.API) (err error) {
+		served, err = s.ServedBy(ctx, names...)
+		return err
+	})
+	for i, c := range group {
+		if served != "" && len(group) > 1 {
+			r.askServedByAny(ctx, group[i:i+1])
+		} else {
+			c.Entry.served, c.Err = served, err
+		}
+	}
+}
+
 // askLastHeard asks each PuppetDB once, for the entries that only a name ties.
 func (r certnames) askLastHeard(ctx context.Context, cases []*registry.Case[Entry]) {
 	type answer struct {

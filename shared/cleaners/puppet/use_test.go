@@ -1,12 +1,14 @@
 package puppet_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/puppet"
 	"github.com/sexton/sexton/shared/cleaners/registry"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/clients/puppetapi"
 	"github.com/sexton/sexton/shared/testkit/rig"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakepuppet"
 )
@@ -133,4 +135,31 @@ func TestAPuppetDBHostOrAnIdleCompilerIsKnownByItsCatalog(t *testing.T) {
 	w.keptForGood("database", puppet.Infrastructure)
 	w.keptForGood("idle", puppet.Infrastructure)
 	w.cleaned("web")
+}
+
+func TestABatchIsAskedAboutInGroupsAndOnlyItsCompilerStays(t *testing.T) {
+	w := newWorld(t, noGrace)
+	var names, ids []string
+	for i := range puppetapi.NamesInQuery + 2 {
+		names = append(names, fmt.Sprint("web-", i))
+		ids = append(ids, w.agent(names[i]))
+	}
+	compiler := names[len(names)-1]
+	w.ca.StoreFacts("client", fakepuppet.Facts{Compiler: compiler})
+	for _, id := range ids {
+		w.Terminate(id)
+	}
+	w.Gate.Reset()
+
+	w.Settle()
+
+	w.kept(compiler, puppet.Infrastructure)
+	for _, name := range names[:len(names)-1] {
+		w.cleaned(name)
+	}
+	// Two groups, and then each of the two in the compiler's. Facts are read for the listing, and for each plan.
+	served, facts := w.Gate.Count("", "ServedBy"), w.Gate.Count("", "Inventory")
+	if served != 2+2 || facts != 1+len(ids) {
+		t.Errorf("%d questions about compilers, and %d about facts", served, facts)
+	}
 }

@@ -167,6 +167,10 @@ func dbContract(t *testing.T, db authority) {
 		if *node != wanted {
 			t.Errorf("%s, the node is %+v, want %+v", when, *node, wanted)
 		}
+		activity, err := client.Activity(ctx, name)
+		if err != nil || activity == nil || activity.Active != node.Active || !activity.LastRun.Equal(node.LastRun) {
+			t.Errorf("%s, its activity is %+v (%v), and the node is %+v", when, activity, err, *node)
+		}
 	}
 
 	began, facts := now(), fakepuppet.Facts{Instance: instanceID, RanOn: ranOn, Compiler: compiler}
@@ -179,6 +183,12 @@ func dbContract(t *testing.T, db authority) {
 	for server, served := range map[string]string{compiler: name, plain: "", name: ""} {
 		if found, err := client.ServedBy(ctx, server); err != nil || found != served {
 			t.Errorf("%s has served %q (%v), want %q", server, found, err, served)
+		}
+	}
+	longest := slices.Repeat([]string{strings.Repeat("n", 253)}, puppetapi.NamesInQuery-1)
+	for served, servers := range map[string][]string{name: append(longest, compiler), "": {plain, name}} {
+		if found, err := client.ServedBy(ctx, servers...); err != nil || found != served {
+			t.Errorf("%v have served %q (%v), want %q", servers, found, err, served)
 		}
 	}
 

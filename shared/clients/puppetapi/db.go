@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sexton/sexton/shared/cleanup/lists"
 )
 
 // Node is PuppetDB's record of a certname. It is an alias for the same reason as Certificate.
@@ -30,6 +32,13 @@ func is(field, value string) string { return `["=","` + field + `",` + strconv.Q
 
 func both(conditions ...string) string { return `["and",` + strings.Join(conditions, ",") + `]` }
 
+func either(conditions ...string) string {
+	if len(conditions) == 1 {
+		return conditions[0]
+	}
+	return `["or",` + strings.Join(conditions, ",") + `]`
+}
+
 // query returns the rows of one of PuppetDB's entities, or none if there is no PuppetDB.
 func query[Row any](ctx context.Context, db service, entity string, parameters url.Values) (rows []Row, err error) {
 	if db.url == "" {
@@ -42,12 +51,38 @@ func query[Row any](ctx context.Context, db service, entity string, parameters u
 
 // Node returns a node, active or not, or nil if PuppetDB says that it knows none, or if there is no PuppetDB.
 func (c *Client) Node(ctx context.Context, name string) (*Node, error) {
-	if c.db.url == "" {
-		return nil, nil
+	node, hasFacts, err := c.activity(ctx, name)
+	if err != nil || !hasFacts {
+		return node, err
 	}
-	r, err := request{c.db, http.MethodGet, "/pdb/query/v4/nodes/" + name, nil}.do(ctx)
+	facts, err := c.inventory(ctx, both(is("certname", name), anyState))
 	if err != nil {
 		return nil, err
+	}
+	if len(facts) != 1 {
+		return nil, c.nodeRequest(name).untrusted("the node has facts, and the inventory lacks them")
+	}
+	node.Instance, node.RanOn = facts[0].Instance, facts[0].RanOn
+	return node, nil
+}
+
+// Activity is Node with only Active and LastRun, which saves the call for its facts.
+func (c *Client) Activity(ctx context.Context, name string) (*Node, error) {
+	node, _, err := c.activity(ctx, name)
+	return node, err
+}
+
+func (c *Client) nodeRequest(name string) request {
+	return request{c.db, http.MethodGet, "/pdb/query/v4/nodes/" + name, nil}
+}
+
+func (c *Client) activity(ctx context.Context, name string) (node *Node, hasFacts bool, err error) {
+	if c.db.url == "" {
+		return nil, false, nil
+	}
+	r, err := c.nodeRequest(name).do(ctx)
+	if err != nil {
+		return nil, false, err
 	}
 	var found struct {
 		Certname, Error      string
@@ -58,26 +93,14 @@ func (c *Client) Node(ctx context.Context, name string) (*Node, error) {
 	}
 	switch readable := json.Unmarshal(r.text, &found) == nil; {
 	case readable && r.status == http.StatusNotFound && slices.Contains(strings.Fields(found.Error), name):
-		return nil, nil
+		return nil, false, nil
 	case !readable || r.status != http.StatusOK || found.Certname != name:
-		return nil, r.unexpected()
+		return nil, false, r.unexpected()
 	}
-	node := &Node{
+	return &Node{
 		Active:  found.Deactivated.IsZero() && found.Expired.IsZero(),
 		LastRun: slices.MaxFunc([]time.Time{found.Facts, found.Catalog, found.Report}, time.Time.Compare),
-	}
-	if found.Facts.IsZero() {
-		return node, nil
-	}
-	facts, err := c.inventory(ctx, both(is("certname", name), anyState))
-	if err != nil {
-		return nil, err
-	}
-	if len(facts) != 1 {
-		return nil, r.untrusted("the node has facts, and the inventory lacks them")
-	}
-	node.Instance, node.RanOn = facts[0].Instance, facts[0].RanOn
-	return node, nil
+	}, !found.Facts.IsZero(), nil
 }
 
 // lastFacts is what Sexton needs of a node's facts.
@@ -106,10 +129,15 @@ func (c *Client) activeNodes(ctx context.Context) (map[string]string, error) {
 	return nodes, err
 }
 
-// ServedBy names one other node whose last facts came through the holder of that certname, as through a compiler.
-// It is empty if there is none.
-func (c *Client) ServedBy(ctx context.Context, name string) (string, error) {
-	condition := both(is("producer", name), `["not",`+is("certname", name)+`]`)
+// NamesInQuery is how many of the longest certnames fit in a URL of 8 KB, which is where proxies stop.
+const NamesInQuery = 10
+
+// ServedBy names one node whose last facts came through another that has one of the certnames, as through a compiler.
+// It is empty if there is none. It takes up to NamesInQuery.
+func (c *Client) ServedBy(ctx context.Context, names ...string) (string, error) {
+	condition := either(lists.Map(names, func(name string) string {
+		return both(is("producer", name), `["not",`+is("certname", name)+`]`)
+	})...)
 	rows, err := query[struct{ Certname string }](ctx, c.db, "factsets",
 		url.Values{"query": {`["extract",["certname"],` + condition + `]`}, "limit": {"1"}})
 	if err != nil || len(rows) == 0 {

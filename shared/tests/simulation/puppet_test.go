@@ -199,8 +199,14 @@ func (p puppetLink) Node(ctx context.Context, name string) (*fakepuppet.Node, er
 	return ask(ctx, p.inv, reading("puppet", "Node"), func() (*fakepuppet.Node, error) { return p.Model.Node(ctx, name) })
 }
 
-func (p puppetLink) ServedBy(ctx context.Context, name string) (string, error) {
-	return ask(ctx, p.inv, reading("puppet", "ServedBy"), func() (string, error) { return p.Model.ServedBy(ctx, name) })
+func (p puppetLink) Activity(ctx context.Context, name string) (*fakepuppet.Node, error) {
+	return ask(ctx, p.inv, reading("puppet", "Node"),
+		func() (*fakepuppet.Node, error) { return p.Model.Activity(ctx, name) })
+}
+
+func (p puppetLink) ServedBy(ctx context.Context, names ...string) (string, error) {
+	return ask(ctx, p.inv, reading("puppet", "ServedBy"),
+		func() (string, error) { return p.Model.ServedBy(ctx, names...) })
 }
 
 func (p puppetLink) Servers(ctx context.Context) (map[string]string, error) {

@@ -3,6 +3,7 @@ package fakepuppet
 import (
 	"context"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -104,11 +105,21 @@ func (m *Model) Node(_ context.Context, name string) (*Node, error) {
 	return nil, nil
 }
 
-// ServedBy is the first by name of the other active nodes whose facts that compiler passed on, or empty.
-func (m *Model) ServedBy(_ context.Context, compiler string) (first string, err error) {
+// Activity is Node without its facts.
+func (m *Model) Activity(ctx context.Context, name string) (*Node, error) {
+	node, err := m.Node(ctx, name)
+	if node != nil {
+		node.Instance, node.RanOn = "", ""
+	}
+	return node, err
+}
+
+// ServedBy is the first by name of the other active nodes whose facts one of the compilers passed on, or empty.
+func (m *Model) ServedBy(_ context.Context, compilers ...string) (first string, err error) {
 	defer m.lock()()
 	for name, r := range m.nodes {
-		if m.DB != "" && r.Active && r.compiler == compiler && name != compiler && (first == "" || name < first) {
+		served := slices.Contains(compilers, r.compiler) && name != r.compiler
+		if m.DB != "" && r.Active && served && (first == "" || name < first) {
 			first = name
 		}
 	}

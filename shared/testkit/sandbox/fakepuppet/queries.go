@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
+	"strings"
 	"time"
 )
 
@@ -76,16 +78,24 @@ func (s *Server) inventory(w http.ResponseWriter, r *http.Request) {
 	sayJSON(w, http.StatusOK, rows)
 }
 
+var producer = regexp.MustCompile(`\["=","producer","([^"]*)"\]`)
+
 func (s *Server) servedBy(w http.ResponseWriter, r *http.Request) {
-	const known = `["extract",["certname"],["and",["=","producer",%q],["not",["=","certname",%q]]]]`
-	var compiler, except string
-	_, err := fmt.Sscanf(r.FormValue("query"), known, &compiler, &except)
-	if err != nil || compiler != except || r.FormValue("limit") != "1" {
+	var compilers, conditions []string
+	for _, match := range producer.FindAllStringSubmatch(r.FormValue("query"), -1) {
+		compilers = append(compilers, match[1])
+		conditions = append(conditions, fmt.Sprintf(`["and",%s,["not",["=","certname",%q]]]`, match[0], match[1]))
+	}
+	known := strings.Join(conditions, ",")
+	if len(conditions) > 1 {
+		known = `["or",` + known + `]`
+	}
+	if r.FormValue("query") != `["extract",["certname"],`+known+`]` || r.FormValue("limit") != "1" {
 		s.refuse(w, r)
 		return
 	}
 	rows := []object{}
-	if name := must(s.ServedBy(r.Context(), compiler)); name != "" {
+	if name := must(s.ServedBy(r.Context(), compilers...)); name != "" {
 		rows = append(rows, object{"certname": name})
 	}
 	sayJSON(w, http.StatusOK, rows)
