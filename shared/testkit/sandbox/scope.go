@@ -6,6 +6,7 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeautoscaling"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakebatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudformation"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudtrail"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
@@ -43,6 +44,7 @@ type Models struct {
 	EKS          *fakeeks.Model
 	Batch        *fakebatch.Model
 	ImageBuilder *fakeimagebuilder.Model
+	CloudTrail   *fakecloudtrail.Model
 	// CloudFormation knows who owns a resource. Sexton's own stack is in Stacks.
 	CloudFormation *fakecloudformation.Model
 	// ScopeSQS holds the scope's own queues. Cloud.SQS is always the home's.
@@ -94,6 +96,8 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 	m.Batch, m.ImageBuilder = &fakebatch.Model{}, fakeimagebuilder.New(scope)
 	m.services[gate.Batch], m.services[gate.ImageBuilder] = m.Batch.Handler(c.Gate), m.ImageBuilder.Handler(c.Gate)
 	m.services[fakeimagebuilder.IAM] = m.ImageBuilder.IAMHandler(c.Gate)
+	m.CloudTrail = fakecloudtrail.New(now)
+	m.services[fakecloudtrail.Service] = m.CloudTrail.Handler(c.Gate)
 	m.Lightsail = &fakelightsail.Model{}
 	m.services[fakelightsail.Service] = m.Lightsail.Handler(c.Gate)
 	m.Resolver = fakeresolver.New()
