@@ -15,6 +15,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/proof/lifecycle"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/stretch"
+	"github.com/sexton/sexton/shared/clients/apihistory"
 	"github.com/sexton/sexton/shared/clients/attachment"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/image"
@@ -38,11 +39,12 @@ type Images interface {
 
 // Cleaner is the cleanup.Cleaner of one scope's volumes and interfaces.
 type Cleaner struct {
-	Client attachment.Client
-	Launch launch.Client
-	Images Images
-	Lives  lifecycle.Reader
-	Now    func() time.Time
+	Client  attachment.Client
+	Launch  launch.Client
+	Images  Images
+	History *apihistory.Client
+	Lives   lifecycle.Reader
+	Now     func() time.Time
 
 	Grace time.Duration
 	// SnapshotLife runs from a volume's delete to its snapshot's.
@@ -56,11 +58,12 @@ type Cleaner struct {
 func New(env cleanup.Env) (cleanup.Capabilities, error) {
 	api := ec2.NewFromConfig(env.AWS)
 	c := &Cleaner{
-		Client: attachment.Client{Account: env.Account, EC2: api, CloudWatch: cloudwatch.NewFromConfig(env.AWS)},
-		Launch: launch.Client{EC2: api, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
-		Images: api,
-		Lives:  lifecycle.Reader{Scope: env.Scope, EC2: api, Roster: true, Parallel: parallel},
-		Now:    env.Now,
+		Client:  attachment.Client{Account: env.Account, EC2: api, CloudWatch: cloudwatch.NewFromConfig(env.AWS)},
+		Launch:  launch.Client{EC2: api, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
+		Images:  api,
+		History: apihistory.New(env.AWS, env.Limiters, env.Now),
+		Lives:   lifecycle.Reader{Scope: env.Scope, EC2: api, Roster: true, Parallel: parallel},
+		Now:     env.Now,
 
 		Grace:        env.Settings.Duration(graceSetting),
 		SnapshotLife: time.Duration(env.Settings.Count(snapshotDaysSetting)) * day,
@@ -101,6 +104,7 @@ func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
 		sharingErr = nil
 	}
 	_, metricsErr := c.Client.AttachedSince(ctx, "vol"+none, c.Now().Add(-time.Hour), c.Now())
+	_, historyErr := c.History.LastAttachment(ctx, "eni"+none, c.Now().Add(-time.Hour))
 	_, templatesErr := c.Launch.References(ctx)
 	_, groupsErr := c.Launch.Groups(ctx)
 	return []cleanup.Health{
@@ -109,6 +113,7 @@ func (c *Cleaner) Check(ctx context.Context) []cleanup.Health {
 			cmp.Or(volumesErr, interfacesErr, routesErr)),
 		cleanup.Reach("snapshots", "EC2", "see what uses a snapshot", cmp.Or(snapshotsErr, imagesErr, sharingErr)),
 		cleanup.Reach("cloudwatch", "CloudWatch", "read a volume's metrics", metricsErr),
+		cleanup.Reach("cloudtrail", "CloudTrail", "see who has had an interface", historyErr),
 		cleanup.Reach("launchers", "Auto Scaling and EC2", "list groups, fleets and launch templates",
 			cmp.Or(templatesErr, groupsErr)),
 	}

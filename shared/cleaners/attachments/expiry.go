@@ -24,8 +24,10 @@ type expiry struct {
 	// removed is set if Sexton has deleted it once.
 	removed bool
 	// use says what still uses the snapshot, or is empty.
-	use string
-	err error
+	use     string
+	lookups []lookup
+	learned []cleanup.Fact
+	err     error
 }
 
 func (e *expiry) end() time.Time {
@@ -65,7 +67,7 @@ func (c *Cleaner) readExpiries(ctx context.Context, facts cleanup.Facts, work []
 		e := byID[id]
 		e.snapshot, e.err = snapshots[id], cmp.Or(err, ledgerErr, e.recall(known))
 		if e.err == nil && e.snapshot.ID != "" {
-			present = append(present, e)
+			present, e.lookups = append(present, e), c.lookupsForExpiry(e)
 		}
 	}
 	if len(present) > 0 {
@@ -102,6 +104,7 @@ func (c *Cleaner) findUses(ctx context.Context, all []*expiry) {
 func (e *expiry) plan(now time.Time) cleanup.Plan {
 	plan := cleanup.Plan{
 		Subject: cleanup.Subject{Target: e.Ref, Instance: e.saved.Instance, Name: e.snapshot.Tags["Name"]},
+		Writes:  cleanup.Writes{Learned: e.learned},
 		Actions: cleanup.Actions{Capped: true},
 		Requeue: cleanup.Requeue{Follow: true, SweepFinishes: true},
 	}
@@ -119,6 +122,7 @@ func (e *expiry) plan(now time.Time) cleanup.Plan {
 		plan.Guard(notRestored.Judge(e.removed, now))
 		plan.Guard(snapshotExpired.Judge(e, now))
 		plan.Guard(snapshotUnused.Judge(e, now))
+		waitForLookups(&plan, e.lookups, now)
 		plan.Propose(SnapshotExpired, "the snapshot of "+e.snapshot.Volume+" expired at "+cleanup.Stamp(e.end()),
 			cleanup.Step{Action: cleanup.Delete, Resource: e.Ref, Irreversible: true})
 		expired := e.saved

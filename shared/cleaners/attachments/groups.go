@@ -47,16 +47,19 @@ func (c *Cleaner) findGroups(ctx context.Context, facts cleanup.Facts, targets [
 	inspectEach(c, targets, func(*target) bool { return true }, func(t *target) error {
 		return t.recallGroups(ctx, facts, c.Now())
 	})
-	wanted := choose(targets, func(t *target) bool { return len(t.groups) > 0 })
+	wanted := choose(targets, func(t *target) bool { return len(t.groups)+len(t.launchGroups) > 0 })
 	if len(wanted) == 0 {
 		return
 	}
 	existing, err := c.Launch.Groups(ctx)
-	for _, t := range wanted {
+	among := func(ids []string) launch.User {
 		found, _ := lists.First(existing, func(group launch.Launcher) bool {
-			return slices.Contains(t.groups, group.ID) || slices.Contains(t.groups, group.TemplateID())
+			return slices.Contains(ids, group.ID) || slices.Contains(ids, group.TemplateID())
 		})
-		t.group = found.User
+		return found.User
+	}
+	for _, t := range wanted {
+		t.group, t.launchGroup = among(t.groups), among(t.launchGroups)
 	}
 	failAll(wanted, err)
 }
@@ -76,7 +79,9 @@ func (t *target) recallGroups(ctx context.Context, facts cleanup.Facts, now time
 		groups, rowErr = append(groups, groupsIn(record.Tags)...), cmp.Or(rowErr, recordErr)
 	}
 	for _, o := range t.owners {
-		if !t.madeAtLaunchOf(o) {
+		if t.madeAtLaunchOf(o) {
+			t.launchGroups = append(t.launchGroups, o.Groups...)
+		} else {
 			groups = append(groups, o.Groups...)
 		}
 	}
@@ -85,4 +90,12 @@ func (t *target) recallGroups(ctx context.Context, facts cleanup.Facts, now time
 		t.learned = append(t.learned, cleanup.NewFact(key, known[key].Rank+1, t.groups))
 	}
 	return err
+}
+
+// wantedBy is a group that may hand the target on. A volume that a call attached did not come with the launch.
+func (t *target) wantedBy() launch.User {
+	if t.group.ID == "" && t.handling.AttachedByCall {
+		return t.launchGroup
+	}
+	return t.group
 }

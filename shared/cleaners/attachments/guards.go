@@ -13,7 +13,7 @@ import (
 
 var guards = cleanup.ListGuards(
 	marked, notKept, unmanaged, detached, ownersEnded, notRestored, graceOver, noGroup, notNamed, notAttachedLater,
-	snapshotComplete, ownSnapshot, snapshotExpired, snapshotUnused, exists,
+	snapshotComplete, ownSnapshot, snapshotExpired, snapshotUnused, exists, historyRead,
 )
 
 // exists only finds nothing to do.
@@ -50,12 +50,13 @@ var notKept = cleanup.Guard[cleanup.Tags]{
 // unmanaged is needed because a launch template or a storage class can put the mark on what a service manages.
 var unmanaged = cleanup.Guard[judgement]{
 	Name: "unmanaged",
-	Rule: "No Kubernetes cluster, stack or AWS service manages it. Its instance was not EMR's, Batch's or RDS Custom's.",
+	Rule: "No Kubernetes cluster, stack or AWS service manages it. Its instance was not EMR's, Batch's or " +
+		"RDS Custom's. CloudTrail does not show that Terraform or Kubernetes made or attached it.",
 	Reasons: []cleanup.ReasonHelp{
-		{Code: Managed, Outcome: cleanup.Kept, Meaning: "Kubernetes, a stack or another service manages it."},
+		{Code: Managed, Outcome: cleanup.Kept, Meaning: "Kubernetes, Terraform, a stack or another service manages it."},
 	},
 	Check: func(j judgement, _ time.Time) cleanup.Verdict {
-		manager := j.Manager
+		manager := cmp.Or(j.Manager, j.handling.Manager)
 		for _, o := range j.owners {
 			manager = cmp.Or(manager, o.Manager)
 		}
@@ -113,7 +114,8 @@ var ownersEnded = cleanup.Guard[judgement]{
 // notRestored is for the Recycle Bin, from which a resource comes back with its ID and its tags.
 var notRestored = cleanup.Guard[bool]{
 	Name: "not-restored",
-	Rule: "Sexton has not deleted the volume or snapshot for that instance before.",
+	Rule: "Sexton has not deleted the volume or snapshot for that instance before. If a delete was begun, " +
+		"CloudTrail shows no recovery from the Recycle Bin.",
 	Reasons: []cleanup.ReasonHelp{
 		{Code: PutBackByHand, Outcome: cleanup.Kept, Meaning: "Sexton deleted it once, and someone has recovered it."},
 	},
@@ -144,7 +146,8 @@ var graceOver = cleanup.Guard[judgement]{
 var noGroup = cleanup.Guard[judgement]{
 	Name: "no-group",
 	Rule: "No Auto Scaling group or fleet exists that launched an instance which had it, or has that instance's " +
-		"launch template. A volume that its last instance's own launch made is exempt.",
+		"launch template. A volume that its last instance's own launch made is exempt, unless CloudTrail shows " +
+		"that a call attached it.",
 	Reasons: []cleanup.ReasonHelp{
 		{
 			Code: GroupExists, Outcome: cleanup.Kept,
@@ -152,8 +155,8 @@ var noGroup = cleanup.Guard[judgement]{
 		},
 	},
 	Check: func(j judgement, _ time.Time) cleanup.Verdict {
-		if j.group.ID != "" {
-			return cleanup.Keep(GroupExists, "the %s still exists, and may hand it to its next instance", j.group)
+		if group := j.wantedBy(); group.ID != "" {
+			return cleanup.Keep(GroupExists, "the %s still exists, and may hand it to its next instance", group)
 		}
 		return cleanup.Pass("no group would hand it on")
 	},
@@ -174,15 +177,19 @@ var notNamed = cleanup.Guard[judgement]{
 var notAttachedLater = cleanup.Guard[judgement]{
 	Name: "not-attached-later",
 	Rule: "The volume's metrics have no data from more than five minutes after that end, or after the roster saw " +
-		"the instance without it.",
+		"the instance without it. CloudTrail does not show the interface last attached to another instance.",
 	Reasons: []cleanup.ReasonHelp{
-		{Code: AttachedLater, Outcome: cleanup.Kept, Meaning: "An unknown instance has had the volume since."},
+		{Code: AttachedLater, Outcome: cleanup.Kept, Meaning: "An instance that the roster missed has had it since."},
 	},
 	Check: func(j judgement, _ time.Time) cleanup.Verdict {
 		if j.attachedLater {
 			return cleanup.Keep(AttachedLater, "its metrics show that another instance has had it since")
 		}
-		return cleanup.Pass("its metrics show no later attachment")
+		if j.borrowed() {
+			return cleanup.Keep(AttachedLater, "CloudTrail shows that %s took it at %s",
+				cmp.Or(j.borrower.Instance, "another instance"), cleanup.Stamp(j.borrower.At))
+		}
+		return cleanup.Pass("nothing shows a later attachment")
 	},
 }
 

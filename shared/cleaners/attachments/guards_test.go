@@ -305,7 +305,7 @@ func TestAnInterfaceThatSomethingNamesStays(t *testing.T) {
 func TestADeniedReadKeepsAndNamesTheCall(t *testing.T) {
 	for action, isVolume := range map[string]bool{
 		"GetMetricData": true, "DescribeVolumes": true, "DescribeSnapshots": true, "DescribeAutoScalingGroups": true,
-		"DescribeRouteTables": false, "DescribeLaunchTemplates": false,
+		"DescribeRouteTables": false, "DescribeLaunchTemplates": false, "LookupEvents": false,
 	} {
 		t.Run(action, func(t *testing.T) {
 			w := newWorld(t)

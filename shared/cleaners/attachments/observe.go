@@ -11,6 +11,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/clients/apihistory"
 	"github.com/sexton/sexton/shared/clients/attachment"
 	"github.com/sexton/sexton/shared/clients/launch"
 )
@@ -28,12 +29,18 @@ type target struct {
 	claim   claim
 	// removedWith is the instance with which Sexton has deleted it once.
 	removedWith string
+	// borrower is what CloudTrail has shown of an interface's use by an instance that the roster missed.
+	borrower apihistory.Attachment
+	handling handling
 
 	// The rest is read only for one that may go.
 
 	// groups are the groups, fleets and templates that may hand it to another instance, and group is one that exists.
 	groups []string
 	group  launch.User
+	// launchGroups and launchGroup are the same for a volume that seems to have come with their instance's launch.
+	launchGroups []string
+	launchGroup  launch.User
 	// attachedLater is set for a volume whose metrics go on after its owners let go of it.
 	attachedLater bool
 	// namedBy is something that refers to an interface.
@@ -41,6 +48,8 @@ type target struct {
 	// snapshot is the one that the claim led to, and saved is its row in the ledger.
 	snapshot attachment.Snapshot
 	saved    savedVolume
+	// lookups are the questions for CloudTrail that are still open.
+	lookups []lookup
 }
 
 // Observe implements cleanup.Cleaner.
@@ -53,6 +62,17 @@ func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []clean
 		byID[t.ID] = t
 	}
 	snapshots := c.readExpiries(ctx, facts, work)
+	budget := lookupBudget(lookupsPerLook)
+	for i, w := range work {
+		if e := snapshots[w.ID]; e != nil && e.err == nil {
+			e.lookups, e.err = budget.spend(ctx, e.plan(c.Now()), e.lookups)
+		}
+		for _, ref := range named[i] {
+			if t := byID[ref.ID]; len(t.lookups) > 0 && t.err == nil {
+				t.lookups, t.err = budget.spend(ctx, c.judgement(t, w).plan(c.Now()), t.lookups)
+			}
+		}
+	}
 
 	observations := make([]cleanup.Observation, len(work))
 	for i, w := range work {
@@ -162,11 +182,14 @@ func (c *Cleaner) inspect(ctx context.Context, facts cleanup.Facts, all []*targe
 	c.findGroups(ctx, facts, targets)
 	interfaces := choose(targets, func(t *target) bool { return !isVolume(t) })
 	failAll(interfaces, c.findReferences(ctx, interfaces))
-	// The metrics come last, so that they are as fresh as can be when the volume goes.
+	// The metrics come late, so that they are as fresh as can be when the volume goes.
 	inspectEach(c, targets, isVolume, func(t *target) (err error) {
 		t.attachedLater, err = c.Client.AttachedSince(ctx, t.ID, t.freeSince().Add(shutdownTime), c.Now())
 		return err
 	})
+	for _, t := range targets {
+		t.lookups = c.lookupsFor(t)
+	}
 }
 
 func failAll(targets []*target, err error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/clients/apihistory"
 	"github.com/sexton/sexton/shared/clients/attachment"
 )
 
@@ -26,6 +27,8 @@ type owner struct {
 	// Ended is zero unless it is known to have ended, and when. GoneBy is later if the end was only noticed later.
 	Ended  time.Time `json:"ended,omitzero"`
 	GoneBy time.Time `json:"goneBy,omitzero"`
+	// Seen is when the roster last wrote that it had the attachment, if it ever did.
+	Seen time.Time `json:"seen,omitzero"`
 	// DetachedBy is set if the roster saw it without the attachment.
 	DetachedBy time.Time `json:"detachedBy,omitzero"`
 	// Groups are as groupsIn gives them. Manager is a service that ran it.
@@ -82,7 +85,10 @@ func (c *Cleaner) readOwners(
 ) {
 	var keys []cleanup.FactKey
 	for _, t := range targets {
-		keys = append(keys, roster.AttachmentKey(t.ID), ownersKey(t.ID), claimKey(t.ID), removedKey(t.ID))
+		keys = append(keys, roster.AttachmentKey(t.ID), ownersKey(t.ID), claimKey(t.ID), removedKey(t.ID), handlingKey(t.ID))
+		if t.Kind == attachment.InterfaceKind {
+			keys = append(keys, borrowerKey(t.ID))
+		}
 	}
 	known, err := facts.Get(ctx, keys)
 	var questions []lifecycle.Question
@@ -133,10 +139,12 @@ func (t *target) recall(known map[cleanup.FactKey]cleanup.Fact) error {
 	if rosterIsLater || t.Volume.MultiAttach {
 		t.addOwners(last.ID)
 	}
-	var claimErr, removedErr error
+	var claimErr, removedErr, borrowerErr, handlingErr error
 	t.claim, claimErr = cleanup.FactIn[claim](known, claimKey(t.ID))
 	t.removedWith, removedErr = cleanup.FactIn[string](known, removedKey(t.ID))
-	return cmp.Or(rosterErr, ownErr, claimErr, removedErr)
+	t.borrower, borrowerErr = cleanup.FactIn[apihistory.Attachment](known, borrowerKey(t.ID))
+	t.handling, handlingErr = cleanup.FactIn[handling](known, handlingKey(t.ID))
+	return cmp.Or(rosterErr, ownErr, claimErr, removedErr, borrowerErr, handlingErr)
 }
 
 // noteSighting saves an attachment that the roster does not have, as when its sweep has failed.
@@ -188,10 +196,11 @@ func ownerFrom(life lifecycle.Life, saved owner, attachmentID string) owner {
 	if len(tags) == 0 {
 		tags = life.Instance.Tags
 	}
+	had, _ := lists.First(life.Record.Attachments, func(a roster.Attachment) bool { return a.ID == attachmentID })
 	o := owner{
 		ID: saved.ID, state: life.State, Launched: cmp.Or(life.Record.Launched, life.Instance.Created).UTC(),
 		Groups:  groupsIn(tags),
-		Manager: attachment.InstanceManager(tags), DetachedBy: life.Record.DetachedBy(attachmentID),
+		Manager: attachment.InstanceManager(tags), Seen: had.Seen, DetachedBy: life.Record.DetachedBy(attachmentID),
 	}
 	if !life.Ended.IsZero() {
 		o.Ended = life.Ended.UTC()

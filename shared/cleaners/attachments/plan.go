@@ -85,12 +85,15 @@ func (j judgement) judge(plan *cleanup.Plan, now time.Time) {
 	plan.Guard(noGroup.Judge(j, now))
 	if j.Kind == attachment.InterfaceKind {
 		plan.Guard(notNamed.Judge(j, now))
+		plan.Guard(notAttachedLater.Judge(j, now))
+		waitForLookups(plan, j.lookups, now)
 		plan.Propose(cleanup.InstanceGone, proof, deletion(j.Ref, j.Interface, j.Tags))
 		// IAM denies the delete of what is gone, since that has no tags. So only one invocation may send it.
 		plan.Writes.Backup = new(claim{Rank: j.claim.Rank + 1, At: now.UTC()}.fact(j.ID))
 		return
 	}
 	plan.Guard(notAttachedLater.Judge(j, now))
+	waitForLookups(plan, j.lookups, now)
 	remove := deletion(j.Ref, j.Volume, j.Tags)
 	if j.needsSnapshot(now) {
 		request := j.newRequest(now)

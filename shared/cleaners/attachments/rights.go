@@ -10,6 +10,7 @@ var (
 	reads = []string{
 		"autoscaling:DescribeAutoScalingGroups",
 		"autoscaling:DescribeLaunchConfigurations",
+		"cloudtrail:LookupEvents",
 		"cloudwatch:GetMetricData",
 		"ec2:DescribeFleets",
 		"ec2:DescribeImages",

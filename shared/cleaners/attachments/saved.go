@@ -10,8 +10,12 @@ import (
 	"github.com/sexton/sexton/shared/clients/attachment"
 )
 
-// firstRank is that of the row which first names a snapshot.
-const firstRank = 1
+const (
+	// firstRank is that of the row which first names a snapshot.
+	firstRank = 1
+	// forYears is the lifetime of a row that nothing could replace.
+	forYears = 10 * 365 * day
+)
 
 // savedVolume is the ledger's row about a snapshot that Sexton took. It lets that snapshot expire, and holds
 // the rest of what a restore needs. It is stored as JSON.
@@ -46,7 +50,7 @@ func removedKey(id string) cleanup.FactKey { return cleanup.FactKey{Subject: id,
 // removedFact lasts for years, since nothing else would show that a person has recovered the resource.
 func removedFact(id, instanceID string, now time.Time) []cleanup.Fact {
 	fact := cleanup.NewFact(removedKey(id), now.UnixMilli(), instanceID)
-	fact.Lifetime = 10 * 365 * day
+	fact.Lifetime = forYears
 	return []cleanup.Fact{fact}
 }
 

@@ -77,6 +77,14 @@ var attachmentHistories = []struct {
 			s.protect(th, "a live instance has had it since")
 		})
 	}},
+	{"borrowed between two of the roster's looks", func(s attachmentStory) {
+		th := s.networkInterface()
+		s.leave(th)
+		s.after(80*time.Minute, 100*time.Minute, func() {
+			s.CloudTrail.RecordAttach(th.id, s.EC2.Launch(fakeec2.Instance{}))
+			s.protect(th, "a live instance has had it since")
+		})
+	}},
 	{"Multi-Attach, with one instance left", func(s attachmentStory) {
 		th := s.volume(nil)
 		s.EC2.UpdateVolume(th.id, func(v *fakeec2.Volume) { v.MultiAttach = true })
@@ -176,6 +184,7 @@ func (s attachmentStory) start(tags map[string]string, things ...*thing) string 
 			continue
 		}
 		s.EC2.Attach(th.id, id)
+		s.CloudTrail.RecordAttach(th.id, id)
 		if _, isVolume := s.EC2.Volume(th.id); isVolume {
 			s.EC2.UpdateVolume(th.id, func(v *fakeec2.Volume) { v.Data = fmt.Sprint("written by ", id) })
 		}
