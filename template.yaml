@@ -1269,9 +1269,9 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
-                  ["ec2:DescribeImageAttribute", "ec2:DescribeImages", "ec2:DescribeInstances",
-                   "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots",
-                   "ec2:DescribeVolumes"]
+                  ["cloudtrail:LookupEvents", "ec2:DescribeImageAttribute", "ec2:DescribeImages",
+                   "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute",
+                   "ec2:DescribeSnapshots", "ec2:DescribeVolumes"]
                 Resource: "*"
               # A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.
               - Effect: Allow
@@ -3318,9 +3318,9 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
-                  ["ec2:DescribeImageAttribute", "ec2:DescribeImages", "ec2:DescribeInstances",
-                   "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots",
-                   "ec2:DescribeVolumes"]
+                  ["cloudtrail:LookupEvents", "ec2:DescribeImageAttribute", "ec2:DescribeImages",
+                   "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute",
+                   "ec2:DescribeSnapshots", "ec2:DescribeVolumes"]
                 Resource: "*"
               # A secret's full ARN ends in six random characters, which a name or a partial ARN leaves out.
               - Effect: Allow
@@ -3665,9 +3665,9 @@ Resources:
             Statement:
               - Effect: Allow
                 Action:
-                  ["ec2:DescribeImageAttribute", "ec2:DescribeImages", "ec2:DescribeInstances",
-                   "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots",
-                   "ec2:DescribeVolumes"]
+                  ["cloudtrail:LookupEvents", "ec2:DescribeImageAttribute", "ec2:DescribeImages",
+                   "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute",
+                   "ec2:DescribeSnapshots", "ec2:DescribeVolumes"]
                 Resource: "*"
               - Effect: Allow
                 Action: ssm:DescribeInstanceInformation
@@ -4009,11 +4009,11 @@ Resources:
               - Effect: Allow
                 Action:
                   ["autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeLaunchConfigurations",
-                   "cloudwatch:GetMetricData", "ec2:DescribeFleets", "ec2:DescribeImages", "ec2:DescribeInstances",
-                   "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeLaunchTemplates",
-                   "ec2:DescribeNetworkInterfaces", "ec2:DescribeRouteTables", "ec2:DescribeSnapshotAttribute",
-                   "ec2:DescribeSnapshots", "ec2:DescribeSpotFleetRequests", "ec2:DescribeSpotInstanceRequests",
-                   "ec2:DescribeVolumes"]
+                   "cloudtrail:LookupEvents", "cloudwatch:GetMetricData", "ec2:DescribeFleets",
+                   "ec2:DescribeImages", "ec2:DescribeInstances", "ec2:DescribeLaunchTemplateVersions",
+                   "ec2:DescribeLaunchTemplates", "ec2:DescribeNetworkInterfaces", "ec2:DescribeRouteTables",
+                   "ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots", "ec2:DescribeSpotFleetRequests",
+                   "ec2:DescribeSpotInstanceRequests", "ec2:DescribeVolumes"]
                 Resource: "*"
         - !If
           - AttachmentsModeIsEnforce

@@ -138,7 +138,8 @@ func TestAnUncoveredRegionThatIsDeniedKeepsTheNodeUntilItIsForced(t *testing.T) 
 	w.Deregistered("plain")
 	w.Registered("golden")
 	d := w.Expect("golden", cleanup.Kept, cleanup.ScopeUnanswered)
-	if w.Mentions(d.Detail, abroad.Path(), "ec2:DescribeImages"); !w.Preview(chefnode.Function, "golden").Forcible() {
+	w.Mentions(d.Detail, abroad.Path(), "ec2:DescribeImages", "service control policy", "--force")
+	if !w.Preview(chefnode.Function, "golden").Forcible() {
 		t.Error("force is not suggested")
 	}
 	w.Force(chefnode.Function, "golden")

@@ -18,7 +18,8 @@ func imagesKey(instanceID string) cleanup.FactKey {
 }
 
 func (q *lookup) imageSource() imaged.Source {
-	return imaged.Source{Key: imagesKey(q.instanceID), RootVolumes: q.life.Record.RootVolumes}
+	record := q.life.Record
+	return imaged.Source{Key: imagesKey(q.instanceID), RootVolumes: record.RootVolumes, Launched: record.Launched}
 }
 
 // followImages finds what runs from the images of the lookups' instances. For
@@ -90,8 +91,8 @@ var notImaged = cleanup.Guard[*candidate]{
 	Rule: "Each live instance that runs from an image of the dead one, or has a volume made from one of its snapshots, " +
 		"has a node of its own. Copies count, in every covered scope and in the account's other regions. None " +
 		"is shared outside the cover, or was when it was last seen. Each image is also seven days old, unless it is a " +
-		"backup or an operator names the node. With the roster, an instance that has its root volume counts too.",
-	Force: "waives the sharing, the seven days and an uncovered region's answer",
+		"backup or an operator names the node. With the roster, an instance that has its root volume, or a copy, counts too.",
+	Force: "waives the sharing, the seven days, an uncovered region's answer and a fleet's backups",
 	Reasons: []cleanup.ReasonHelp{
 		{
 			Code: KeyInImage, Outcome: cleanup.Kept,

@@ -90,7 +90,7 @@ func (r accounts) followImages(ctx context.Context, from registry.Sources, cases
 	cases = slices.DeleteFunc(slices.Clone(cases), func(c *accountCase) bool { return c.Owner.ID == "" })
 	sources := lists.Map(cases, func(c *accountCase) imaged.Source {
 		key := cleanup.FactKey{Subject: c.Owner.ID, Name: "directory images"}
-		return imaged.Source{Key: key, RootVolumes: c.Owner.RootVolumes}
+		return imaged.Source{Key: key, RootVolumes: c.Owner.RootVolumes, Launched: c.Owner.Launched}
 	})
 	// Whether a clone has an account of its own depends on the case's domain.
 	none := func(context.Context) (map[string]bool, error) { return nil, nil }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,6 +22,9 @@ type SnapshotAPI = ec2.DescribeSnapshotsAPIClient
 // largestPage is for listings that are long, or whose items are small.
 const largestPage = 1000
 
+// noVolume is what EC2 gives as the volume of a snapshot that was copied or imported.
+const noVolume = "vol-ffffffff"
+
 // byCreateImage is the description that CreateImage writes. Older ones go on to name
 // the volume, and the console repeats it after the original's ID in that of a copy.
 var byCreateImage = regexp.MustCompile(`Created by CreateImage\((i-[0-9a-f]+)\) for (ami-[0-9a-f]+)`)
@@ -35,9 +39,13 @@ type Snapshot struct {
 	// Instance and Image are set if CreateImage made it, or its original. It can outlast that image.
 	Instance, Image string
 	Started         time.Time
+	GiB             int32
 	// Backup is set when AWS Backup or Data Lifecycle Manager made it.
 	Backup bool
 }
+
+// Unnamed reports whether its description says nothing of what it was made from.
+func (s Snapshot) Unnamed() bool { return len(s.Originals) == 0 && s.Instance == "" }
 
 // SnapshotsOfInstances returns the snapshots that CreateImage made of the instances, and
 // the copies that repeat their description. It takes one call.
@@ -57,11 +65,22 @@ func CopiesOf(ctx context.Context, api SnapshotAPI, snapshotIDs []string) ([]Sna
 	return snapshots(ctx, api, "description", lists.Map(snapshotIDs, func(id string) string { return "*" + id + "*" }))
 }
 
-func snapshots(ctx context.Context, api SnapshotAPI, filter string, values []string) ([]Snapshot, error) {
+// SnapshotCopies returns the snapshots that were copied or imported, and that have one of the sizes if any is given.
+func SnapshotCopies(ctx context.Context, api SnapshotAPI, gib []int32) ([]Snapshot, error) {
+	if len(gib) == 0 {
+		return snapshots(ctx, api, "volume-id", []string{noVolume})
+	}
+	sizes := lists.Map(gib, func(size int32) string { return strconv.Itoa(int(size)) })
+	return snapshots(ctx, api, "volume-size", sizes, instance.Filter("volume-id", noVolume))
+}
+
+func snapshots(
+	ctx context.Context, api SnapshotAPI, filter string, values []string, also ...types.Filter,
+) ([]Snapshot, error) {
 	var found []Snapshot
 	for chunk := range instance.FilterChunks(values) {
 		pages := ec2.NewDescribeSnapshotsPaginator(api, &ec2.DescribeSnapshotsInput{
-			OwnerIds: []string{"self"}, Filters: []types.Filter{instance.Filter(filter, chunk...)},
+			OwnerIds: []string{"self"}, Filters: append([]types.Filter{instance.Filter(filter, chunk...)}, also...),
 			MaxResults: aws.Int32(largestPage),
 		})
 		err := awsapi.EachPage(ctx, pages, "snapshots by "+filter, func(page *ec2.DescribeSnapshotsOutput) {
@@ -78,6 +97,7 @@ func snapshotFromEC2(in types.Snapshot) Snapshot {
 	out := Snapshot{
 		ID: aws.ToString(in.SnapshotId), Volume: aws.ToString(in.VolumeId), Started: aws.ToTime(in.StartTime),
 		Backup: isBackup(instance.Tags(in.Tags)), Originals: snapshotID.FindAllString(aws.ToString(in.Description), -1),
+		GiB: aws.ToInt32(in.VolumeSize),
 	}
 	if named := byCreateImage.FindStringSubmatch(aws.ToString(in.Description)); named != nil {
 		out.Instance, out.Image = named[1], named[2]

@@ -1,6 +1,7 @@
 package imaged
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,7 +16,7 @@ type Clone struct {
 	instance.Instance
 	// elsewhere is its scope, unless that is the imaged instance's.
 	elsewhere cleanup.Scope
-	// origin is the image that it was launched from, or the snapshot that volume was made from.
+	// origin is the image that it was launched from, or the snapshot or volume that volume was made from.
 	// It is empty if volume is the root volume itself.
 	origin, volume string
 }
@@ -31,6 +32,8 @@ func (c Clone) describe(source string) string {
 		return fmt.Sprintf("%s was launched from %s, an image of %s", who, c.origin, source)
 	case c.origin == "":
 		return fmt.Sprintf("%s has %s, the root volume of %s", who, c.volume, source)
+	case isVolume(c.origin):
+		return fmt.Sprintf("%s has %s, a copy of %s, which had the disk of %s", who, c.volume, c.origin, source)
 	}
 	return fmt.Sprintf("%s has %s, made from %s, a snapshot of %s", who, c.volume, c.origin, source)
 }
@@ -48,8 +51,7 @@ func (s *search) findClones(ctx context.Context) error {
 
 // clonesIn lists an instance once for its image, and once for each volume.
 func (s *search) clonesIn(ctx context.Context, scope cleanup.Scope) ([]Clone, error) {
-	imageIDs, _ := split(s.ids)
-	launched, err := instance.Unterminated(ctx, s.EC2(scope), "image-id", imageIDs...)
+	launched, err := instance.Unterminated(ctx, s.EC2(scope), "image-id", only(s.ids, isImage)...)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,7 @@ func (s *search) clonesIn(ctx context.Context, scope cleanup.Scope) ([]Clone, er
 	for _, volume := range s.volumes[scope] {
 		for _, id := range volume.Users {
 			if user, found := users[id]; found {
-				clones = append(clones, Clone{Instance: user, origin: volume.Snapshot, volume: volume.ID})
+				clones = append(clones, Clone{Instance: user, origin: cmp.Or(volume.Source, volume.Snapshot), volume: volume.ID})
 			}
 		}
 	}
@@ -88,7 +90,7 @@ func usersOf(
 func (s *search) clonesOf(source Source, set copies) (clones []Clone) {
 	listed := map[string]bool{source.id(): true}
 	for _, clone := range s.clones {
-		if set.has(clone.origin) && !listed[clone.ID] {
+		if (set.has(clone.origin) || set.has(clone.volume)) && !listed[clone.ID] {
 			clones, listed[clone.ID] = append(clones, clone), true
 		}
 	}

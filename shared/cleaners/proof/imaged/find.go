@@ -8,6 +8,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/clients/apihistory"
 	"github.com/sexton/sexton/shared/clients/image"
 	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/clients/region"
@@ -34,15 +35,17 @@ type EC2 interface {
 
 // Reads is what a cleaner's role needs for that.
 var Reads = cleanup.Allow(
+	apihistory.Action,
 	"ec2:DescribeImageAttribute", "ec2:DescribeImages", "ec2:DescribeInstances", "ec2:DescribeRegions",
 	"ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots", "ec2:DescribeVolumes",
 )
 
 // Finder follows images through a stack's scopes. All of a hub's scopes can share one.
 type Finder struct {
-	Scopes cleanup.Scopes
-	EC2    func(cleanup.Scope) EC2
-	Now    func() time.Time
+	Scopes  cleanup.Scopes
+	EC2     func(cleanup.Scope) EC2
+	History func(cleanup.Scope) *apihistory.Client
+	Now     func() time.Time
 	// Deadline is how long another scope has to answer each question.
 	Deadline time.Duration
 	Parallel int
@@ -52,7 +55,7 @@ type Finder struct {
 func New[Client EC2](env cleanup.Env, ec2In func(cleanup.Scope) Client, planAge time.Duration) *Finder {
 	return &Finder{
 		Scopes: env.Scopes, EC2: func(scope cleanup.Scope) EC2 { return ec2In(scope) },
-		Now: env.Now, Deadline: planAge / deadlinesPerPlan, Parallel: scopesAtOnce,
+		History: apihistory.Clients(env), Now: env.Now, Deadline: planAge / deadlinesPerPlan, Parallel: scopesAtOnce,
 	}
 }
 
@@ -91,7 +94,12 @@ func (f *Finder) Trace(
 	trails, disks := make([]Trail, len(sources)), f.followDisks(ctx, from, leads)
 	for i, source := range sources {
 		t, snapshots, listed := &trails[i], leads.snapshotsOf(source), disks.listed(source)
-		if t.copies, t.Err = recall(known, source.Key, snapshots, listed); len(t.copies) > 0 {
+		if t.copies, t.Err = recall(known, source.Key, snapshots, listed); t.Err == nil {
+			for _, volume := range leads.volumeCopiesOf(source) {
+				t.copies.noteVolume(volume, from, "")
+			}
+		}
+		if len(t.copies) > 0 {
 			s.sets = append(s.sets, t.copies)
 			s.noteShareable(from, listed, snapshots)
 		}
@@ -109,6 +117,7 @@ func (f *Finder) Trace(
 		}
 		t.Err, t.Learned = cmp.Or(t.Err, err), t.copies.remember(known, source.Key, f.Now())
 		t.shared = t.copies.sharedOutside(f.Scopes.Cover(), s.covered)
+		t.unfollowed = slices.ContainsFunc(s.unfollowed, t.copies.has)
 		t.unanswered, t.unansweredFurther = s.unansweredFor(t.copies)
 		t.Clones = append(t.Clones, s.clonesOf(source, t.copies)...)
 	}

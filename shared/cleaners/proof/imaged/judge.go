@@ -37,6 +37,8 @@ type Trail struct {
 	copies copies
 	// shared is an image or snapshot that someone outside the cover may have used, if there is one.
 	shared share
+	// unfollowed is set if its clones have more snapshots than the search takes.
+	unfollowed bool
 	// unanswered are covered scopes, and unansweredFurther those in regions that the stack does not cover.
 	unanswered, unansweredFurther []failure
 }
@@ -87,26 +89,40 @@ func (t Trail) Judge(work cleanup.Work, source, entry string, now time.Time) cle
 			"its key may be in %s, made from %s and shared with %s, where Sexton cannot look for clones",
 			t.shared.image, source, t.shared.with)
 	case len(t.unanswered) > 0:
-		return judgeUnanswered(t.unanswered, work, source, now)
+		return judgeUnanswered(t.unanswered, "", work, source, now)
 	case len(t.unansweredFurther) > 0 && !work.Force:
 		// A policy that denies a whole region never lets it answer, so a person must be able to decide.
-		return judgeUnanswered(t.unansweredFurther, work, source, now).Forcible()
+		return judgeUnanswered(t.unansweredFurther, adviceOn(t.unansweredFurther[0]), work, source, now).Forcible()
+	case t.unfollowed && !work.Force:
+		return cleanup.Keep(KeyInImage, "the clones of %s have over %d snapshots, which is more than Sexton follows",
+			source, maxBackups).Forcible()
 	}
 	return t.judgeAge(work, source, entry, now)
 }
 
+// adviceOn is for a region that the stack does not cover. The role's own policy allows the reads in every region.
+func adviceOn(further failure) string {
+	if cleanup.Classify(further.cause).Reason != cleanup.Forbidden {
+		return ""
+	}
+	return " (if a service control policy denies the region, as Control Tower's does, exempt this function's role " +
+		"from it, or use --force once you know that no clone runs there)"
+}
+
 // judgeUnanswered has an event ask again for a while. After that it is for the sweeps to ask.
-func judgeUnanswered(unanswered []failure, work cleanup.Work, source string, now time.Time) cleanup.Verdict {
-	const saw = "a clone may run from an image of %s in %s, which did not answer: %v"
+func judgeUnanswered(
+	unanswered []failure, advice string, work cleanup.Work, source string, now time.Time,
+) cleanup.Verdict {
+	const saw = "a clone may run from an image of %s in %s, which did not answer%s: %v"
 	first := unanswered[0]
 	where := first.scope.Path()
 	if others := len(unanswered) - 1; others > 0 {
 		where += fmt.Sprintf(" or %d more", others)
 	}
 	if work.Origin == cleanup.FromEvent && now.Before(work.Received.Add(askAgainFor)) {
-		return cleanup.Wait(work.Poll(now), cleanup.ScopeUnanswered, saw, source, where, first.cause)
+		return cleanup.Wait(work.Poll(now), cleanup.ScopeUnanswered, saw, source, where, advice, first.cause)
 	}
-	return cleanup.Keep(cleanup.ScopeUnanswered, saw, source, where, first.cause)
+	return cleanup.Keep(cleanup.ScopeUnanswered, saw, source, where, advice, first.cause)
 }
 
 // judgeAge gives a new image time to be launched from.
@@ -123,6 +139,9 @@ func (t Trail) judgeAge(work cleanup.Work, source, entry string, now time.Time) 
 	}
 	if len(t.unansweredFurther) > 0 {
 		saw = append(saw, fmt.Sprintf("an answer from %s is waived", t.unansweredFurther[0].scope.Path()))
+	}
+	if t.unfollowed {
+		saw = append(saw, "the further snapshots of its clones are waived")
 	}
 	named := work.Origin == cleanup.FromOperator && work.Kind != cleanup.Instance
 	switch until := t.copies[newest].Created.Add(grace); {

@@ -3,6 +3,7 @@ package imaged
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
@@ -17,6 +18,8 @@ type Source struct {
 	Key cleanup.FactKey
 	// RootVolumes are known only from the roster, since EC2 forgets them at the termination.
 	RootVolumes []string
+	// Launched is zero if it is not known.
+	Launched time.Time
 }
 
 func (s Source) id() string { return s.Key.Subject }
@@ -28,13 +31,21 @@ type Leads struct {
 	snapshots []image.Snapshot
 	// attached gives, for each root volume, the IDs of the instances that have it now.
 	attached map[string][]string
+	// volumes include the copies of the root volumes.
+	volumes []instance.Volume
 }
 
-// FindLeads takes two calls, side by side, and two more if any root volume is known. It asks about a volume that
+// FindLeads takes two calls, side by side, and three more if any root volume is known. It asks about a volume that
 // was to be deleted on termination too, since it may have been detached, or had that changed, after it was recorded.
 func (f *Finder) FindLeads(ctx context.Context, from cleanup.Scope, sources []Source) (Leads, error) {
 	api, ids := f.EC2(from), lists.Map(sources, Source.id)
 	volumes := slices.Concat(lists.Map(sources, func(s Source) []string { return s.RootVolumes })...)
+	since := f.Now()
+	for _, source := range sources {
+		if len(source.RootVolumes) > 0 && source.Launched.Before(since) {
+			since = source.Launched
+		}
+	}
 	var leads Leads
 	var ofInstances, ofVolumes []image.Snapshot
 	err := fanout.Together(f.Parallel,
@@ -42,6 +53,10 @@ func (f *Finder) FindLeads(ctx context.Context, from cleanup.Scope, sources []So
 		func() (err error) { ofInstances, err = image.SnapshotsOfInstances(ctx, api, ids); return err },
 		func() (err error) { ofVolumes, err = image.SnapshotsOfVolumes(ctx, api, volumes); return err },
 		func() (err error) { leads.attached, err = instance.AttachedTo(ctx, api, volumes); return err },
+		func() (err error) {
+			leads.volumes, err = instance.VolumesAndCopies(ctx, api, volumes, since, f.Now())
+			return err
+		},
 	)
 	leads.snapshots = slices.Concat(ofInstances, ofVolumes)
 	return leads, err
@@ -50,6 +65,12 @@ func (f *Finder) FindLeads(ctx context.Context, from cleanup.Scope, sources []So
 func (l Leads) snapshotsOf(source Source) []image.Snapshot {
 	return slices.DeleteFunc(slices.Clone(l.snapshots), func(s image.Snapshot) bool {
 		return s.Instance != source.id() && !slices.Contains(source.RootVolumes, s.Volume)
+	})
+}
+
+func (l Leads) volumeCopiesOf(source Source) []instance.Volume {
+	return slices.DeleteFunc(slices.Clone(l.volumes), func(v instance.Volume) bool {
+		return !slices.Contains(source.RootVolumes, v.Source)
 	})
 }
 
@@ -97,6 +118,9 @@ func (d disks) backup(source Source) string {
 	}
 	if snapshots := d.snapshotsOf(source); len(snapshots) > 0 {
 		return snapshots[0].ID
+	}
+	if copied := d.volumeCopiesOf(source); len(copied) > 0 {
+		return copied[0].ID
 	}
 	volume, _ := lists.First(source.RootVolumes, func(id string) bool { _, exists := d.attached[id]; return exists })
 	return volume

@@ -29,9 +29,14 @@ type search struct {
 	widened map[string]bool
 	// shareable are the images and snapshots that each scope shows now, and whose sharing is yet to be read.
 	shareable map[cleanup.Scope][]string
-	// volumes were made from one of the snapshots.
+	// volumes are those of the sets that still exist.
 	volumes map[cleanup.Scope][]instance.Volume
-	clones  []Clone
+	// unfollowed are the volumes that have snapshots which the search has left out.
+	unfollowed []string
+	// originals are what CloudTrail has said of unnamed copies. traced are those copies, with that filled in.
+	originals map[string]string
+	traced    map[cleanup.Scope][]image.Snapshot
+	clones    []Clone
 }
 
 // failure is a scope that did not answer.
@@ -44,6 +49,7 @@ func newSearch(f *Finder, from cleanup.Scope) *search {
 	return &search{
 		Finder: f, from: from, asked: map[cleanup.Scope]int{}, widened: map[string]bool{},
 		shareable: map[cleanup.Scope][]string{}, volumes: map[cleanup.Scope][]instance.Volume{},
+		originals: map[string]string{}, traced: map[cleanup.Scope][]image.Snapshot{},
 	}
 }
 
@@ -53,9 +59,23 @@ func (s *search) run(ctx context.Context) (err error) {
 	}
 	// The asker's own scope is asked even if the list of accounts lacks it.
 	s.answering = lists.Distinct(append([]cleanup.Scope{s.from}, s.covered...))
-	// What is found, and who it is shared with, can bring in the regions of more accounts.
-	for accounts := s.accountsToWiden(); len(accounts) > 0; accounts = s.accountsToWiden() {
-		if err := s.addFurtherRegions(ctx, accounts); err != nil {
+	for more := true; more; {
+		if err := s.followAll(ctx); err != nil {
+			return err
+		}
+		if more, err = s.traceUnnamed(ctx); err != nil {
+			return err
+		}
+		// What has been traced descends from IDs that the scopes have already had.
+		clear(s.asked)
+	}
+	return s.findClones(ctx)
+}
+
+// followAll goes on while what is found, and who it is shared with, brings in the regions of more accounts.
+func (s *search) followAll(ctx context.Context) error {
+	for more := true; more; more = len(s.accountsToWiden()) > 0 {
+		if err := s.addFurtherRegions(ctx, s.accountsToWiden()); err != nil {
 			return err
 		}
 		if err := s.findDescendants(ctx); err != nil {
@@ -65,7 +85,11 @@ func (s *search) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return s.findClones(ctx)
+	return nil
+}
+
+func (s *search) has(id string) bool {
+	return slices.ContainsFunc(s.sets, func(set copies) bool { return set.has(id) })
 }
 
 // findDescendants asks once for each generation. The originals may be deregistered or deleted.
@@ -82,7 +106,7 @@ func (s *search) findDescendants(ctx context.Context) error {
 			return nil
 		}
 		read := func(ctx context.Context, scope cleanup.Scope) (offspring, error) {
-			return s.offspringOf(ctx, s.EC2(scope), s.ids[s.asked[scope]:])
+			return s.offspringOf(ctx, scope, s.ids[s.asked[scope]:])
 		}
 		if err := ask(ctx, s, behind, read, s.takeOffspring); err != nil {
 			return err
@@ -92,15 +116,16 @@ func (s *search) findDescendants(ctx context.Context) error {
 
 func (s *search) takeOffspring(scope cleanup.Scope, found offspring) {
 	s.asked[scope] = len(s.ids)
-	s.noteShareable(scope, found.images(), found.snapshots)
 	s.volumes[scope] = append(s.volumes[scope], found.volumes...)
 	account := scope.Account
 	if account == s.from.Account {
 		account = ""
 	}
 	for _, set := range s.sets {
-		set.noteOffspring(found, account)
+		s.unfollowed = append(s.unfollowed, set.noteOffspring(found, scope, account)...)
 	}
+	s.noteShareable(scope, found.images(), found.snapshots)
+	s.shareable[scope] = only(s.shareable[scope], s.has)
 }
 
 // noteShareable takes available images only. A pending one cannot be shared yet, and disabling ends the sharing.

@@ -1,6 +1,7 @@
 package fakeec2
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,6 +34,8 @@ func (s snapshot) tags() map[string]string {
 	}
 	return s.image.Tags
 }
+
+func (s snapshot) gib() int32 { return cmp.Or(s.settings.GiB, 8) }
 
 // snapshotForImage does what CreateImage does, for an own image of an instance.
 func (m *Model) snapshotForImage(image *Image) {
@@ -77,6 +80,7 @@ var snapshotFields = fields[snapshot]{
 	"description": func(s snapshot) []string { return []string{s.description} },
 	"snapshot-id": func(s snapshot) []string { return []string{s.id} },
 	"volume-id":   func(s snapshot) []string { return []string{s.volume} },
+	"volume-size": func(s snapshot) []string { return []string{fmt.Sprint(s.gib())} },
 }
 
 // DescribeSnapshots lists the account's own snapshots.
@@ -109,6 +113,7 @@ func (m *Model) DescribeSnapshots(
 		out.Snapshots = append(out.Snapshots, types.Snapshot{
 			SnapshotId: &s.id, VolumeId: &s.volume, Description: &s.description, StartTime: &s.started,
 			OwnerId: new(m.ids.Account), Tags: sdkTags(s.tags()), State: m.snapshotState(s), StorageTier: tier,
+			VolumeSize: new(s.gib()),
 		})
 	}
 	return out, nil

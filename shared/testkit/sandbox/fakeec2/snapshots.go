@@ -17,6 +17,8 @@ type SnapshotSettings struct {
 	// SharedWith holds account IDs, or "all".
 	SharedWith       []string
 	Locked, Archived bool
+	// GiB is 8 unless it is set.
+	GiB int32
 }
 
 // Snapshot is the truth about one.

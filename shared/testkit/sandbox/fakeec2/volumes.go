@@ -24,7 +24,9 @@ type Volume struct {
 	MultiAttach      bool
 	// Key is the KMS key that encrypts it, and Snapshot the one that it was made from.
 	Key, Snapshot string
-	Tags          map[string]string
+	// Source is the volume that it was copied from.
+	Source string
+	Tags   map[string]string
 	// Managed hides it from listings that do not ask for managed resources.
 	Managed bool
 	// Data stands for its contents, which a snapshot copies at its start.
@@ -112,6 +114,7 @@ func (m *Model) wentWithInstance(v Volume) bool {
 var volumeFields = fields[Volume]{
 	"volume-id":   func(v Volume) []string { return []string{v.ID} },
 	"snapshot-id": func(v Volume) []string { return []string{v.Snapshot} },
+	"create-time": func(v Volume) []string { return []string{v.Created.UTC().Format("2006-01-02T15:04:05.000Z")} },
 }
 
 // DescribeVolumes lists volumes.
@@ -146,10 +149,12 @@ func (m *Model) sdkVolume(v Volume) types.Volume {
 		AvailabilityZone: &v.Zone, VolumeType: v.Type, Size: &v.GiB, CreateTime: &v.Created,
 		Iops: &v.IOPS, Throughput: &v.Throughput, MultiAttachEnabled: &v.MultiAttach,
 		Encrypted: new(v.Key != ""), KmsKeyId: optional(v.Key), Operator: &types.OperatorResponse{Managed: &v.Managed},
+		SourceVolumeId: optional(v.Source),
 	}
 	for _, id := range m.unterminated(v.instances...) {
 		out.State, out.Attachments = types.VolumeStateInUse, append(out.Attachments, types.VolumeAttachment{
 			VolumeId: &v.ID, InstanceId: &id, State: types.VolumeAttachmentStateAttached,
+			DeleteOnTermination: &v.goesWithInstance,
 		})
 	}
 	return out
