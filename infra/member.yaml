@@ -183,10 +183,7 @@ Conditions:
   ClearAttachmentsEnforces: !And [!Condition HasRoles, !Equals [!Ref AttachmentsMode, enforce]]
   HasDrainInstance: !And [!Condition HasRoles, !Not [!Equals [!Ref DrainMode, "off"]]]
   DrainInstanceEnforces: !And [!Condition HasRoles, !Equals [!Ref DrainMode, enforce]]
-  ChefModeIsNotOff: !Not [!Equals [!Ref ChefMode, "off"]]
   AlarmsModeIsEnforce: !Equals [!Ref AlarmsMode, enforce]
-  PuppetModeIsNotOff: !Not [!Equals [!Ref PuppetMode, "off"]]
-  DirectoryModeIsNotOff: !Not [!Equals [!Ref DirectoryMode, "off"]]
   AttachmentsModeIsNotOff: !Not [!Equals [!Ref AttachmentsMode, "off"]]
   DrainModeIsNotOff: !Not [!Equals [!Ref DrainMode, "off"]]
 
@@ -901,19 +898,20 @@ Resources:
                 Action:
                   ["autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeLaunchConfigurations",
                    "batch:DescribeComputeEnvironments", "cloudformation:DescribeStackResources",
-                   "cloudwatch:DescribeAlarms", "cloudwatch:GetMetricData", "cloudwatch:GetMetricStatistics",
-                   "cloudwatch:ListTagsForResource", "ec2:DescribeAddressTransfers", "ec2:DescribeAddresses",
-                   "ec2:DescribeFleets", "ec2:DescribeImages", "ec2:DescribeInstanceAttribute",
+                   "cloudtrail:LookupEvents", "cloudwatch:DescribeAlarms", "cloudwatch:GetMetricData",
+                   "cloudwatch:GetMetricStatistics", "cloudwatch:ListTagsForResource",
+                   "ec2:DescribeAddressTransfers", "ec2:DescribeAddresses", "ec2:DescribeFleets",
+                   "ec2:DescribeImageAttribute", "ec2:DescribeImages", "ec2:DescribeInstanceAttribute",
                    "ec2:DescribeInstances", "ec2:DescribeKeyPairs", "ec2:DescribeLaunchTemplateVersions",
                    "ec2:DescribeLaunchTemplates", "ec2:DescribeNetworkInterfaceAttribute",
                    "ec2:DescribeNetworkInterfaces", "ec2:DescribeRegions", "ec2:DescribeRouteTables",
                    "ec2:DescribeSecurityGroupReferences", "ec2:DescribeSecurityGroups",
-                   "ec2:DescribeSpotFleetRequests", "ec2:DescribeSpotInstanceRequests",
-                   "ec2:DescribeTransitGatewayVpcAttachments", "ec2:DescribeVpcAttribute",
-                   "ec2:DescribeVpcPeeringConnections", "ec2:DescribeVpcs", "eks:DescribeCluster",
-                   "elasticfilesystem:DescribeAccessPoints", "elasticfilesystem:DescribeFileSystems",
-                   "elasticfilesystem:DescribeMountTargetSecurityGroups", "elasticfilesystem:DescribeMountTargets",
-                   "elasticfilesystem:DescribeReplicationConfigurations",
+                   "ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots", "ec2:DescribeSpotFleetRequests",
+                   "ec2:DescribeSpotInstanceRequests", "ec2:DescribeTransitGatewayVpcAttachments",
+                   "ec2:DescribeVolumes", "ec2:DescribeVpcAttribute", "ec2:DescribeVpcPeeringConnections",
+                   "ec2:DescribeVpcs", "eks:DescribeCluster", "elasticfilesystem:DescribeAccessPoints",
+                   "elasticfilesystem:DescribeFileSystems", "elasticfilesystem:DescribeMountTargetSecurityGroups",
+                   "elasticfilesystem:DescribeMountTargets", "elasticfilesystem:DescribeReplicationConfigurations",
                    "elasticloadbalancing:DescribeLoadBalancers", "elasticloadbalancing:DescribeTargetGroups",
                    "elasticloadbalancing:DescribeTargetHealth", "imagebuilder:GetDistributionConfiguration",
                    "imagebuilder:GetInfrastructureConfiguration", "imagebuilder:ListDistributionConfigurations",
@@ -939,50 +937,10 @@ Resources:
                 Action: iam:GetRole
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForImageBuilder
               - !If
-                - ChefModeIsNotOff
-                - Effect: Allow
-                  Action:
-                    ["cloudtrail:LookupEvents", "ec2:DescribeImageAttribute", "ec2:DescribeImages",
-                     "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute",
-                     "ec2:DescribeSnapshots", "ec2:DescribeVolumes"]
-                  Resource: "*"
-                - !Ref AWS::NoValue
-              - !If
                 - AlarmsModeIsEnforce
                 - Effect: Allow
                   Action: ["cloudwatch:PutMetricAlarm", "cloudwatch:TagResource"]
                   Resource: !Sub arn:${AWS::Partition}:cloudwatch:*:${AWS::AccountId}:alarm:*
-                - !Ref AWS::NoValue
-              - !If
-                - PuppetModeIsNotOff
-                - Effect: Allow
-                  Action:
-                    ["cloudtrail:LookupEvents", "ec2:DescribeImageAttribute", "ec2:DescribeImages",
-                     "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute",
-                     "ec2:DescribeSnapshots", "ec2:DescribeVolumes"]
-                  Resource: "*"
-                - !Ref AWS::NoValue
-              - !If
-                - DirectoryModeIsNotOff
-                - Effect: Allow
-                  Action:
-                    ["cloudtrail:LookupEvents", "ec2:DescribeImageAttribute", "ec2:DescribeImages",
-                     "ec2:DescribeInstances", "ec2:DescribeRegions", "ec2:DescribeSnapshotAttribute",
-                     "ec2:DescribeSnapshots", "ec2:DescribeVolumes", "ssm:DescribeInstanceInformation"]
-                  Resource: "*"
-                - !Ref AWS::NoValue
-              - !If
-                - AttachmentsModeIsNotOff
-                - Effect: Allow
-                  Action:
-                    ["autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeLaunchConfigurations",
-                     "cloudtrail:LookupEvents", "cloudwatch:GetMetricData", "ec2:DescribeAddresses",
-                     "ec2:DescribeFleets", "ec2:DescribeImages", "ec2:DescribeInstances",
-                     "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeLaunchTemplates",
-                     "ec2:DescribeNetworkInterfaces", "ec2:DescribeRouteTables", "ec2:DescribeSnapshotAttribute",
-                     "ec2:DescribeSnapshots", "ec2:DescribeSpotFleetRequests", "ec2:DescribeSpotInstanceRequests",
-                     "ec2:DescribeVolumes"]
-                  Resource: "*"
                 - !Ref AWS::NoValue
               - !If
                 - AttachmentsModeIsNotOff

@@ -63,7 +63,7 @@ var stackRights = []cleanup.Statement{
 }
 
 // readAction matches the names that AWS gives to actions which change nothing.
-var readAction = regexp.MustCompile(`:(Describe|Get|List|BatchGet|Query)`)
+var readAction = regexp.MustCompile(`:(Describe|Get|List|Lookup|BatchGet|Query)`)
 
 // scanReads reports whether a scan may need the statement. A function that answers a hook leaves nothing to find.
 func scanReads(spec cleanup.Spec, s cleanup.Statement) bool {

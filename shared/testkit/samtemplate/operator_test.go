@@ -37,7 +37,7 @@ func TestTheOperatorsFirstPolicyChangesNothingOutsideTheStack(t *testing.T) {
 		t.Fatal(err)
 	}
 	stackServices := []string{"dynamodb", "events", "lambda", "secretsmanager", "sqs", "sts"}
-	reads := regexp.MustCompile(`^(Describe|Get|List)`)
+	reads := regexp.MustCompile(`^(Describe|Get|List|Lookup)`)
 	for _, statement := range policy.Statements {
 		for _, action := range statement.Actions {
 			service, name, _ := strings.Cut(action, ":")
