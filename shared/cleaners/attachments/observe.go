@@ -64,13 +64,9 @@ func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []clean
 	snapshots := c.readExpiries(ctx, facts, work)
 	budget := lookupBudget(lookupsPerLook)
 	for i, w := range work {
-		if e := snapshots[w.ID]; e != nil && e.err == nil {
-			e.lookups, e.err = budget.spend(ctx, e.plan(c.Now()), e.lookups)
-		}
+		budget.spendOnSnapshot(ctx, snapshots[w.ID], c.Now())
 		for _, ref := range named[i] {
-			if t := byID[ref.ID]; len(t.lookups) > 0 && t.err == nil {
-				t.lookups, t.err = budget.spend(ctx, c.judgement(t, w).plan(c.Now()), t.lookups)
-			}
+			budget.spendOn(ctx, c.judgement(byID[ref.ID], w), c.Now())
 		}
 	}
 

@@ -172,7 +172,7 @@ var notImaged = cleanup.Guard[judging]{
 	Name: "not-imaged",
 	Rule: "No live instance without an account of its own runs from an image of the instance, or has its root " +
 		"volume. Copies and sharing count as they do for Puppet.",
-	Force: "waives the sharing, the seven days and an uncovered region's answer",
+	Force: "waives the sharing, the seven days, an uncovered region's answer and a fleet's backups",
 	Reasons: []cleanup.ReasonHelp{
 		{
 			Code: imaged.KeyInImage, Outcome: cleanup.Kept,

@@ -184,7 +184,7 @@ var notImaged = cleanup.Guard[judging]{
 		"volume or one made from its snapshots. Copies count, in every covered scope and in the account's other " +
 		"regions. None is shared outside the cover, or was when it was last seen. No image, backups aside, is " +
 		"under seven days old.",
-	Force: "waives the sharing, the seven days and an uncovered region's answer",
+	Force: "waives the sharing, the seven days, an uncovered region's answer and a fleet's backups",
 	Reasons: []cleanup.ReasonHelp{
 		{
 			Code: imaged.KeyInImage, Outcome: cleanup.Kept,

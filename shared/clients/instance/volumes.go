@@ -50,7 +50,9 @@ func VolumesFrom(ctx context.Context, api VolumeAPI, snapshotIDs []string) ([]Vo
 
 // VolumesAndCopies returns those of the volumes that were made since that time, and the copies that were made of
 // any of them. EC2 has no filter for a copy's source, so this lists all that were made on those days.
-func VolumesAndCopies(ctx context.Context, api VolumeAPI, ids []string, since, now time.Time) (found []Volume, _ error) {
+func VolumesAndCopies(
+	ctx context.Context, api VolumeAPI, ids []string, since, now time.Time,
+) (found []Volume, _ error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}

@@ -53,7 +53,7 @@ func TestTheAuditorsPolicyChangesNothingAndReadsNoSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reads := regexp.MustCompile(`:(Describe|Get|List)|^dynamodb:(BatchGetItem|Query)$`)
+	reads := regexp.MustCompile(`:(Describe|Get|List|Lookup)|^dynamodb:(BatchGetItem|Query)$`)
 	// A command's output can hold anything.
 	private := regexp.MustCompile(`^secretsmanager:|^ssm:.*Command`)
 	for _, statement := range policy.Statements {
