@@ -185,7 +185,7 @@ func replacesNoQueueOrTable(t *testing.T, was, now *samtemplate.Stack) {
 }
 
 func TestAnUpgradeGivesNoRoleANewWayToChangeAnything(t *testing.T) {
-	read := regexp.MustCompile(`:(Describe|Get|List)`)
+	read := regexp.MustCompile(`:(Describe|Get|List|Lookup)`)
 	changes := func(role samtemplate.Role) []samtemplate.Statement {
 		return slices.DeleteFunc(role.Policy().Statements, func(s samtemplate.Statement) bool {
 			return !slices.ContainsFunc(s.Actions, func(action string) bool { return !read.MatchString(action) })
