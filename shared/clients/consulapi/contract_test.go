@@ -156,8 +156,15 @@ func contract(t *testing.T, d datacenter) {
 	t.Run("a live agent outlasts a force-leave", func(t *testing.T) {
 		d.join("web-2")
 		before := must(consul.Node(ctx, "web-2"))(t).Node
-		must(0, consul.ForceLeave(ctx, "web-2"))(t)
-		eventually(t, "it is a member again", func() bool { return member(t, "web-2").Status == fakeconsul.Alive })
+		// Gossip can lose the request or the agent's denial. The member then stays "leaving" until it is asked again.
+		var asked time.Time
+		eventually(t, "it is a member again", func() bool {
+			if time.Since(asked) > 10*time.Second {
+				must(0, consul.ForceLeave(ctx, "web-2"))(t)
+				asked = time.Now()
+			}
+			return member(t, "web-2").Status == fakeconsul.Alive
+		})
 		if after := must(consul.Node(ctx, "web-2"))(t); after == nil || after.Node.CreateIndex != before.CreateIndex {
 			t.Errorf("its node left the catalog, and is now %+v", after)
 		}
