@@ -119,7 +119,7 @@ func startMoto(ctx context.Context) (*server, error) {
 	suite.moto = address.String()
 	// Otherwise each account starts by loading a thousand public images, and each function needs its zip in S3.
 	env := isolatedEnv("MOTO_EC2_LOAD_DEFAULT_AMIS=false", "VALIDATE_LAMBDA_S3=false")
-	return startServer(ctx, address, env, "moto_server",
+	return startServer(ctx, address, env, "python", "testdata/serve_moto.py",
 		"--host", address.Addr().String(), "--port", fmt.Sprint(address.Port()))
 }
 

@@ -42,7 +42,8 @@ def main(path: Path, code_uri: str) -> None:
         for name, resource in plain["Resources"].items()
         if resource["Type"] not in LEFT_OUT
     }
-    json.dump(plain, sys.stdout)
+    # moto reads a template as YAML if it can, which is slow. A tab makes it read JSON.
+    json.dump(plain, sys.stdout, indent="\t")
 
 
 if __name__ == "__main__":
