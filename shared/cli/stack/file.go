@@ -30,6 +30,7 @@ type File struct {
 
 	path         string
 	catalog      cleanup.Catalog
+	known        []cleanup.Setting
 	environments map[cleanup.Function]map[string]string
 }
 
@@ -39,7 +40,7 @@ func ReadFile(catalog cleanup.Catalog, path string, stdin io.Reader) (*File, err
 	if err != nil {
 		return nil, err
 	}
-	f := &File{path: path, catalog: catalog}
+	f := &File{path: path, catalog: catalog, known: knownSettings(catalog)}
 	if err := f.parse(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -94,21 +94,25 @@ func (f *File) checkForeign(key string, variables []string) error {
 	return nil
 }
 
-// checkVariable warns of a name that nothing reads, and of a value that is not what it looks like.
-func (f *File) checkVariable(key, name, value string) {
+// knownSettings lists every setting that some function reads from a variable.
+func knownSettings(catalog cleanup.Catalog) []cleanup.Setting {
 	known := settings.Common()
-	for _, spec := range f.catalog {
+	for _, spec := range catalog {
 		known = append(append(known, spec.Mode), spec.Settings...)
 	}
-	known = slices.DeleteFunc(known, func(s cleanup.Setting) bool { return s.Variable == "" })
-	if slices.ContainsFunc(known, func(s cleanup.Setting) bool { return s.Variable == name }) {
+	return slices.DeleteFunc(known, func(s cleanup.Setting) bool { return s.Variable == "" })
+}
+
+// checkVariable warns of a name that nothing reads, and of a value that is not what it looks like.
+func (f *File) checkVariable(key, name, value string) {
+	if slices.ContainsFunc(f.known, func(s cleanup.Setting) bool { return s.Variable == name }) {
 		if r, found := unseen(value); found {
 			f.warn("%s of %s has the character %U, which matches only itself: retype it if a plain space, or none, was meant",
 				name, key, r)
 		}
 		return
 	}
-	for _, s := range known {
+	for _, s := range f.known {
 		if terminal.Resembles(name, s.Variable) || name == s.Parameter {
 			f.warn("%.60q of %s is ignored: did you mean %s?", name, key, s.Variable)
 			return
