@@ -29,13 +29,20 @@ demo: ## Watch Sexton clean up a local fleet (needs only Go)
 
 # Some packages mostly wait, so more of them run at once than there are cores. `make lint` does the vetting.
 # The tags are the functions' own. They leave out code that would make each test's binary twice as large.
-GO_TEST = go test -vet=off -tags lambda.norpc,grpcnotrace -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
+TEST_TAGS := lambda.norpc,grpcnotrace
+GO_TEST = go test -vet=off -tags $(TEST_TAGS) -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
 
 # The benchmarks' package has no test, and is slow to link.
 TESTED = go list ./... | grep -v '/tests/bench'
 
+# Linking and running spend a fifth of their time collecting garbage, so they collect only at a limit.
+# The compiler needs more than that for EC2's client, so `go list -export` first compiles without it.
+COMPILE = go list -tags $(TEST_TAGS) -export -test
+COLLECT_SELDOM = GOGC=off GOMEMLIMIT=640MiB
+
 test: ## Run the tests (needs only Go)
-	$(GO_TEST) $$($(TESTED))
+	$(COMPILE) $$($(TESTED)) >/dev/null
+	$(COLLECT_SELDOM) $(GO_TEST) $$($(TESTED))
 
 # The simulation takes one call at a time, so it has no race to find. Only the drain's seeds run calls side by side.
 # The conformance suite's failing calls repeat its other runs hundreds of times, so `make faults` has those.
@@ -55,7 +62,7 @@ soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
 
 # Each is tried first with the seed that last caught it. STORE_SEEDS=1 rewrites the file that holds those seeds.
 guards: ## Take out each guard and plant each mutant in turn, and see the simulation catch it (needs only Go)
-	go test -tags guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation \
+	go test -vet=off -tags $(TEST_TAGS),guards -count=1 -timeout 30m -v -run EachGuard ./shared/tests/simulation \
 	  $(if $(STORE_SEEDS),-store-seeds)
 
 # The linter's cache holds paths, so one that two checkouts share reports the
@@ -66,19 +73,19 @@ lint: tools ## Check the Go code, the templates and the examples
 	.ci/check-templates
 
 e2e: tools ## Run the built functions under the Lambda emulator, against moto, goiardi and Consul, and the HTML page in Chromium
-	go test -tags e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/tests/destroy \
+	go test -vet=off -tags $(TEST_TAGS),e2e -count=1 -parallel 4 -timeout 30m -v ./shared/tests/e2e ./shared/tests/destroy \
 	  ./shared/cli/report ./shared/clients/consulapi
 
 # The server's network has only loopback, so the modules are fetched first.
 e2e-puppet: tools ## Run the Puppet function against Debian's Puppet Server and PuppetDB (needs root and Java; takes minutes)
 	go mod download
-	.ci/with-puppet go test -tags e2e,puppet -count=1 -p 1 -timeout 30m -v -run RealPuppet \
+	.ci/with-puppet go test -vet=off -tags $(TEST_TAGS),e2e,puppet -count=1 -p 1 -timeout 30m -v -run RealPuppet \
 	  ./shared/clients/puppetapi ./shared/tests/e2e
 
 POWERSHELL := $(SEXTON_TOOLS)/powershell
 e2e-directory: tools $(POWERSHELL)/bin/pwsh ## Run the directory function against two of Debian's Samba servers, and the Windows drain scripts in PowerShell (needs root)
 	go mod download
-	.ci/with-samba go test -tags e2e,samba -count=1 -p 1 -timeout 15m -v -run 'RealSamba|WindowsScript' \
+	.ci/with-samba go test -vet=off -tags $(TEST_TAGS),e2e,samba -count=1 -p 1 -timeout 15m -v -run 'RealSamba|WindowsScript' \
 	  ./shared/clients/adapi ./shared/tests/documents ./shared/tests/e2e
 
 $(POWERSHELL)/bin/pwsh:

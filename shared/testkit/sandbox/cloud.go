@@ -125,7 +125,7 @@ func nextNoon() time.Time {
 }
 
 // CollectLessOften trades memory for time, since each collection walks all of the SDK's schemas.
-// GOGC in the Makefile would reach the compiler too, which needs gigabytes for EC2's client as it is.
+// It gives way to a GOGC of the caller's, such as the one that `make test` sets.
 func CollectLessOften() { setGCPercent() }
 
 var setGCPercent = sync.OnceFunc(func() {

@@ -123,7 +123,8 @@ func buildWithMutants(t *testing.T) string {
 	}
 	overlay := write("overlay.json", must(json.Marshal(map[string]map[string]string{"Replace": copies})))
 	binary := filepath.Join(dir, "simulation.test")
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary, ".")
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-tags", "lambda.norpc,grpcnotrace",
+		"-overlay", overlay, "-o", binary, ".")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("build the simulation: %v\n%s", err, out)
 	}
