@@ -111,7 +111,7 @@ func (r certnames) Inspect(ctx context.Context, from registry.Sources, cases []*
 	sources := make([]imaged.Source, len(cases))
 	for i, c := range cases {
 		key := cleanup.FactKey{Subject: c.Owner.ID, Name: "puppet images"}
-		sources[i] = imaged.Source{Key: key, RootVolumes: c.Owner.RootVolumes}
+		sources[i] = imaged.Source{Key: key, RootVolumes: c.Owner.RootVolumes, Launched: c.Owner.Launched}
 	}
 	trails, err := r.images.Follow(ctx, from.Scope, from.Facts, sources, r.enrolled)
 	for i, c := range cases {
