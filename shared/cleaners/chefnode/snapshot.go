@@ -1,17 +1,15 @@
 package chefnode
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/gzipped"
 	"github.com/sexton/sexton/shared/clients/chefapi"
 )
 
@@ -155,24 +153,12 @@ func revised(fact cleanup.Fact, change func(*Snapshot)) *cleanup.Fact {
 	return &fact
 }
 
-// A compressor takes most of a megabyte, so all goroutines share one.
-var compressor struct {
-	sync.Mutex
-	*gzip.Writer
-}
-
 func (s Snapshot) encode() ([]byte, error) {
-	compressor.Lock()
-	defer compressor.Unlock()
-	var packed bytes.Buffer
-	if compressor.Writer == nil {
-		compressor.Writer, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // a valid level
-	}
-	compressor.Reset(&packed)
-	if json.NewEncoder(compressor.Writer).Encode(s) != nil || compressor.Close() != nil {
+	text, err := json.Marshal(s)
+	if err != nil {
 		return nil, errors.New("the node cannot be written as a snapshot")
 	}
-	return packed.Bytes(), nil
+	return gzipped.Compress(text), nil
 }
 
 // decodeSnapshot drops the decoder's error, which can quote the node.
@@ -181,8 +167,8 @@ func decodeSnapshot(fact cleanup.Fact) (Snapshot, error) {
 	if fact.Err != nil {
 		return snapshot, fact.Err
 	}
-	unpacked, err := gzip.NewReader(bytes.NewReader(fact.Value))
-	if err != nil || json.NewDecoder(unpacked).Decode(&snapshot) != nil {
+	unpacked, err := gzipped.Decompress(fact.Value)
+	if err != nil || json.Unmarshal(unpacked, &snapshot) != nil {
 		return Snapshot{}, cleanup.Permanent(cleanup.BadReply, "the ledger's %s is unreadable", fact.Name)
 	}
 	return snapshot, nil

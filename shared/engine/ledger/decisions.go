@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/gzipped"
 )
 
 // maxSteps keeps a file system's thousands of steps out of an item. The log has them all.
@@ -78,7 +79,7 @@ func encodeDecision(d cleanup.Decision) []byte {
 	d.Taken, d.Outlook = ends(d.Taken), ends(d.Outlook)
 	// Each owner gets a copy, so a copy that listed a whole fleet would cost the square of its size.
 	d.Owners = d.Owners[:min(len(d.Owners), maxSteps)]
-	return compress(marshal(d))
+	return gzipped.Compress(marshal(d))
 }
 
 // ends keeps the first changes and the last, which is the gravest.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/fanout"
+	"github.com/sexton/sexton/shared/cleanup/gzipped"
 )
 
 const (
@@ -119,6 +120,21 @@ func (s *Store) historyRows(ctx context.Context, partition string, q Query) ([]I
 	}
 	slices.SortFunc(rows, func(a, b Item) int { return cmp.Compare(order(a), order(b)) })
 	return rows, err
+}
+
+// unmarshalRecord reads a row of the history, in either format.
+func unmarshalRecord[T any](item Item) (record T, err error) {
+	if item.Format < compressedFormat {
+		return unmarshal[T](item)
+	}
+	if err := item.readableAs(compressedFormat); err != nil {
+		return record, err
+	}
+	if item.Data, err = gzipped.Decompress(item.Data); err != nil {
+		return record, item.unreadable(err)
+	}
+	item.Format = format
+	return unmarshal[T](item)
 }
 
 func (s *Store) partitions(in index, q Query) []string {
