@@ -49,7 +49,9 @@ func (s *search) addFurtherRegions(ctx context.Context, accounts []string) error
 		}
 		scopes = append(scopes, scope)
 	}
-	read := func(ctx context.Context, scope cleanup.Scope) (region.List, error) { return region.Read(ctx, s.EC2(scope)) }
+	read := func(ctx context.Context, scope cleanup.Scope) (region.List, error) {
+		return region.Read(ctx, s.EC2(scope))
+	}
 	return ask(ctx, s, scopes, read, func(asked cleanup.Scope, regions region.List) {
 		for _, name := range regions.Enabled {
 			if scope := (cleanup.Scope{Account: asked.Account, Region: name}); s.isFurther(scope) {
