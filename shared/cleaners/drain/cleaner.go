@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 )
@@ -43,6 +44,8 @@ type Cleaner struct {
 	Parallel int
 
 	heartbeats heartbeats
+	// stretches go on from a token of Auto Scaling's, and each has the instances that a hook may hold.
+	stretches stretch.Store[string, []string]
 }
 
 // New returns the cleaner of a scope.
@@ -54,6 +57,7 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 		Documents: env.Settings.List(documentsSetting), Hooks: env.Settings.List(hookSetting),
 		Timeout: env.Settings.Duration(timeoutSetting), PerHour: env.Settings.Count(perHourSetting),
 		Now: env.Now, Parallel: 10,
+		stretches: stretch.Store[string, []string]{Function: Function, Now: env.Now},
 	}
 	return cleanup.Capabilities{Cleaner: c, Start: c.Start, Outputs: c.Outputs}, nil
 }

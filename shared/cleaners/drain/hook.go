@@ -56,16 +56,31 @@ func (m member) held() bool {
 
 // members adds the instances with those IDs to found, or with no IDs all that are in any group.
 func (c *Cleaner) members(ctx context.Context, ids []string, found map[string]member) error {
-	pages := autoscaling.NewDescribeAutoScalingInstancesPaginator(c.Scaling,
-		&autoscaling.DescribeAutoScalingInstancesInput{InstanceIds: ids, IncludeManagedResources: new(true)})
-	add := func(page *autoscaling.DescribeAutoScalingInstancesOutput) {
-		for _, in := range page.AutoScalingInstances {
-			found[aws.ToString(in.InstanceId)] = member{
-				group: aws.ToString(in.AutoScalingGroupName), state: types.LifecycleState(aws.ToString(in.LifecycleState)),
-			}
+	token, err := c.addMembers(ctx, ids, "", found)
+	for err == nil && token != "" {
+		token, err = c.addMembers(ctx, ids, token, found)
+	}
+	return err
+}
+
+// addMembers is one page of members. The first has no token, and the last no next.
+func (c *Cleaner) addMembers(
+	ctx context.Context, ids []string, token string, found map[string]member,
+) (next string, _ error) {
+	request := &autoscaling.DescribeAutoScalingInstancesInput{InstanceIds: ids, IncludeManagedResources: new(true)}
+	if token != "" {
+		request.NextToken = &token
+	}
+	page, err := c.Scaling.DescribeAutoScalingInstances(ctx, request)
+	if err != nil {
+		return "", awsapi.Wrap(err, "describe Auto Scaling's instances")
+	}
+	for _, in := range page.AutoScalingInstances {
+		found[aws.ToString(in.InstanceId)] = member{
+			group: aws.ToString(in.AutoScalingGroupName), state: types.LifecycleState(aws.ToString(in.LifecycleState)),
 		}
 	}
-	return awsapi.EachPage(ctx, pages, "Auto Scaling's instances", add)
+	return aws.ToString(page.NextToken), nil
 }
 
 // ownHooks returns Sexton's terminate hooks in a group.
