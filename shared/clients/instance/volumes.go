@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/sexton/sexton/shared/cleanup/lists"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 )
 
@@ -35,7 +36,7 @@ type Volume struct {
 // AttachedTo returns, by volume, the IDs of the instances that have it attached. It uses a
 // filter, so that a volume which has been deleted does not fail the call.
 func AttachedTo(ctx context.Context, api VolumeAPI, volumeIDs []string) (map[string][]string, error) {
-	found, err := volumes(ctx, api, "volume-id", volumeIDs)
+	found, err := Volumes(ctx, api, volumeIDs)
 	attached := map[string][]string{}
 	for _, volume := range found {
 		attached[volume.ID] = volume.Users
@@ -48,38 +49,21 @@ func VolumesFrom(ctx context.Context, api VolumeAPI, snapshotIDs []string) ([]Vo
 	return volumes(ctx, api, "snapshot-id", snapshotIDs)
 }
 
-// VolumesAndCopies returns those of the volumes that were made since that time, and the copies that were made of
-// any of them. EC2 has no filter for a copy's source, so this lists all that were made on those days.
-func VolumesAndCopies(
-	ctx context.Context, api VolumeAPI, ids []string, since, now time.Time,
-) (found []Volume, _ error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	ids = slices.Sorted(slices.Values(ids))
-	err := eachVolume(ctx, api, Filter("create-time", daysBetween(since, now)...), func(volume Volume) {
-		_, isOne := slices.BinarySearch(ids, volume.ID)
-		if _, isCopy := slices.BinarySearch(ids, volume.Source); isOne || isCopy {
-			found = append(found, volume)
-		}
-	})
-	return found, err
+// Volumes returns those of the volumes that exist.
+func Volumes(ctx context.Context, api VolumeAPI, ids []string) ([]Volume, error) {
+	return volumes(ctx, api, "volume-id", ids)
 }
 
-// daysBetween gives the patterns of a filter by time. With more days than a filter can hold, it matches any.
-func daysBetween(first, last time.Time) (patterns []string) {
-	const day = 24 * time.Hour
-	// The hour allows for EC2's clock, by which it may be tomorrow.
-	for at := first.UTC().Truncate(day); !at.After(last.Add(time.Hour)); at = at.Add(day) {
-		if len(patterns) == MaxFilterValues {
-			return []string{"*"}
+// CopiesMadeIn returns the copies of volumes that were made in one or two periods, and perhaps some others.
+// EC2 has no filter for a copy, so this lists every volume that was made then.
+func CopiesMadeIn(ctx context.Context, api VolumeAPI, periods []Period) (copies []Volume, _ error) {
+	patterns := lists.Distinct(slices.Concat(lists.Map(periods, Period.patterns)...))
+	err := eachVolume(ctx, api, Filter("create-time", patterns...), func(volume Volume) {
+		if volume.Source != "" {
+			copies = append(copies, volume)
 		}
-		patterns = append(patterns, at.Format(time.DateOnly)+"*")
-	}
-	if len(patterns) == 0 {
-		return []string{"*"}
-	}
-	return patterns
+	})
+	return copies, err
 }
 
 func volumes(ctx context.Context, api VolumeAPI, filter string, values []string) (found []Volume, _ error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -49,6 +50,9 @@ type Finder struct {
 	// Deadline is how long another scope has to answer each question.
 	Deadline time.Duration
 	Parallel int
+
+	mu           sync.Mutex
+	volumeCopies map[cleanup.Scope]listedCopies
 }
 
 // New returns the finder of env's stack, for a cleaner whose plans may grow as old as planAge.
@@ -56,6 +60,7 @@ func New[Client EC2](env cleanup.Env, ec2In func(cleanup.Scope) Client, planAge 
 	return &Finder{
 		Scopes: env.Scopes, EC2: func(scope cleanup.Scope) EC2 { return ec2In(scope) },
 		History: apihistory.Clients(env), Now: env.Now, Deadline: planAge / deadlinesPerPlan, Parallel: scopesAtOnce,
+		volumeCopies: map[cleanup.Scope]listedCopies{},
 	}
 }
 

@@ -31,7 +31,7 @@ type Leads struct {
 	snapshots []image.Snapshot
 	// attached gives, for each root volume, the IDs of the instances that have it now.
 	attached map[string][]string
-	// volumes include the copies of the root volumes.
+	// volumes are the copies of the root volumes.
 	volumes []instance.Volume
 }
 
@@ -53,10 +53,7 @@ func (f *Finder) FindLeads(ctx context.Context, from cleanup.Scope, sources []So
 		func() (err error) { ofInstances, err = image.SnapshotsOfInstances(ctx, api, ids); return err },
 		func() (err error) { ofVolumes, err = image.SnapshotsOfVolumes(ctx, api, volumes); return err },
 		func() (err error) { leads.attached, err = instance.AttachedTo(ctx, api, volumes); return err },
-		func() (err error) {
-			leads.volumes, err = instance.VolumesAndCopies(ctx, api, volumes, since, f.Now())
-			return err
-		},
+		func() (err error) { leads.volumes, err = f.copiesOfVolumes(ctx, from, volumes, since); return err },
 	)
 	leads.snapshots = slices.Concat(ofInstances, ofVolumes)
 	return leads, err

@@ -35,16 +35,14 @@ func (s *search) offspringOf(ctx context.Context, scope cleanup.Scope, ids []str
 	api, snapshotIDs := s.EC2(scope), only(ids, isSnapshot)
 	volumeIDs, since := s.volumesIn(scope, ids)
 	var taken []image.Snapshot
-	var copied []instance.Volume
+	var asked, copied []instance.Volume
 	err := fanout.Together(s.Parallel,
 		func() (err error) { o.children, err = image.Children(ctx, api, only(ids, isImage)); return err },
 		func() (err error) { o.snapshots, err = image.CopiesOf(ctx, api, snapshotIDs); return err },
 		func() (err error) { o.volumes, err = instance.VolumesFrom(ctx, api, snapshotIDs); return err },
 		func() (err error) { taken, err = image.SnapshotsOfVolumes(ctx, api, volumeIDs); return err },
-		func() (err error) {
-			copied, err = instance.VolumesAndCopies(ctx, api, volumeIDs, since, s.Now())
-			return err
-		},
+		func() (err error) { asked, err = instance.Volumes(ctx, api, volumeIDs); return err },
+		func() (err error) { copied, err = s.copiesOfVolumes(ctx, scope, volumeIDs, since); return err },
 	)
 	if err != nil {
 		return o, err
@@ -54,7 +52,7 @@ func (s *search) offspringOf(ctx context.Context, scope cleanup.Scope, ids []str
 			o.snapshots = append(o.snapshots, one)
 		}
 	}
-	o.snapshots, o.volumes = append(o.snapshots, taken...), append(o.volumes, copied...)
+	o.snapshots, o.volumes = append(o.snapshots, taken...), slices.Concat(o.volumes, asked, copied)
 	o.holding, err = image.Holding(ctx, api, lists.Map(o.snapshots, func(s image.Snapshot) string { return s.ID }))
 	return o, err
 }
