@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -79,10 +80,18 @@ func (r *run) recordIntent(ctx context.Context, t *task) error {
 	last = after(last, d)
 	receipt, err := r.Ledger.RecordIntent(ctx, d, last)
 	if err != nil {
-		return err
+		return r.retractIfPartial(ctx, err, d, t.last)
 	}
 	t.last, t.intent = last, receipt
 	return nil
+}
+
+// retractIfPartial returns the error of a record, once it has made sure that a retry will write all of that again.
+func (r *run) retractIfPartial(ctx context.Context, err error, d cleanup.Decision, previous ledger.LastDecision) error {
+	if errors.Is(err, ledger.ErrPartlyWritten) {
+		return errors.Join(err, r.Ledger.Retract(ctx, d, previous))
+	}
+	return err
 }
 
 // conclude reports a task's decision, and records it if it differs from the last. The
@@ -98,7 +107,8 @@ func (r *run) conclude(ctx context.Context, t *task, isLast func() bool) {
 	var writes []func() error
 	if changed {
 		writes = append(writes, func() error {
-			return r.Ledger.RecordOutcome(ctx, t.intent, t.decision, after(t.last, t.decision))
+			err := r.Ledger.RecordOutcome(ctx, t.intent, t.decision, after(t.last, t.decision))
+			return r.retractIfPartial(ctx, err, t.decision, t.last)
 		})
 	}
 	if isLast() && r.Flush != nil && !r.outOfTime(ctx) {
@@ -155,7 +165,7 @@ func (r *run) recordFailures(ctx context.Context, results []Result) {
 			if !r.differs(last.Value, d) {
 				return nil
 			}
-			return r.Ledger.Record(ctx, d, after(last.Value, d))
+			return r.retractIfPartial(ctx, r.Ledger.Record(ctx, d, after(last.Value, d)), d, last.Value)
 		})
 	}
 	if err != nil {

@@ -62,13 +62,27 @@ func (s *Store) putDecision(ctx context.Context, history []Item, d cleanup.Decis
 	for i := range history {
 		history[i].Format = compressedFormat
 	}
+	lastRow := s.lastDecisionRow(d.Function, d.Target, last)
+	return s.table.Put(ctx, slices.Concat(history, []Item{lastRow}, s.unfinishedChange(d)))
+}
+
+func (s *Store) lastDecisionRow(function cleanup.Function, target cleanup.Ref, last LastDecision) Item {
 	// A verdict that still holds is recorded again once its row has expired. An intent is evidence.
 	lasts := s.retention
 	if last.Intent != "" {
 		lasts = s.factLifetime()
 	}
-	standing := s.item(s.lastDecisionKey(d.Function, d.Target), lasts, marshal(last))
-	return s.table.Put(ctx, slices.Concat(history, []Item{standing}, s.unfinishedChange(d)))
+	return s.item(s.lastDecisionKey(function, target), lasts, marshal(last))
+}
+
+// Retract follows a record that failed with ErrPartlyWritten. It makes previous the target's last decision
+// again, since a retry would otherwise take d for recorded, and leave its history with rows missing.
+func (s *Store) Retract(ctx context.Context, d cleanup.Decision, previous LastDecision) error {
+	rows := []Item{s.lastDecisionRow(d.Function, d.Target, previous)}
+	if d.Outcome == cleanup.Cleaned && previous.Intent != "" {
+		rows = append(rows, s.unfinishedRow(d))
+	}
+	return s.table.Put(ctx, rows)
 }
 
 // encodeDecision compresses, since DynamoDB charges a write for each KB and the guards' findings fill more than one.

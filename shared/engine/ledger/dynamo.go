@@ -115,16 +115,27 @@ func (d dynamo) Put(ctx context.Context, items []Item) error {
 				pending[i].PutRequest = &types.PutRequest{Item: encode(item)}
 			}
 		}
-		for len(pending) > 0 {
-			out, err := d.api.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{
-				RequestItems: map[string][]types.WriteRequest{d.name: pending},
-			})
-			if err != nil {
-				return awsapi.Wrap(err, "write the ledger %s", d.name)
-			}
-			if pending, err = fewer(pending, out.UnprocessedItems[d.name]); err != nil {
-				return err
-			}
+		if err := d.writeBatch(ctx, pending); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeBatch asks again for what DynamoDB leaves unprocessed, for as long as each call gets somewhere.
+func (d dynamo) writeBatch(ctx context.Context, pending []types.WriteRequest) error {
+	for first := true; len(pending) > 0; first = false {
+		out, err := d.api.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{
+			RequestItems: map[string][]types.WriteRequest{d.name: pending},
+		})
+		if err = awsapi.Wrap(err, "write the ledger %s", d.name); err == nil {
+			pending, err = fewer(pending, out.UnprocessedItems[d.name])
+		}
+		switch {
+		case err != nil && first:
+			return err
+		case err != nil:
+			return fmt.Errorf("%w; %w", err, ErrPartlyWritten)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -35,8 +36,13 @@ type Table interface {
 	Query(ctx context.Context, partition, from string) ([]Item, error)
 	// QuerySome is Query, but stops early once it has limit items or more.
 	QuerySome(ctx context.Context, partition, from string, limit int) ([]Item, error)
+	// Put may write only some of the items: see ErrPartlyWritten.
 	Put(ctx context.Context, items []Item) error
 	// Raise writes all of the items or none, and reports which. It writes none
 	// if any would replace an unexpired item of equal or higher rank.
 	Raise(ctx context.Context, now time.Time, items ...Item) (bool, error)
 }
+
+// ErrPartlyWritten means that a write failed after DynamoDB had taken some of its rows.
+// That happens when one partition is throttled.
+var ErrPartlyWritten = errors.New("only some of the rows were written")

@@ -29,14 +29,18 @@ func (s *Store) unfinishedKey(function cleanup.Function, target cleanup.Ref) Key
 
 // unfinishedChange is what a decision changes in the list, if anything.
 func (s *Store) unfinishedChange(d cleanup.Decision) []Item {
-	key := s.unfinishedKey(d.Function, d.Target)
 	switch {
 	case d.Outcome == cleanup.Waiting && d.Reason == cleanup.Deleting:
-		return []Item{s.item(key, unfinishedLifetime, marshal(Unfinished{Target: d.Target, Instance: d.Instance}))}
+		return []Item{s.unfinishedRow(d)}
 	case d.Outcome == cleanup.Cleaned:
-		return []Item{removal(key, s.now())}
+		return []Item{removal(s.unfinishedKey(d.Function, d.Target), s.now())}
 	}
 	return nil
+}
+
+func (s *Store) unfinishedRow(d cleanup.Decision) Item {
+	deletion := Unfinished{Target: d.Target, Instance: d.Instance}
+	return s.item(s.unfinishedKey(d.Function, d.Target), unfinishedLifetime, marshal(deletion))
 }
 
 func removal(key Key, now time.Time) Item { return Item{Key: key, Expires: now, Remove: true} }

@@ -37,6 +37,9 @@ func (c *Cloud) Items(_ context.Context, table string) ([]map[string]types.Attri
 	return c.tables.Items(table)
 }
 
+// ThrottlePartitions makes DynamoDB's batches leave out the items whose partition key has that text. "" ends that.
+func (c *Cloud) ThrottlePartitions(text string) { c.tables.ThrottleBatchWrites(text) }
+
 // TableUnits is what DynamoDB would charge for the calls so far, to all tables.
 func (c *Cloud) TableUnits() fakedynamodb.Units { return c.tables.Used() }
 

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/cleanup/lists"
+	"github.com/sexton/sexton/shared/engine/ledger"
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
 
@@ -119,6 +121,39 @@ func TestAFailedDeleteIsCleanedOnlyIfItMayHaveTakenEffect(t *testing.T) {
 			w.SweepFully(w.function)
 			if last := w.lastDecision(alarm); last.Outcome != want {
 				t.Errorf("the history ends at %s (%s)", last.Outcome, last.Reason)
+			}
+		})
+	}
+}
+
+// Every decision of a day is filed in one partition, so that is the first which DynamoDB throttles.
+func TestARecordThatWasOnlyPartlyWrittenIsWrittenAgain(t *testing.T) {
+	t.Parallel()
+	for name, from := range map[string]state{"the intent": intact, "the outcome": removed} {
+		t.Run(name, func(t *testing.T) {
+			w := alarmScenes.deploy(t, nil)
+			alarm := w.dead()
+			w.Gate.SetFaults(func(gate.Call) gate.Fault {
+				if alarm.state() == from {
+					w.ThrottlePartitions("/day/")
+				}
+				return gate.None
+			})
+			w.Send(w.function, alarm.event())
+			w.RunFor(time.Minute)
+			w.want(from, alarm)
+
+			w.StopBreaking()
+			w.ThrottlePartitions("")
+			w.Settle()
+			w.SweepFully(w.function)
+
+			w.wantRecordedAsCleaned(alarm)
+			day, err := w.deployed().Engine.Ledger.Decisions(t.Context(), ledger.Query{Since: w.Clock.Now().Add(-time.Hour)})
+			w.Must(err)
+			outcomes := lists.Map(day.Found, func(d cleanup.Decision) cleanup.Outcome { return d.Outcome })
+			if !slices.Equal(outcomes, []cleanup.Outcome{cleanup.Waiting, cleanup.Cleaned}) {
+				t.Errorf("the day's history has %v", outcomes)
 			}
 		})
 	}

@@ -22,6 +22,8 @@ type Model struct {
 	mu     sync.Mutex
 	tables map[string]table
 	used   Units
+	// throttled is as ThrottleBatchWrites sets it.
+	throttled string
 }
 
 // Units are what DynamoDB charges for. They leave out writes whose condition failed.
@@ -124,6 +126,8 @@ func (m *Model) serve(action string, ops []operation, limit int) (object, error)
 		return object{"TimeToLiveDescription": object{"AttributeName": "expires", "TimeToLiveStatus": "ENABLED"}}, nil
 	case "BatchGetItem":
 		return m.getAll(ops), nil
+	case "BatchWriteItem":
+		return m.writeBatch(ops)
 	case "Query":
 		return m.query(ops[0])
 	}
