@@ -51,7 +51,7 @@ var notKept = cleanup.Guard[cleanup.Tags]{
 var unmanaged = cleanup.Guard[judgement]{
 	Name: "unmanaged",
 	Rule: "No Kubernetes cluster, stack or AWS service manages it. Its instance was not EMR's, Batch's or " +
-		"RDS Custom's. CloudTrail does not show that Terraform or Kubernetes made or attached it.",
+		"RDS Custom's. CloudTrail does not show that Terraform, Pulumi, Crossplane or Kubernetes made or attached it.",
 	Reasons: []cleanup.ReasonHelp{
 		{Code: Managed, Outcome: cleanup.Kept, Meaning: "Kubernetes, Terraform, a stack or another service manages it."},
 	},
