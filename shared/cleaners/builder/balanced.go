@@ -12,6 +12,9 @@ import (
 	"github.com/sexton/sexton/shared/clients/instance"
 )
 
+// askAgainFor rides out a scope's throttling. After that it is for the sweeps to ask.
+const askAgainFor = 10 * time.Minute
+
 // readBalancers comes last, since it takes a call for each target group. It asks only
 // about the builders that get as far as that guard.
 func (c *Cleaner) readBalancers(ctx context.Context, builders []*build) {
@@ -62,6 +65,10 @@ var notBalanced = cleanup.Guard[*build]{
 		case b.listing != balancer.Listing{}:
 			return cleanup.Keep(LoadBalanced, "%s lists %s, so it is a live server whatever its tags say",
 				b.listing.By, b.listing.Target)
+		case b.unanswered != nil && b.work.Origin == cleanup.FromEvent && now.Before(b.work.Received.Add(askAgainFor)):
+			return cleanup.Wait(b.work.Poll(now), cleanup.ScopeUnanswered, "%v", b.unanswered)
+		case b.unanswered != nil:
+			return cleanup.Keep(cleanup.ScopeUnanswered, "%v", b.unanswered)
 		}
 		return cleanup.Pass("no load balancer lists it")
 	},

@@ -2,6 +2,7 @@ package builder_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -156,4 +157,25 @@ func TestAHubAsksTheScopesThatReachABuilderByAGatewayOrASharedVPC(t *testing.T) 
 	w.StopBreaking()
 	w.Force(builder.Function, control)
 	w.InState(control, fakeec2.Terminated)
+}
+
+func TestAMemberThatRefusesKeepsABuilderBehindAGatewayWithoutADeadLetter(t *testing.T) {
+	w := scene.NewHub(t, noGrace())
+	w.EC2.AddRoute("vpc-0000000a", "10.0.0.0/8", "tgw-1")
+	w.FaultIn(scene.MemberA, gate.Deny)
+	routed, routedImage := w.Build(fakeec2.Instance{Tags: marked(), VPC: "vpc-0000000a"}, fakeec2.Image{})
+	isolated, isolatedImage := w.Build(fakeec2.Instance{Tags: marked(), VPC: "vpc-0000000b"}, fakeec2.Image{})
+	w.AnnounceImage(routedImage, "available")
+	w.AnnounceImage(isolatedImage, "available")
+	w.Settle()
+	w.InState(isolated, fakeec2.Terminated)
+	w.Force(builder.Function, routed)
+	w.InState(routed, fakeec2.Running)
+	w.Mentions(w.Expect(routed, cleanup.Kept, cleanup.ScopeUnanswered).Detail, scene.MemberA.Path())
+	w.NoDeadLetters()
+
+	w.StopBreaking()
+	w.Clock.Advance(time.Hour)
+	w.SweepFully()
+	w.InState(routed, fakeec2.Terminated)
 }

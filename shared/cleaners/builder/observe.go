@@ -43,6 +43,8 @@ type build struct {
 	// listing is zero unless a load balancer lists it, which is read only for a builder that is due to go.
 	listing       balancer.Listing
 	balancersRead bool
+	// unanswered is the failure of a scope that may have such a load balancer.
+	unanswered error
 }
 
 // Observe implements cleanup.Cleaner.

@@ -31,7 +31,7 @@ type Peers struct {
 	Parallel int
 }
 
-// readListings asks each covered scope that may have a way into a builder's VPC, and fails only
+// readListings asks each covered scope that may have a way into a builder's VPC, and holds only
 // the builders that a scope which does not answer could list.
 func (p *Peers) readListings(ctx context.Context, builders []*build) error {
 	own, err := p.readNetwork(ctx, slices.Concat(lists.Map(builders, func(b *build) []string {
@@ -57,9 +57,15 @@ func (p *Peers) readListings(ctx context.Context, builders []*build) error {
 	})
 	for i, scope := range scopes {
 		for _, b := range openTo(scope) {
-			if errs[i] != nil && !cleanup.IsRegionNotEnabled(errs[i]) {
-				b.err = fmt.Errorf("in %s, which may have a way into its VPC: %w", scope.Path(), errs[i])
-			} else if listing, listed := listings[i][b.instanceID]; listed {
+			failed := errs[i] != nil && !cleanup.IsRegionNotEnabled(errs[i])
+			reached := slices.ContainsFunc(b.instance.VPCs(), func(vpc string) bool { return own.isReached(vpc, scope) })
+			switch listing, listed := listings[i][b.instanceID]; {
+			case failed && reached:
+				b.err = fmt.Errorf("in %s, which has a way into its VPC: %w", scope.Path(), errs[i])
+			case failed:
+				// Behind a gateway this is any scope of the hub, whose fault must not make every build a dead letter.
+				b.unanswered = fmt.Errorf("%s, which may have a way into its VPC, did not answer: %w", scope.Path(), errs[i])
+			case listed:
 				b.listing = balancer.Listing{By: listing.By + " in " + scope.Path(), Target: listing.Target}
 			}
 		}
