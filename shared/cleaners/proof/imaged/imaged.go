@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// maxBackups is how many snapshots of the clones' launch volumes one scope may add to a set. Each costs a call.
-	maxBackups = 100
+	// The search takes only so many of a kind of snapshot in one scope, since each costs a call for its sharing.
+	// At a container's pace, more would outlast a plan in the asker's own scope, or the deadline in another.
+	maxInOwnScope, maxInOtherScope = 40, 20
 	// maxRemembered keeps a set small enough for the ledger.
 	maxRemembered = 1000
 )
@@ -116,8 +117,10 @@ func (all copies) note(made image.Image, account string, backup bool) {
 }
 
 // noteOffspring adds what one scope has made from these. The account is empty if it is the instance's own.
-// It returns the volumes that have snapshots which it has left out.
-func (all copies) noteOffspring(found offspring, in cleanup.Scope, account string) (unfollowed []string) {
+// It takes maxBackups snapshots of the clones' launch volumes, and returns the volumes that have more.
+func (all copies) noteOffspring(
+	found offspring, in cleanup.Scope, account string, maxBackups int,
+) (unfollowed []string) {
 	for _, child := range found.children {
 		if parent, ours := all[child.Parent]; ours {
 			// Images that are built on this one may come weekly, and their seven days would never end.

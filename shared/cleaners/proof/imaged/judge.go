@@ -37,7 +37,7 @@ type Trail struct {
 	copies copies
 	// shared is an image or snapshot that someone outside the cover may have used, if there is one.
 	shared share
-	// unfollowed is set if its clones have more snapshots than the search takes.
+	// unfollowed is set if more snapshots may hold its disk than the search takes.
 	unfollowed bool
 	// unanswered are covered scopes, and unansweredFurther those in regions that the stack does not cover.
 	unanswered, unansweredFurther []failure
@@ -94,8 +94,9 @@ func (t Trail) Judge(work cleanup.Work, source, entry string, now time.Time) cle
 		// A policy that denies a whole region never lets it answer, so a person must be able to decide.
 		return judgeUnanswered(t.unansweredFurther, adviceOn(t.unansweredFurther[0]), work, source, now).Forcible()
 	case t.unfollowed && !work.Force:
-		return cleanup.Keep(KeyInImage, "the clones of %s have over %d snapshots, which is more than Sexton follows",
-			source, maxBackups).Forcible()
+		return cleanup.Keep(KeyInImage,
+			"the disk of %s may be in over %d snapshots in its scope, or %d in another, which is more than Sexton follows",
+			source, maxInOwnScope, maxInOtherScope).Forcible()
 	}
 	return t.judgeAge(work, source, entry, now)
 }
@@ -141,7 +142,7 @@ func (t Trail) judgeAge(work cleanup.Work, source, entry string, now time.Time) 
 		saw = append(saw, fmt.Sprintf("an answer from %s is waived", t.unansweredFurther[0].scope.Path()))
 	}
 	if t.unfollowed {
-		saw = append(saw, "the further snapshots of its clones are waived")
+		saw = append(saw, "the further snapshots that may hold its disk are waived")
 	}
 	named := work.Origin == cleanup.FromOperator && work.Kind != cleanup.Instance
 	switch until := t.copies[newest].Created.Add(grace); {

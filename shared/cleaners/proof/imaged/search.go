@@ -31,7 +31,7 @@ type search struct {
 	shareable map[cleanup.Scope][]string
 	// volumes are those of the sets that still exist.
 	volumes map[cleanup.Scope][]instance.Volume
-	// unfollowed are the volumes that have snapshots which the search has left out.
+	// unfollowed are members of the sets that may have snapshots which the search has left out.
 	unfollowed []string
 	// originals are what CloudTrail has said of unnamed copies. traced are those copies, with that filled in.
 	originals map[string]string
@@ -122,10 +122,17 @@ func (s *search) takeOffspring(scope cleanup.Scope, found offspring) {
 		account = ""
 	}
 	for _, set := range s.sets {
-		s.unfollowed = append(s.unfollowed, set.noteOffspring(found, scope, account)...)
+		s.unfollowed = append(s.unfollowed, set.noteOffspring(found, scope, account, s.maxSnapshotsIn(scope))...)
 	}
 	s.noteShareable(scope, found.images(), found.snapshots)
 	s.shareable[scope] = only(s.shareable[scope], s.has)
+}
+
+func (s *search) maxSnapshotsIn(scope cleanup.Scope) int {
+	if scope == s.from {
+		return maxInOwnScope
+	}
+	return maxInOtherScope
 }
 
 // noteShareable takes available images only. A pending one cannot be shared yet, and disabling ends the sharing.
