@@ -4,8 +4,7 @@ package builder
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -13,9 +12,9 @@ import (
 
 	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/balancer"
-	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/clients/launch"
 	"github.com/sexton/sexton/shared/clients/launch/services"
 )
@@ -45,6 +44,9 @@ type Cleaner struct {
 	Parallel int
 	// Leftovers takes the work that names what a Packer build left.
 	Leftovers packer.Cleaner
+
+	firstSweep sync.Once
+	stretches  stretch.Store[position, candidates]
 }
 
 // New returns the cleaner for an account.
@@ -94,27 +96,4 @@ func (c *Cleaner) Apply(ctx context.Context, _ cleanup.Facts, step cleanup.Step)
 		return &cleanup.Refusal{Reason: Protected, Detail: "EC2 refused: " + liftProtection}
 	}
 	return awsapi.Wrap(err, "%s", step)
-}
-
-// List finds every builder that is still there, and then leftovers, whose IDs sort after theirs.
-// A failure to list those holds up no builder.
-func (c *Cleaner) List(ctx context.Context, _ cleanup.Facts, _ string) (cleanup.Page, error) {
-	found, err := instance.MatchingAny(ctx, c.EC2, c.Parallel,
-		instance.Filter("tag-key", Tag), instance.Filter("tag:Name", c.Settings.Names...))
-	if err != nil {
-		return cleanup.Page{}, err
-	}
-	ids := map[string]bool{}
-	for _, inst := range found {
-		if inst.State.Alive() && Marked(inst, c.Settings) {
-			ids[inst.ID] = true
-		}
-	}
-	var page cleanup.Page
-	for _, id := range slices.Sorted(maps.Keys(ids)) {
-		page.Found = append(page.Found, cleanup.Found{Key: id, Target: cleanup.Ref{Kind: cleanup.Instance, ID: id}})
-	}
-	leftovers, err := c.Leftovers.List(ctx, max(c.Settings.PerHour-len(ids), 1))
-	page.Found, page.Warning = append(page.Found, leftovers...), err
-	return page, nil
 }

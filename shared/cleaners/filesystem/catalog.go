@@ -83,12 +83,18 @@ type catalog struct {
 	byID map[string]*resource
 	// claimed are those that name owners, in the order listed.
 	claimed []*resource
-	// populated marks the file systems that have access points.
-	populated map[string]bool
 }
 
-func newCatalog() *catalog {
-	return &catalog{byID: map[string]*resource{}, populated: map[string]bool{}}
+func newCatalog() *catalog { return &catalog{byID: map[string]*resource{}} }
+
+// add keeps a listed resource if it names owners, or may be the file system of one that does.
+func (c *catalog) add(r *resource) {
+	if r.claimed() {
+		c.claimed = append(c.claimed, r)
+	}
+	if r.claimed() || r.ref.Kind == FileSystem {
+		c.byID[r.ref.ID] = r
+	}
 }
 
 // goesWithParent marks what is no target itself, so that every guard of its file system covers it.
@@ -109,13 +115,7 @@ func (c *Cleaner) listAll(ctx context.Context, named ...string) (*catalog, error
 		return all, err
 	}
 	for _, r := range append(fileSystems, accessPoints...) {
-		all.populated[r.parentID] = true
-		if r.claimed() {
-			all.claimed = append(all.claimed, r)
-		}
-		if r.claimed() || r.ref.Kind == FileSystem {
-			all.byID[r.ref.ID] = r
-		}
+		all.add(r)
 	}
 	return all, nil
 }

@@ -5,6 +5,7 @@ package filesystem
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
 	"github.com/sexton/sexton/shared/cleanup"
+	"github.com/sexton/sexton/shared/cleanup/stretch"
 	"github.com/sexton/sexton/shared/clients/awsapi"
 	"github.com/sexton/sexton/shared/clients/instance"
 	"github.com/sexton/sexton/shared/clients/launch"
@@ -29,6 +31,8 @@ const (
 	attempts = 8
 	// planAge is long because paced listings of a large account take a good part of it.
 	planAge = time.Minute
+	// timeout is the function's.
+	timeout = 5 * time.Minute
 	// parallel is how many calls are in flight in one scope.
 	parallel = 8
 )
@@ -70,6 +74,9 @@ type Cleaner struct {
 	Settings Settings
 	Now      func() time.Time
 	Parallel int
+
+	firstSweep sync.Once
+	stretches  stretch.Store[position, candidates]
 }
 
 // New returns the cleaner for an account.

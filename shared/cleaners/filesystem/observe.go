@@ -69,7 +69,8 @@ func (c *Cleaner) Observe(ctx context.Context, facts cleanup.Facts, work []clean
 	return observations
 }
 
-// readNamed reads the instances that the work names and, unless it names just a few resources, the whole account.
+// readNamed reads the instances that the work names, and the whole account.
+// It reads neither for work that names only resources, if asking for each is quicker.
 func (b *batch) readNamed(ctx context.Context, work []cleanup.Work) error {
 	var ids, resources []string
 	for _, w := range work {
@@ -83,7 +84,8 @@ func (b *batch) readNamed(ctx context.Context, work []cleanup.Work) error {
 			b.justEnded[ended] = w
 		}
 	}
-	if len(ids) == 0 && len(resources) <= listAbove {
+	slowToList := slices.ContainsFunc(work, func(w cleanup.Work) bool { return w.State == afterLongListing })
+	if len(ids) == 0 && (len(resources) <= listAbove || slowToList) {
 		return nil
 	}
 	var lives map[string]lifecycle.Life

@@ -35,7 +35,7 @@ var Spec = cleanup.Spec{
 	Guards:   guards,
 	Reasons:  reasons,
 	Rights:   rights,
-	Lambda:   cleanup.Sizing{MemoryMB: 256, Timeout: 5 * time.Minute, Batch: 500, Window: 20 * time.Second},
+	Lambda:   cleanup.Sizing{MemoryMB: 256, Timeout: timeout, Batch: 500, Window: 20 * time.Second},
 	New:      New,
 }
 

@@ -34,7 +34,12 @@ var ErrLost = cleanup.Permanent(cleanup.BadReply,
 // Timer begins a stretch, and returns what says whether to list another page.
 // It leaves half of the invocation's remaining time for the last page, and for saving.
 func Timer(ctx context.Context, now func() time.Time) (more func() bool) {
-	end := now().Add(longest)
+	return TimerUpTo(ctx, now, longest)
+}
+
+// TimerUpTo is Timer for a stretch of another length.
+func TimerUpTo(ctx context.Context, now func() time.Time, length time.Duration) (more func() bool) {
+	end := now().Add(length)
 	deadline, limited := ctx.Deadline()
 	reserve := time.Until(deadline) / 2
 	return func() bool { return now().Before(end) && (!limited || time.Until(deadline) > reserve) }

@@ -27,7 +27,20 @@ var ErrTokenRefused = errors.New("EC2 no longer takes the token of that page")
 
 // ListedPage is one page of what EachListed visits. The first has no token, and the last no next.
 func ListedPage(ctx context.Context, api API, token string) (found []Instance, next string, err error) {
-	found, next, err = readPage(ctx, api, anyState(), pageSize, token)
+	return resumePage(ctx, api, anyState(), token)
+}
+
+// UnterminatedPage is one page of the instances, stopped and shutting down included, that match a filter.
+func UnterminatedPage(
+	ctx context.Context, api API, filter types.Filter, token string,
+) (found []Instance, next string, err error) {
+	return resumePage(ctx, api, []types.Filter{filter, unterminated()}, token)
+}
+
+func resumePage(
+	ctx context.Context, api API, filters []types.Filter, token string,
+) (found []Instance, next string, err error) {
+	found, next, err = readPage(ctx, api, filters, pageSize, token)
 	if token != "" && awsapi.Is(err, "InvalidPaginationToken", "InvalidNextToken", "InvalidParameterValue") {
 		return nil, "", ErrTokenRefused
 	}

@@ -189,45 +189,6 @@ func (c Client) keyPairs(ctx context.Context, filter string, values []string, wh
 	return all, nil
 }
 
-// groups lists every security group, since any one's rules may name another. Those with these IDs get a Recipe.
-func (c Client) groups(ctx context.Context, ids []string) (all []Resource, _ error) {
-	ids = slices.Sorted(slices.Values(ids))
-	pages := ec2.NewDescribeSecurityGroupsPaginator(c.EC2, &ec2.DescribeSecurityGroupsInput{
-		MaxResults: aws.Int32(ec2Page),
-	})
-	err := awsapi.EachPage(ctx, pages, "security groups", func(page *ec2.DescribeSecurityGroupsOutput) {
-		for _, group := range page.SecurityGroups {
-			r := resource(Group, group.GroupId, group.GroupName, nil, group.Tags)
-			r.Description = aws.ToString(group.Description)
-			for _, rule := range slices.Concat(group.IpPermissions, group.IpPermissionsEgress) {
-				for _, pair := range rule.UserIdGroupPairs {
-					if peer := aws.ToString(pair.GroupId); peer != r.ID {
-						r.peers = append(r.peers, peer)
-					}
-				}
-			}
-			if _, asked := slices.BinarySearch(ids, r.ID); asked {
-				r.Recipe = recipe(group)
-			}
-			all = append(all, r)
-		}
-	})
-	return all, err
-}
-
-// templates lists every launch template.
-func (c Client) templates(ctx context.Context) (all []Resource, _ error) {
-	pages := ec2.NewDescribeLaunchTemplatesPaginator(c.EC2, &ec2.DescribeLaunchTemplatesInput{
-		MaxResults: aws.Int32(templatePage), IncludeManagedResources: aws.Bool(true),
-	})
-	err := awsapi.EachPage(ctx, pages, "launch templates", func(page *ec2.DescribeLaunchTemplatesOutput) {
-		for _, t := range page.LaunchTemplates {
-			all = append(all, resource(Template, t.LaunchTemplateId, t.LaunchTemplateName, t.CreateTime, t.Tags))
-		}
-	})
-	return all, err
-}
-
 func resource(kind cleanup.Kind, id, name *string, created *time.Time, tags []types.Tag) Resource {
 	return Resource{
 		Ref:  cleanup.Ref{Kind: kind, ID: aws.ToString(id)},

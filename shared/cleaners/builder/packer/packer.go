@@ -6,7 +6,6 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sexton/sexton/shared/cleanup"
@@ -89,31 +88,27 @@ func (c Cleaner) Apply(ctx context.Context, step cleanup.Step) error {
 	return awsapi.Wrap(err, "%s", step)
 }
 
-// List finds at most room marked leftovers that are old enough, in order of ID. The sweep would otherwise
-// walk a whole backlog before it came back to the builders, which cost money. Each hour draws others,
-// so that those in use cannot hold up the rest.
-func (c Cleaner) List(ctx context.Context, room int) ([]cleanup.Found, error) {
-	if !c.On {
-		return nil, nil
-	}
-	var found []cleanup.Found
+// ListPage finds the marked leftovers that are old enough in one page of a kind.
+func (c Cleaner) ListPage(
+	ctx context.Context, kind cleanup.Kind, token string,
+) (found []cleanup.Ref, next string, err error) {
+	page, next, err := c.Client.Page(ctx, kind, keyPairNames, token)
 	now := c.Now()
-	for _, kind := range launch.Kinds {
-		listing, err := c.Client.All(ctx, kind.Kind, keyPairNames)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range listing.Resources {
-			if marked, _ := r.Tags.OptIn(Tag); marked && signed(r) && !now.Before(made(r).Add(c.MaxAge)) {
-				found = append(found, cleanup.Found{Key: r.ID, Target: r.Ref})
-			}
+	for _, r := range page {
+		if marked, _ := r.Tags.OptIn(Tag); marked && signed(r) && !now.Before(made(r).Add(c.MaxAge)) {
+			found = append(found, r.Ref)
 		}
 	}
+	return found, next, err
+}
+
+// Draw picks at most room of the leftovers. The sweep would otherwise walk a whole backlog before it came back
+// to the builders, which cost money. Each hour draws others, so that those in use cannot hold up the rest.
+func Draw(leftovers []cleanup.Ref, room int, now time.Time) []cleanup.Ref {
+	drawn := slices.Clone(leftovers)
 	draw := rand.New(rand.NewPCG(uint64(now.Truncate(time.Hour).Unix()), 0)) //nolint:gosec // It only takes turns.
-	draw.Shuffle(len(found), func(i, j int) { found[i], found[j] = found[j], found[i] })
-	found = found[:min(room, len(found))]
-	slices.SortFunc(found, func(a, b cleanup.Found) int { return strings.Compare(a.Key, b.Key) })
-	return found, nil
+	draw.Shuffle(len(drawn), func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
+	return drawn[:min(room, len(drawn))]
 }
 
 // Check makes each read of a proof.
