@@ -49,12 +49,14 @@ test: ## Run the tests (needs only Go)
 race: export CGO_ENABLED = 1
 race: export GORACE = atexit_sleep_ms=0
 race: ## Run them again with the race detector, which takes several times as long (needs a C compiler)
-	$(GO_TEST) -race -timeout 40m -skip WhicheverCall $$($(TESTED) | grep -v '/tests/simulation$$')
-	$(GO_TEST) -race -run DrainingHolds ./shared/tests/simulation
+	$(COMPILE) -race $$($(TESTED)) >/dev/null
+	GOGC=400 $(GO_TEST) -race -timeout 40m -skip WhicheverCall $$($(TESTED) | grep -v '/tests/simulation$$')
+	GOGC=400 $(GO_TEST) -race -run DrainingHolds ./shared/tests/simulation
 
 .PHONY: faults
 faults: ## Fail every call of every cleaner in turn, where make test fails only the first of each kind (needs only Go)
-	$(GO_TEST) -run WhicheverCall ./shared/tests/conformance -every-call
+	$(COMPILE) ./shared/tests/conformance >/dev/null
+	$(COLLECT_SELDOM) $(GO_TEST) -run WhicheverCall ./shared/tests/conformance -every-call
 
 soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
 	GOGC=400 go test -count=1 -timeout 0 -v -run 'BothPromises|PackersLeftovers|ComputerAccount|DrainingHolds|VolumesAndInterfaces' \
