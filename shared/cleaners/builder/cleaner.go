@@ -4,7 +4,6 @@ package builder
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -44,10 +43,11 @@ type Cleaner struct {
 	Parallel int
 	// Leftovers takes the work that names what a Packer build left.
 	Leftovers packer.Cleaner
-
-	firstSweep sync.Once
-	stretches  stretch.Store[position, candidates]
+	Stretches *Stretches
 }
+
+// Stretches keep what a sweep has listed so far.
+type Stretches = stretch.Store[position, candidates]
 
 // New returns the cleaner for an account.
 func New(env cleanup.Env) (cleanup.Capabilities, error) {
@@ -55,7 +55,7 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 	client, settings := ec2.NewFromConfig(env.AWS), ReadSettings(env.Settings)
 	c := &Cleaner{
 		EC2: client, Balancers: balancer.New(env.AWS, client, parallel),
-		Now: env.Now, Settings: settings, Parallel: parallel,
+		Now: env.Now, Settings: settings, Parallel: parallel, Stretches: &Stretches{Function: Function, Now: env.Now},
 		Leftovers: packer.Cleaner{
 			Client:   launch.Client{EC2: client, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
 			Services: services.New(env.AWS, parallel),

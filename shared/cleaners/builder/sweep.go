@@ -46,21 +46,20 @@ type sweep struct {
 // List finds every builder that is still there, and then leftovers, whose IDs sort after theirs.
 // A failure to list those holds up no builder.
 func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
-	c.firstSweep.Do(func() { c.stretches.Function, c.stretches.Now = Function, c.Now })
-	s, at := c.newSweep(), c.stretches.Begin(cursor)
+	s, at := c.newSweep(), c.Stretches.Begin(cursor)
 	if err := s.listStretch(ctx, &at.Next); err != nil {
 		return cleanup.Page{}, err
 	}
 	all := []candidates{s.found}
 	if unfinished := at.Next.Search < s.searches; unfinished || at.Resumed() {
-		err := c.stretches.Save(ctx, facts, &at, s.found)
+		err := c.Stretches.Save(ctx, facts, &at, s.found)
 		if err != nil {
 			return cleanup.Page{}, err
 		}
 		if unfinished {
 			return cleanup.Page{Next: at.Cursor(), Warning: s.warning}, nil
 		}
-		if all, err = c.stretches.Finish(ctx, facts, at); err != nil && !errors.Is(err, stretch.ErrLost) {
+		if all, err = c.Stretches.Finish(ctx, facts, at); err != nil && !errors.Is(err, stretch.ErrLost) {
 			return cleanup.Page{}, err
 		}
 		s.warning = cmp.Or(s.warning, err)

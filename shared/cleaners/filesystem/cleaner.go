@@ -5,7 +5,6 @@ package filesystem
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -70,14 +69,15 @@ type Cleaner struct {
 	// Hub is nil for a stack that covers one scope.
 	Hub *Hub
 	// Roster is set where the stack keeps one.
-	Roster   bool
-	Settings Settings
-	Now      func() time.Time
-	Parallel int
-
-	firstSweep sync.Once
-	stretches  stretch.Store[position, candidates]
+	Roster    bool
+	Settings  Settings
+	Now       func() time.Time
+	Parallel  int
+	Stretches *Stretches
 }
+
+// Stretches keep what a sweep has listed so far.
+type Stretches = stretch.Store[position, candidates]
 
 // New returns the cleaner for an account.
 func New(env cleanup.Env) (cleanup.Capabilities, error) {
@@ -93,6 +93,7 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 		EKS:        eks.NewFromConfig(env.AWS),
 		Roster:     env.Settings.RosterKept(),
 		Settings:   ReadSettings(env.Settings), Now: env.Now, Parallel: parallel,
+		Stretches: &Stretches{Function: Function, Now: env.Now},
 	}
 	if env.Scopes != nil && env.Scopes.Cover().IsHub() {
 		c.Hub = newHub(env.Scopes)

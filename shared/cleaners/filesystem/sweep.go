@@ -49,8 +49,7 @@ type sweep struct {
 // List records a sighting of every live owner, and finds the resources that have none.
 // Each stretch makes the sightings for what it lists, so that none rests on an earlier invocation's tags.
 func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) (cleanup.Page, error) {
-	c.firstSweep.Do(func() { c.stretches.Function, c.stretches.Now = Function, c.Now })
-	s, at := &sweep{batch: c.newBatch(facts), populated: map[string]bool{}}, c.stretches.Begin(cursor)
+	s, at := &sweep{batch: c.newBatch(facts), populated: map[string]bool{}}, c.Stretches.Begin(cursor)
 	s.sweeping = true
 	if err := s.listStretch(ctx, &at.Next); err != nil {
 		return cleanup.Page{}, err
@@ -61,14 +60,14 @@ func (c *Cleaner) List(ctx context.Context, facts cleanup.Facts, cursor string) 
 	}
 	all := []candidates{found}
 	if unfinished := at.Next.Kind < len(sweptKinds); unfinished || at.Resumed() {
-		if err := c.stretches.Save(ctx, facts, &at, found); err != nil {
+		if err := c.Stretches.Save(ctx, facts, &at, found); err != nil {
 			return cleanup.Page{}, err
 		}
 		if unfinished {
 			s.page.Next = at.Cursor()
 			return s.page, nil
 		}
-		if all, err = c.stretches.Finish(ctx, facts, at); err != nil && !errors.Is(err, stretch.ErrLost) {
+		if all, err = c.Stretches.Finish(ctx, facts, at); err != nil && !errors.Is(err, stretch.ErrLost) {
 			return cleanup.Page{}, err
 		}
 		s.page.Warning = cmp.Or(s.page.Warning, err)

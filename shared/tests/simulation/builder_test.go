@@ -16,6 +16,7 @@ func (inv *invocation) builderCleaner() *builder.Cleaner {
 	return &builder.Cleaner{
 		EC2: api, Now: now, Parallel: 1, Leftovers: inv.packer(),
 		Balancers: balancer.Client{Groups: api, Classic: api, EC2: api, Parallel: 1},
+		Stretches: &builder.Stretches{Function: builder.Function, Now: now},
 		Settings: builder.Settings{
 			Names: inv.builderNames, Grace: rules.BuilderGrace, MaxAge: rules.MaxAge, PerHour: rules.PerHour,
 		},

@@ -19,7 +19,8 @@ func (inv *invocation) efsCleaner() *filesystem.Cleaner {
 	rules, api := inv.truth.Rules, cloud{inv}
 	c := &filesystem.Cleaner{
 		Scope: here, EFS: api, EC2: api, CloudWatch: api, EKS: api, Roster: inv.keepsRoster(), Now: now, Parallel: 1,
-		Launch: launch.Client{EC2: api, AutoScaling: launcherLink{api}, Batch: api.otherServices().Batch, Parallel: 1},
+		Launch:    launch.Client{EC2: api, AutoScaling: launcherLink{api}, Batch: api.otherServices().Batch, Parallel: 1},
+		Stretches: &filesystem.Stretches{Function: filesystem.Function, Now: now},
 		Settings: filesystem.Settings{
 			Grace: rules.EFSGrace, FleetGrace: rules.FleetGrace, Clusters: filesystem.ClustersDependents,
 			PerHour: rules.PerHour,
