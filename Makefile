@@ -58,9 +58,12 @@ faults: ## Fail every call of every cleaner in turn, where make test fails only 
 	$(COMPILE) ./shared/tests/conformance >/dev/null
 	$(COLLECT_SELDOM) $(GO_TEST) -run WhicheverCall ./shared/tests/conformance -every-call
 
+# STORE_COUNTS=1 writes a passing run's counts into docs/simulation.md.
+SOAKED := BothPromises|PackersLeftovers|ComputerAccount|DrainingHolds|VolumesAndInterfaces
 soak: ## Simulate 100,000 seeded histories under faults (needs only Go)
-	GOGC=400 go test -count=1 -timeout 0 -v -run 'BothPromises|PackersLeftovers|ComputerAccount|DrainingHolds|VolumesAndInterfaces' \
-	  ./shared/tests/simulation -seeds 100000 -drain-seeds 200 -attachment-seeds 100
+	$(COMPILE) ./shared/tests/simulation >/dev/null
+	$(COLLECT_SELDOM) $(GO_TEST) -count=1 -timeout 0 -v -run '$(SOAKED)' ./shared/tests/simulation \
+	  -seeds 100000 -drain-seeds 200 -attachment-seeds 100 $(if $(STORE_COUNTS),-store-counts)
 
 # Each is tried first with the seed that last caught it. STORE_SEEDS=1 rewrites the file that holds those seeds.
 guards: ## Take out each guard and plant each mutant in turn, and see the simulation catch it (needs only Go)
