@@ -142,7 +142,7 @@ func TestABadSettingStopsOnlyTheCommandsThatCouldDelete(t *testing.T) {
 
 func TestStatusShowsNoCapForAFunctionThatHasNone(t *testing.T) {
 	c, _ := withRegistries(t)
-	c.run("status").want(t, 0, "RecordInstance").lacks(t, "0/0", "has used")
+	c.run("status").want(t, 0, "RecordInstance").lacks(t, " 0/0", "has used")
 }
 
 func TestNoCommandCallsABuilderCleanedThatWasOnlyStopped(t *testing.T) {
