@@ -32,8 +32,10 @@ demo: ## Watch Sexton clean up a local fleet (needs only Go)
 TEST_TAGS := lambda.norpc,grpcnotrace
 GO_TEST = go test -vet=off -tags $(TEST_TAGS) -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
 
-# The benchmarks' package has no test, and is slow to link.
-TESTED = go list ./... | grep -v '/tests/bench'
+# The slowest packages start first. The benchmarks' package has no test, and is slow to link.
+TESTED = go list ./shared/tests/... ./... | grep -v '/tests/bench'
+# These repeat a whole scene for each of its calls, so `make faults` has them.
+EACH_CALL := WhicheverCall|Kill.*AtAnyCall
 
 # Linking and running spend a fifth of their time collecting garbage, so they collect only at a limit.
 # The compiler needs more than that for EC2's client, so `go list -export` first compiles without it.
@@ -42,7 +44,7 @@ COLLECT_SELDOM = GOGC=off GOMEMLIMIT=640MiB
 
 test: ## Run the tests (needs only Go)
 	$(COMPILE) $$($(TESTED)) >/dev/null
-	$(COLLECT_SELDOM) $(GO_TEST) $$($(TESTED))
+	$(COLLECT_SELDOM) $(GO_TEST) -skip '$(EACH_CALL)' $$($(TESTED))
 
 # The simulation takes one call at a time, so it has no race to find. Only the drain's seeds run calls side by side.
 # The conformance suite's failing calls repeat its other runs hundreds of times, so `make faults` has those.
@@ -54,9 +56,9 @@ race: ## Run them again with the race detector, which takes several times as lon
 	GOGC=400 $(GO_TEST) -race -run DrainingHolds ./shared/tests/simulation
 
 .PHONY: faults
-faults: ## Fail every call of every cleaner in turn, where make test fails only the first of each kind (needs only Go)
-	$(COMPILE) ./shared/tests/conformance >/dev/null
-	$(COLLECT_SELDOM) $(GO_TEST) -run WhicheverCall ./shared/tests/conformance -every-call
+faults: ## Fail each call of every cleaner in turn, and kill the CLI at each of its calls (needs only Go)
+	$(COMPILE) ./shared/tests/conformance ./shared/tests/cli >/dev/null
+	$(COLLECT_SELDOM) $(GO_TEST) -run '$(EACH_CALL)' ./shared/tests/conformance ./shared/tests/cli
 
 # STORE_COUNTS=1 writes a passing run's counts into docs/simulation.md.
 SOAKED := BothPromises|PackersLeftovers|ComputerAccount|DrainingHolds|VolumesAndInterfaces

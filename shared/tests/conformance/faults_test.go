@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,9 +9,6 @@ import (
 
 	"github.com/sexton/sexton/shared/testkit/sandbox/gate"
 )
-
-var everyCall = flag.Bool("every-call", false,
-	"fail each call in turn, and not only each change and the first call of every other action")
 
 // engineWrites are the calls with an effect that the engine makes for every cleaner.
 var engineWrites = []string{
@@ -38,9 +34,7 @@ func (w *world) outages() []outage {
 		if !w.byCleaner(c) {
 			continue
 		}
-		if calls[c.Action]++; calls[c.Action] > 1 && !w.isChange(c) && !*everyCall {
-			continue
-		}
+		calls[c.Action]++
 		outages = append(outages, outage{c.Action, calls[c.Action], gate.FailBefore})
 		if w.isChange(c) || slices.Contains(engineWrites, c.Action) {
 			outages = append(outages, outage{c.Action, calls[c.Action], gate.FailAfter})
