@@ -78,7 +78,7 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 // NewWithClients is New with given clients.
 func NewWithClients(env cleanup.Env, alarms Alarms) *registry.Cleaner[Alarm] {
 	return registry.New(env, alarms, registry.Options[Alarm]{
-		Function: Function, Entries: "CloudWatch alarms", Needs: cleanup.AllowedActions(reads),
+		Function: Function, Pager: alarms, Entries: "CloudWatch alarms", Needs: cleanup.AllowedActions(reads),
 		Grace:  env.Settings.Duration(graceSetting),
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: time.Minute, Parallel: parallel},
 	})
@@ -90,8 +90,6 @@ func (a Alarms) describe(
 	in.MaxRecords = aws.Int32(pageSize)
 	return awsapi.EachPage(ctx, cloudwatch.NewDescribeAlarmsPaginator(a.API, &in), "alarms", visit)
 }
-
-var _ registry.Pager = Alarms{}
 
 // Places implements registry.Pager.
 func (Alarms) Places() []string { return []string{""} }

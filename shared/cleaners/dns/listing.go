@@ -8,8 +8,6 @@ import (
 	"github.com/sexton/sexton/shared/clients/hostedzone"
 )
 
-var _ registry.Pager = (*Zones)(nil)
-
 // Places implements registry.Pager.
 func (z *Zones) Places() []string { return z.all.IDs }
 

@@ -91,7 +91,7 @@ func newZones(env cleanup.Env, clients Clients) *Zones {
 
 func (z *Zones) cleaner(env cleanup.Env) *registry.Cleaner[Record] {
 	return registry.New(env, z, registry.Options[Record]{
-		Function: Function, Entries: "DNS records",
+		Function: Function, Pager: z, Entries: "DNS records",
 		Grace: env.Settings.Duration(graceSetting),
 		// Route 53 takes a zone's changes one at a time, and values of one set would only outdate each other.
 		Limits: cleanup.Limits{PerHour: env.Settings.Count(perHourSetting), PlanAge: time.Minute, Parallel: 1},

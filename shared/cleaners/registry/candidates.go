@@ -41,8 +41,8 @@ func (c *Cleaner[E]) findEntries(ctx context.Context, facts cleanup.Facts, looku
 	}
 	var found []candidates
 	var err error
-	if r, paged := c.Registry.(Pager); paged {
-		found, err = c.sharedListings(ctx, facts, r, asking)
+	if c.Pager != nil {
+		found, err = c.sharedListings(ctx, facts, asking)
 	} else {
 		found, err = c.ownListing(ctx, facts, asking)
 	}

@@ -73,12 +73,12 @@ func (l *lastListings) keep(listed listing, byPlace map[string]candidates) {
 
 // sharedListings lists a place again only if some end in the batch came after its last listing, and cannot wait.
 func (c *Cleaner[E]) sharedListings(
-	ctx context.Context, facts cleanup.Facts, r Pager, asking []*lookup[E],
+	ctx context.Context, facts cleanup.Facts, asking []*lookup[E],
 ) (found []candidates, first error) {
 	c.last.Lock()
 	defer c.last.Unlock()
 	now := c.Env.Now()
-	for _, place := range r.Places() {
+	for _, place := range c.Pager.Places() {
 		last := c.last.places[place]
 		recent := last.hasCandidatesSince(now.Add(-listEvery))
 		unserved := slices.DeleteFunc(slices.Clone(asking), func(q *lookup[E]) bool { return last.serves(q.death, now) })
@@ -86,7 +86,7 @@ func (c *Cleaner[E]) sharedListings(
 			return q.work.Origin != cleanup.FromEvent || !recent || !now.Before(c.graceEnd(q.death))
 		}
 		if slices.ContainsFunc(unserved, cannotWait) {
-			fresh, err := c.listAgain(ctx, facts, r, place)
+			fresh, err := c.listAgain(ctx, facts, place)
 			found, first = append(found, fresh.candidates), cmp.Or(first, err)
 			continue
 		}
@@ -100,10 +100,10 @@ func (c *Cleaner[E]) sharedListings(
 }
 
 // listAgain replaces a place's last listing, under its lock. With an error, it returns what it did find.
-func (c *Cleaner[E]) listAgain(ctx context.Context, facts cleanup.Facts, r Pager, place string) (lastListing, error) {
+func (c *Cleaner[E]) listAgain(ctx context.Context, facts cleanup.Facts, place string) (lastListing, error) {
 	delete(c.last.places, place) // so that two are never in memory
 	found := candidates{}
-	listed, err := c.listPlace(ctx, r, position{Place: place}, found.add, always)
+	listed, err := c.listPlace(ctx, position{Place: place}, found.add, always)
 	fresh := lastListing{placeListing: listed, candidates: found}
 	if err = cmp.Or(err, c.remember(ctx, facts, listing{listed}, time.Time{})); err == nil {
 		c.last.places[place] = fresh

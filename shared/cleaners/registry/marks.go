@@ -50,8 +50,7 @@ func (l lastListing) showsMarks(asked []marksQuestion, now time.Time) bool {
 func (c *Cleaner[E]) marks(
 	ctx context.Context, facts cleanup.Facts, place string, asked []marksQuestion,
 ) ([]Mark, error) {
-	r, paged := c.Registry.(Pager)
-	if !paged {
+	if c.Pager == nil {
 		return nil, nil
 	}
 	c.last.Lock()
@@ -61,7 +60,7 @@ func (c *Cleaner[E]) marks(
 	}
 	if !slices.ContainsFunc(asked, func(q marksQuestion) bool { return q.origin != cleanup.FromOperator }) {
 		// No later batch would use the candidates.
-		listed, err := c.listPlace(ctx, r, position{Place: place}, func(Lead) {}, always)
+		listed, err := c.listPlace(ctx, position{Place: place}, func(Lead) {}, always)
 		if err == nil {
 			c.last.places[place] = lastListing{placeListing: listed}
 		}
@@ -79,6 +78,6 @@ func (c *Cleaner[E]) marks(
 			return last.Marks, nil
 		}
 	}
-	fresh, err := c.listAgain(ctx, facts, r, place)
+	fresh, err := c.listAgain(ctx, facts, place)
 	return fresh.Marks, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
-// Lister is a Registry that is listed in one go.
+// Lister lists a registry in one go.
 type Lister interface {
 	// List visits every entry that could be an instance's, from one goroutine at a time.
 	// It goes on past a server that fails, and then returns the failure.
@@ -18,7 +18,7 @@ type Lister interface {
 	List(ctx context.Context, visit func(Lead)) (complete []string, err error)
 }
 
-// Pager is a Registry whose listing takes many calls. The last one then stays in memory
+// Pager lists a registry that takes many calls. The last listing then stays in memory
 // for later batches, and a sweep's goes on from one invocation to the next.
 type Pager interface {
 	// Places names the zones or the like, as Lead.Place does. Where every entry
@@ -78,19 +78,19 @@ func always() bool { return true }
 
 // list walks the registry. With an error, the listing still has what the other places showed.
 func (c *Cleaner[E]) list(ctx context.Context, facts cleanup.Facts, visit func(Lead)) (listing, error) {
-	switch r := c.Registry.(type) {
-	case Pager:
-		listed, _, err := c.listFrom(ctx, r, position{}, visit, always)
+	switch {
+	case c.Pager != nil:
+		listed, _, err := c.listFrom(ctx, position{}, visit, always)
 		c.last.keep(listed, nil)
 		return listed, err
-	case Lister:
-		return c.listInOneGo(ctx, facts, r, visit)
+	case c.Lister != nil:
+		return c.listInOneGo(ctx, facts, visit)
 	}
-	return nil, fmt.Errorf("%T is neither a Lister nor a Pager", c.Registry)
+	return nil, fmt.Errorf("the options of %s have neither a Lister nor a Pager", c.Function)
 }
 
 func (c *Cleaner[E]) listInOneGo(
-	ctx context.Context, facts cleanup.Facts, r Lister, visit func(Lead),
+	ctx context.Context, facts cleanup.Facts, visit func(Lead),
 ) (listed listing, _ error) {
 	if c.BeforeListing != nil {
 		if err := c.BeforeListing(ctx, facts); err != nil {
@@ -98,7 +98,7 @@ func (c *Cleaner[E]) listInOneGo(
 		}
 	}
 	began, entries := c.Env.Now(), map[string][]fingerprint{}
-	complete, err := r.List(ctx, func(lead Lead) {
+	complete, err := c.Lister.List(ctx, func(lead Lead) {
 		if place := lead.place(); place != "" {
 			entries[place] = append(entries[place], fingerprintOf(lead.Ref))
 		}
@@ -116,9 +116,9 @@ func (c *Cleaner[E]) listInOneGo(
 // listFrom lists one page, and then more for as long as they are wanted. It goes on past a place
 // that fails, and returns the first failure. next is where it stopped, or nil at the end.
 func (c *Cleaner[E]) listFrom(
-	ctx context.Context, r Pager, from position, visit func(Lead), more func() bool,
+	ctx context.Context, from position, visit func(Lead), more func() bool,
 ) (listed listing, next *position, first error) {
-	places := r.Places()
+	places := c.Pager.Places()
 	for _, place := range places[max(slices.Index(places, from.Place), 0):] {
 		at := position{Place: place}
 		if place == from.Place {
@@ -127,7 +127,7 @@ func (c *Cleaner[E]) listFrom(
 		if len(listed) > 0 && !more() {
 			return listed, &at, first
 		}
-		one, err := c.listPlace(ctx, r, at, visit, more)
+		one, err := c.listPlace(ctx, at, visit, more)
 		if listed, first = append(listed, one), cmp.Or(first, err); err == nil && one.Next != "" {
 			return listed, &position{Place: place, Token: one.Next}, first
 		}
@@ -136,10 +136,10 @@ func (c *Cleaner[E]) listFrom(
 }
 
 func (c *Cleaner[E]) listPlace(
-	ctx context.Context, r Pager, from position, visit func(Lead), more func() bool,
+	ctx context.Context, from position, visit func(Lead), more func() bool,
 ) (placeListing, error) {
 	l := placeListing{Place: from.Place, Began: c.Env.Now(), From: from.Token}
-	err := r.ListPages(ctx, from.Place, from.Token, func(page Page) bool {
+	err := c.Pager.ListPages(ctx, from.Place, from.Token, func(page Page) bool {
 		for _, lead := range page.Leads {
 			if l.Place != "" {
 				l.Entries = append(l.Entries, fingerprintOf(lead.Ref))

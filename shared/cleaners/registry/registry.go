@@ -17,7 +17,6 @@ import (
 )
 
 // Registry is what a cleaner knows about its own service. E is one entry, and is saved as JSON.
-// It is also a Lister or a Pager.
 type Registry[E Entry] interface {
 	// Read returns an entry as it is now, or nil if the service itself says that there is none.
 	Read(ctx context.Context, entry cleanup.Ref) (*E, error)
@@ -106,6 +105,9 @@ func (c *Case[E]) LaterHolder(address instance.Address) string { return c.later[
 // Options are a cleaner's choices.
 type Options[E Entry] struct {
 	Function cleanup.Function
+	// One of Lister and Pager is required. It is usually the Registry itself.
+	Lister Lister
+	Pager  Pager
 	// Entries is what a scan calls them, as in "CloudWatch alarms". Needs lists the rights that it takes.
 	Entries string
 	Needs   []string

@@ -46,7 +46,7 @@ func (c *Cleaner[E]) List(ctx context.Context, facts cleanup.Facts, cursor strin
 	if page.Warning != nil {
 		s.candidates = nil
 	}
-	if _, paged := c.Registry.(Pager); paged {
+	if c.Pager != nil {
 		c.last.keep(s.Listed, s.candidates)
 	}
 	return page, nil
@@ -79,17 +79,16 @@ type sweep[E Entry] struct {
 }
 
 func (s *sweep[E]) listStretch(ctx context.Context, visit func(Lead)) (err error) {
-	r, paged := s.Registry.(Pager)
-	if !paged {
+	if s.Pager == nil {
 		s.Listed, err = s.list(ctx, s.facts, visit)
 		return err
 	}
 	if s.candidates != nil {
-		for _, place := range r.Places() {
+		for _, place := range s.Pager.Places() {
 			s.candidates[place] = candidates{}
 		}
 	}
-	s.Listed, s.next, err = s.listFrom(ctx, r, s.at.Next, visit, stretch.Timer(ctx, s.Env.Now))
+	s.Listed, s.next, err = s.listFrom(ctx, s.at.Next, visit, stretch.Timer(ctx, s.Env.Now))
 	return err
 }
 

@@ -73,9 +73,15 @@ func Describe[S secret.Entry[S], C any, E registry.Entry](
 	return spec
 }
 
+// Registry is a registry on servers. It has its List from the Servers that it embeds.
+type Registry[E registry.Entry] interface {
+	registry.Registry[E]
+	registry.Lister
+}
+
 // New is registry.New for a registry on servers, which all of a hub's scopes share, and which takes a secret to read.
-func New[E registry.Entry](env cleanup.Env, r registry.Registry[E], o registry.Options[E]) *registry.Cleaner[E] {
-	o.Shared = true
+func New[E registry.Entry](env cleanup.Env, r Registry[E], o registry.Options[E]) *registry.Cleaner[E] {
+	o.Shared, o.Lister = true, r
 	o.Needs = slices.Concat(o.Needs, []string{"secretsmanager:GetSecretValue"})
 	return registry.New(env, r, o)
 }
