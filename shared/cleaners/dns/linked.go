@@ -57,7 +57,7 @@ func (z *Zones) weighSilentScopes(
 	for _, c := range inZone {
 		switch answer := c.Entry.linkedHolder; {
 		case err != nil:
-			answer.Cause = fmt.Errorf("%w; nothing showed that it cannot get the zone: %w", answer.Cause, err)
+			c.Err = fmt.Errorf("ask whether %s could get the zone: %w", answer.Unanswered[0].Path(), err)
 		case way != "":
 			answer.Cause = fmt.Errorf("%w; it may get the zone by %s", answer.Cause, way)
 		default:

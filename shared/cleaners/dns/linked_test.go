@@ -121,11 +121,10 @@ func TestAMemberThatHasNeverAnsweredKeepsAPrivateAddressIfTheZoneCouldGetToIt(t 
 		return func(hub world) { hub.EC2.PutVPC(vpc) }
 	}
 	for way, open := range map[string]func(hub world){
-		"peering connection":    ownVPCWith(fakeec2.VPC{Peer: otherVPC}),
-		"tgw-1":                 ownVPCWith(fakeec2.VPC{TransitGateway: "tgw-1"}),
-		"a route":               func(hub world) { hub.EC2.AddRoute(fakeec2.DefaultVPC, "10.0.0.0/8", "vgw-1") },
-		"profiles":              func(hub world) { hub.Resolver.AddShare("profiles", ramtypes.ResourceShareStatusActive) },
-		"ram:GetResourceShares": func(hub world) { hub.Breaking("GetResourceShares", gate.Deny) },
+		"peering connection": ownVPCWith(fakeec2.VPC{Peer: otherVPC}),
+		"tgw-1":              ownVPCWith(fakeec2.VPC{TransitGateway: "tgw-1"}),
+		"a route":            func(hub world) { hub.EC2.AddRoute(fakeec2.DefaultVPC, "10.0.0.0/8", "vgw-1") },
+		"profiles":           func(hub world) { hub.Resolver.AddShare("profiles", ramtypes.ResourceShareStatusActive) },
 	} {
 		t.Run(way, func(t *testing.T) {
 			hub := withZones(scene.NewHub(t, settings(rig.Env{"SEXTON_DNS_ZONES": private})))
@@ -144,4 +143,20 @@ func TestAMemberThatHasNeverAnsweredKeepsAPrivateAddressIfTheZoneCouldGetToIt(t 
 			hub.kept(private, "web.corp", "10.0.0.5", cleanup.ScopeUnanswered)
 		})
 	}
+}
+
+func TestAFailedReadOfTheZonesWaysOutIsTriedAgain(t *testing.T) {
+	hub := withZones(scene.NewHub(t, settings(rig.Env{"SEXTON_DNS_ZONES": private})))
+	hub.Refuse(scene.AccountB)
+	hub.Route53.Put(private, record("web.corp", "A", "10.0.0.5"))
+	hub.Breaking("GetResourceShares", gate.FailBefore)
+
+	hub.end(hub.Start(web))
+	hub.RunFor(30 * time.Minute)
+	hub.has(private, "web.corp", "10.0.0.5")
+
+	hub.StopBreaking()
+	hub.Settle()
+	hub.has(private, "web.corp")
+	hub.NoDeadLetters()
 }
