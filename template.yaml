@@ -906,7 +906,8 @@ Resources:
                      "ec2:DescribeKeyPairs", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeLaunchTemplates",
                      "ec2:DescribeNetworkInterfaces", "ec2:DescribeSecurityGroupReferences",
                      "ec2:DescribeSecurityGroups", "ec2:DescribeSpotFleetRequests",
-                     "ec2:DescribeSpotInstanceRequests", "imagebuilder:GetDistributionConfiguration",
+                     "ec2:DescribeSpotInstanceRequests", "ecs:DescribeServices", "ecs:ListClusters",
+                     "ecs:ListServices", "imagebuilder:GetDistributionConfiguration",
                      "imagebuilder:GetInfrastructureConfiguration", "imagebuilder:ListDistributionConfigurations",
                      "imagebuilder:ListInfrastructureConfigurations"]
                   Resource: "*"
@@ -916,6 +917,12 @@ Resources:
                 - Effect: Allow
                   Action: iam:GetRole
                   Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForImageBuilder
+                - !Ref AWS::NoValue
+              - !If
+                - BuilderLeftoversIsOn
+                - Effect: Allow
+                  Action: iam:GetRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForECS
                 - !Ref AWS::NoValue
         - !If
           - BuilderModeIsEnforce

@@ -340,7 +340,8 @@ Resources:
                      "ec2:DescribeKeyPairs", "ec2:DescribeLaunchTemplateVersions", "ec2:DescribeLaunchTemplates",
                      "ec2:DescribeNetworkInterfaces", "ec2:DescribeSecurityGroupReferences",
                      "ec2:DescribeSecurityGroups", "ec2:DescribeSpotFleetRequests",
-                     "ec2:DescribeSpotInstanceRequests", "imagebuilder:GetDistributionConfiguration",
+                     "ec2:DescribeSpotInstanceRequests", "ecs:DescribeServices", "ecs:ListClusters",
+                     "ecs:ListServices", "imagebuilder:GetDistributionConfiguration",
                      "imagebuilder:GetInfrastructureConfiguration", "imagebuilder:ListDistributionConfigurations",
                      "imagebuilder:ListInfrastructureConfigurations"]
                   Resource: "*"
@@ -350,6 +351,12 @@ Resources:
                 - Effect: Allow
                   Action: iam:GetRole
                   Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForImageBuilder
+                - !Ref AWS::NoValue
+              - !If
+                - BuilderLeftoversIsOn
+                - Effect: Allow
+                  Action: iam:GetRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForECS
                 - !Ref AWS::NoValue
 
   TerminateBuilderChanges:
@@ -909,7 +916,8 @@ Resources:
                    "ec2:DescribeSnapshotAttribute", "ec2:DescribeSnapshots", "ec2:DescribeSpotFleetRequests",
                    "ec2:DescribeSpotInstanceRequests", "ec2:DescribeTransitGatewayVpcAttachments",
                    "ec2:DescribeVolumes", "ec2:DescribeVpcAttribute", "ec2:DescribeVpcPeeringConnections",
-                   "ec2:DescribeVpcs", "eks:DescribeCluster", "elasticfilesystem:DescribeAccessPoints",
+                   "ec2:DescribeVpcs", "ecs:DescribeServices", "ecs:ListClusters", "ecs:ListServices",
+                   "eks:DescribeCluster", "elasticfilesystem:DescribeAccessPoints",
                    "elasticfilesystem:DescribeFileSystems", "elasticfilesystem:DescribeMountTargetSecurityGroups",
                    "elasticfilesystem:DescribeMountTargets", "elasticfilesystem:DescribeReplicationConfigurations",
                    "elasticloadbalancing:DescribeLoadBalancers", "elasticloadbalancing:DescribeTargetGroups",
@@ -935,7 +943,13 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForImageBuilder
               - Effect: Allow
                 Action: iam:GetRole
+                Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForECS
+              - Effect: Allow
+                Action: iam:GetRole
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForImageBuilder
+              - Effect: Allow
+                Action: iam:GetRole
+                Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*AWSServiceRoleForECS
               - !If
                 - AlarmsModeIsEnforce
                 - Effect: Allow

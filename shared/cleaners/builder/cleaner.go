@@ -58,7 +58,7 @@ func New(env cleanup.Env) (cleanup.Capabilities, error) {
 		Now: env.Now, Settings: settings, Parallel: parallel, Stretches: &Stretches{Function: Function, Now: env.Now},
 		Leftovers: packer.Cleaner{
 			Client:   launch.Client{EC2: client, AutoScaling: autoscaling.NewFromConfig(env.AWS), Parallel: parallel},
-			Services: services.New(env.AWS, parallel),
+			Services: services.New(env.AWS, env.Limiters, parallel),
 			On:       env.Settings.Text(packer.Setting) == string(cleanup.On), MaxAge: settings.MaxAge, Now: env.Now,
 		},
 	}

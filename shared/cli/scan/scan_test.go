@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	ecs "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
 	"github.com/sexton/sexton/shared/cleaners/chefnode"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -85,7 +87,9 @@ func TestWhatWouldGoIsWhatASweepThenTakes(t *testing.T) {
 func TestADeniedPartNamesItsPermissionAndTheRestGoOn(t *testing.T) {
 	w := scantest.New(t)
 	w.OneOfEach()
-	w.ImageBuilder.PutInfrastructure("bake", "deploy") // an account that never used it needs no answer from it
+	// An account that never used one of these needs no answer from it.
+	w.ImageBuilder.PutInfrastructure("bake", "deploy")
+	w.ECS.PutService("apps", "web", ecs.Service{Status: new("ACTIVE")})
 	whole := w.ScanWith(w.WithLedger())
 	actions := map[[2]string]string{}
 	for _, call := range w.Gate.Calls() {

@@ -9,10 +9,12 @@ import (
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudtrail"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakecloudwatch"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeec2"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeecs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeefs"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeeks"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeelb"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeevents"
+	"github.com/sexton/sexton/shared/testkit/sandbox/fakeiam"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeimagebuilder"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakelightsail"
 	"github.com/sexton/sexton/shared/testkit/sandbox/fakeresolver"
@@ -41,6 +43,7 @@ type Models struct {
 	AutoScaling  *fakeautoscaling.Model
 	SSM          *fakessm.Model
 	ELB          *fakeelb.Model
+	ECS          *fakeecs.Model
 	EKS          *fakeeks.Model
 	Batch        *fakebatch.Model
 	ImageBuilder *fakeimagebuilder.Model
@@ -95,7 +98,9 @@ func (c *Cloud) newModels(scope gate.Scope) *Models {
 	m.services[gate.ELB], m.services[gate.EKS] = m.ELB.Handler(c.Gate), m.EKS.Handler(c.Gate)
 	m.Batch, m.ImageBuilder = &fakebatch.Model{}, fakeimagebuilder.New(scope)
 	m.services[gate.Batch], m.services[gate.ImageBuilder] = m.Batch.Handler(c.Gate), m.ImageBuilder.Handler(c.Gate)
-	m.services[fakeimagebuilder.IAM] = m.ImageBuilder.IAMHandler(c.Gate)
+	m.ECS = fakeecs.New(scope)
+	m.services[gate.ECS] = m.ECS.Handler(c.Gate)
+	m.services[fakeiam.Service] = fakeiam.New(scope, m.ImageBuilder, m.ECS).Handler(c.Gate)
 	m.CloudTrail = fakecloudtrail.New(now)
 	m.services[fakecloudtrail.Service] = m.CloudTrail.Handler(c.Gate)
 	m.Lightsail = &fakelightsail.Model{}

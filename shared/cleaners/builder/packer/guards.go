@@ -147,8 +147,8 @@ func (l criteria) mayGo(r launch.Resource) bool {
 var unused = cleanup.Guard[*launch.User]{
 	Name: "leftover-unused",
 	Rule: "No instance, network interface, other group's rule in any VPC, launch configuration, Auto Scaling group, " +
-		"fleet, Spot request, Batch compute environment or Image Builder configuration refers to the leftover, " +
-		"nor any version of a launch template that may not itself go.",
+		"fleet, Spot request, Batch compute environment, ECS service or Image Builder configuration refers to " +
+		"the leftover, nor any version of a launch template that may not itself go.",
 	Reasons: []cleanup.ReasonHelp{
 		{
 			Code: InUse, Outcome: cleanup.Kept,

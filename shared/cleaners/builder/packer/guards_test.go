@@ -6,6 +6,7 @@ import (
 
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	batch "github.com/aws/aws-sdk-go-v2/service/batch/types"
+	ecs "github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	ib "github.com/aws/aws-sdk-go-v2/service/imagebuilder/types"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
@@ -125,7 +126,29 @@ func inBatch(template func(build) batch.LaunchTemplateSpecification) use {
 	}
 }
 
+func inECS(service func(*ecs.NetworkConfiguration) ecs.Service) use {
+	return onGroup(func(w world, group fakeec2.SecurityGroup) {
+		made := service(networkWith(group.ID))
+		made.Status = new("ACTIVE")
+		w.ECS.PutService("apps", group.ID, made)
+	})
+}
+
 var uses = map[string]use{
+	"an ECS service with no task": inECS(func(network *ecs.NetworkConfiguration) ecs.Service {
+		return ecs.Service{NetworkConfiguration: network}
+	}),
+	"an ECS service's earlier deployment": inECS(func(network *ecs.NetworkConfiguration) ecs.Service {
+		return ecs.Service{Deployments: []ecs.Deployment{{}, {NetworkConfiguration: network}}}
+	}),
+	"an ECS task set": inECS(func(network *ecs.NetworkConfiguration) ecs.Service {
+		return ecs.Service{TaskSets: []ecs.TaskSet{{NetworkConfiguration: network}}}
+	}),
+	"nothing but a deleted ECS service": func(w world, b build) []string {
+		w.ECS.PutService("apps", "deleted", ecs.Service{Status: new("INACTIVE"), NetworkConfiguration: networkWith(b.group.ID)})
+		w.ECS.PutService("apps", "long-deleted", ecs.Service{})
+		return nil
+	},
 	"a Batch environment": onKeyAndGroup(func(w world, key, group, _ string) {
 		w.Batch.PutEnvironment("jobs", batch.CEStatusValid,
 			batch.ComputeResource{Ec2KeyPair: &key, SecurityGroupIds: []string{group}})
@@ -218,11 +241,14 @@ var uses = map[string]use{
 
 func TestWhatAnythingUsesSurvivesAndOnlyThat(t *testing.T) {
 	w := newWorld(t, on(nil))
-	// Every group and configuration that matters comes after a full page.
+	// Every group, configuration, cluster and service that matters comes after a full page.
+	w.ECS.PutService("first", "web", ecs.Service{Status: new("ACTIVE")})
+	w.ECS.PutService("second", "web", ecs.Service{Status: new("ACTIVE")})
 	for range 100 {
 		name := w.AbsentID()
 		w.AutoScaling.PutGroup(scaling.AutoScalingGroup{AutoScalingGroupName: &name})
 		w.AutoScaling.PutLaunchConfiguration(scaling.LaunchConfiguration{LaunchConfigurationName: &name})
+		w.ECS.PutService("apps", name, ecs.Service{Status: new("ACTIVE")})
 	}
 	builds, used := map[string]build{}, map[string][]string{}
 	for name, use := range uses {

@@ -69,10 +69,19 @@ func (c Cleaner) Observe(ctx context.Context, work []cleanup.Work) []cleanup.Obs
 func (c Cleaner) readUsers(ctx context.Context, listing launch.Listing) (criteria, error) {
 	users, err := c.Client.Users(ctx, listing, signed)
 	l := criteria{maxAge: c.MaxAge, users: users}
-	if err != nil || !slices.ContainsFunc(listing.Resources, l.mayGo) {
+	if err != nil {
 		return l, err
 	}
-	uses, err := c.Services.Uses(ctx)
+	var kinds []cleanup.Kind
+	for _, r := range listing.Resources {
+		if l.mayGo(r) {
+			kinds = append(kinds, r.Kind)
+		}
+	}
+	if len(kinds) == 0 {
+		return l, nil
+	}
+	uses, err := c.Services.Uses(ctx, kinds...)
 	for _, use := range uses {
 		users.Note(use.User, use.Used...)
 	}
@@ -118,7 +127,7 @@ func (c Cleaner) Check(ctx context.Context) []cleanup.Health {
 	}
 	err := c.Client.Probe(ctx)
 	if err == nil {
-		_, err = c.Services.Uses(ctx)
+		_, err = c.Services.Uses(ctx, launch.KeyPair, launch.Group, launch.Template)
 	}
 	return []cleanup.Health{cleanup.Reach("packer-leftovers", "AWS", "list leftovers and all that may use them", err)}
 }

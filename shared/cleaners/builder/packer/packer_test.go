@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	ecs "github.com/aws/aws-sdk-go-v2/service/ecs/types"
+
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/builder/packer"
 	"github.com/sexton/sexton/shared/cleanup"
@@ -85,10 +87,15 @@ func TestABacklogSharesTheCapAndHoldsUpNeitherABuilderNorItself(t *testing.T) {
 	w.gone(ids...)
 }
 
-// configureImageBuilder gives it one configuration of each kind, which name no leftover.
-func (w world) configureImageBuilder() {
+func networkWith(groupID string) *ecs.NetworkConfiguration {
+	return &ecs.NetworkConfiguration{AwsvpcConfiguration: &ecs.AwsVpcConfiguration{SecurityGroups: []string{groupID}}}
+}
+
+// useOtherServices gives ECS and Image Builder one setting of each kind, which name no leftover.
+func (w world) useOtherServices() {
 	w.ImageBuilder.PutInfrastructure("bake", "deploy")
 	w.ImageBuilder.PutDistribution("publish")
+	w.ECS.PutService("apps", "web", ecs.Service{Status: new("ACTIVE")})
 }
 
 func TestOtherServicesAreNotAskedAboutWhatEC2ShowsInUse(t *testing.T) {
@@ -101,7 +108,7 @@ func TestOtherServicesAreNotAskedAboutWhatEC2ShowsInUse(t *testing.T) {
 
 func TestABatchListsEachKindOnce(t *testing.T) {
 	w := newWorld(t, on(nil))
-	w.configureImageBuilder()
+	w.useOtherServices()
 	var work []cleanup.Work
 	for range 5 {
 		for i, id := range w.killedBuild(old, marked).ids() {
@@ -125,7 +132,7 @@ func TestABatchListsEachKindOnce(t *testing.T) {
 
 func TestARefusedOrBlankReadFailsTheLookAndTheHealthCheck(t *testing.T) {
 	w := newWorld(t, on(nil))
-	w.configureImageBuilder()
+	w.useOtherServices()
 	b := w.killedBuild(old, marked)
 	health := func() cleanup.Health {
 		checks := w.Functions[builder.Function].Engine.Cleaner.Check(t.Context())
@@ -156,6 +163,17 @@ func TestADeniedImageBuilderKeepsALeftoverUnlessTheAccountNeverUsedIt(t *testing
 
 	w.ImageBuilder.PutInfrastructure("bake", b.key.Name)
 	scantest.Equal(t, w.Preview(builder.Function, b.key.ID).Reason, cleanup.Forbidden)
+}
+
+func TestADeniedECSKeepsOnlyAGroupAndOnlyIfTheAccountHasUsedIt(t *testing.T) {
+	w := newWorld(t, on(nil))
+	b := w.killedBuild(old, marked)
+	w.Fail(gate.ECS, "ListClusters", gate.Deny)
+	scantest.Equal(t, w.Preview(builder.Function, b.group.ID).Outcome, cleanup.WouldClean)
+
+	w.ECS.PutService("apps", "web", ecs.Service{Status: new("ACTIVE"), NetworkConfiguration: networkWith(b.group.ID)})
+	scantest.Equal(t, w.Preview(builder.Function, b.group.ID).Reason, cleanup.Forbidden)
+	scantest.Equal(t, w.Preview(builder.Function, b.key.ID).Outcome, cleanup.WouldClean)
 }
 
 func TestARefusedDeleteIsAFailureWithItsCause(t *testing.T) {

@@ -49,6 +49,9 @@ var reads = []string{
 	"ec2:DescribeSecurityGroups",
 	"ec2:DescribeSpotFleetRequests",
 	"ec2:DescribeSpotInstanceRequests",
+	"ecs:DescribeServices",
+	"ecs:ListClusters",
+	"ecs:ListServices",
 	"imagebuilder:GetDistributionConfiguration",
 	"imagebuilder:GetInfrastructureConfiguration",
 	"imagebuilder:ListDistributionConfigurations",
@@ -62,17 +65,23 @@ func Rights() cleanup.Rights {
 	kept := cleanup.DenyKept("KeptLeftoversStay", deletes...)
 	kept.When = on
 	// IAM judges a role that does not exist by its name alone, and one that does with its path.
-	role := cleanup.Statement{
-		Actions: []string{"iam:GetRole"}, On: cleanup.ARN{Service: "iam", Resource: "role/*" + services.ImageBuilderRole},
-	}
-	roleWhileOn, operatorsRole := role, role
-	roleWhileOn.When, operatorsRole.Sid = on, "ImageBuilderWasNeverUsed"
+	getRole := []string{"iam:GetRole"}
+	imageBuilderRole := cleanup.ARN{Service: "iam", Resource: "role/*" + services.ImageBuilderRole}
+	ecsRole := cleanup.ARN{Service: "iam", Resource: "role/*" + services.ECSRole}
 	return cleanup.Rights{
-		Read: []cleanup.Statement{{When: on, Actions: reads}, roleWhileOn},
+		Read: []cleanup.Statement{
+			{When: on, Actions: reads},
+			{When: on, Actions: getRole, On: imageBuilderRole},
+			{When: on, Actions: getRole, On: ecsRole},
+		},
 		Enforce: []cleanup.Statement{
 			{Sid: "RunDeletesMarkedLeftovers", When: on, Actions: deletes, If: []cleanup.Condition{cleanup.OptedIn(Tag)}},
 			kept,
 		},
-		Operator: []cleanup.Statement{cleanup.Allow(reads...), operatorsRole},
+		Operator: []cleanup.Statement{
+			cleanup.Allow(reads...),
+			{Sid: "ImageBuilderWasNeverUsed", Actions: getRole, On: imageBuilderRole},
+			{Sid: "EcsWasNeverUsed", Actions: getRole, On: ecsRole},
+		},
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
 	ib "github.com/aws/aws-sdk-go-v2/service/imagebuilder"
 	"github.com/aws/aws-sdk-go-v2/service/imagebuilder/types"
 
@@ -29,18 +28,8 @@ type ImageBuilder interface {
 // ImageBuilderRole is the role that AWS makes with an account's first Image Builder resource.
 const ImageBuilderRole = "AWSServiceRoleForImageBuilder"
 
-// configurations reads Image Builder's. Many organizations deny the services that they do not use, so
-// where it does not answer, IAM is asked: an account that lacks the role has no configuration.
 func (c Client) configurations(ctx context.Context) ([]Use, error) {
-	uses, err := c.readAll(ctx, c.infrastructures, c.distributions)
-	if err == nil {
-		return uses, nil
-	}
-	_, roleErr := c.Roles.GetRole(ctx, &iam.GetRoleInput{RoleName: aws.String(ImageBuilderRole)})
-	if awsapi.Is(roleErr, "NoSuchEntity") {
-		return nil, nil
-	}
-	return nil, err
+	return c.readAll(ctx, c.infrastructures, c.distributions)
 }
 
 func (c Client) infrastructures(ctx context.Context) ([]Use, error) {

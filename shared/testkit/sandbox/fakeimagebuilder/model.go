@@ -27,8 +27,7 @@ var (
 type Model struct {
 	scope gate.Scope
 
-	mu      sync.Mutex
-	hasRole bool
+	mu sync.Mutex
 	// Both are keyed by ARN.
 	infrastructures ordered.Map[types.InfrastructureConfiguration]
 	distributions   ordered.Map[types.DistributionConfiguration]
@@ -55,7 +54,6 @@ func (m *Model) Handler(g *gate.Gate) http.Handler {
 func (m *Model) PutInfrastructure(name, keyPair string, groupIDs ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.hasRole = true
 	arn := m.scope.ARN(gate.ImageBuilder, "infrastructure-configuration/"+name)
 	m.infrastructures.Put(arn, types.InfrastructureConfiguration{
 		Arn: &arn, Name: &name, KeyPair: &keyPair, SecurityGroupIds: groupIDs,
@@ -66,9 +64,15 @@ func (m *Model) PutInfrastructure(name, keyPair string, groupIDs ...string) {
 func (m *Model) PutDistribution(name string, distributions ...types.Distribution) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.hasRole = true
 	arn := m.scope.ARN(gate.ImageBuilder, "distribution-configuration/"+name)
 	m.distributions.Put(arn, types.DistributionConfiguration{Arn: &arn, Name: &name, Distributions: distributions})
+}
+
+// HasRole reports whether the account has a role that came with its first configuration.
+func (m *Model) HasRole(name string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return name == "AWSServiceRoleForImageBuilder" && m.infrastructures.Len()+m.distributions.Len() > 0
 }
 
 // ListInfrastructureConfigurations gives summaries, which leave out the key pair and the groups.

@@ -10,6 +10,7 @@ const (
 	CloudWatch     = "cloudwatch"
 	DynamoDB       = "dynamodb"
 	EC2            = "ec2"
+	ECS            = "ecs"
 	EFS            = "elasticfilesystem"
 	EKS            = "eks"
 	ELB            = "elasticloadbalancing"

@@ -23,6 +23,15 @@ func (camelJSON) encode(w http.ResponseWriter, _ string, _ Operation, out any) {
 	writeAs(w, http.StatusOK, "application/json", json.Marshal, inCamelCase(treeOf(reflect.ValueOf(out), epoch)))
 }
 
+// CamelRPC is JSON for the services whose names begin in lower case.
+var CamelRPC Protocol = camelRPC{}
+
+type camelRPC struct{ awsJSON }
+
+func (camelRPC) encode(w http.ResponseWriter, _ string, _ Operation, out any) {
+	writeAs(w, http.StatusOK, "application/x-amz-json-1.1", json.Marshal, inCamelCase(treeOf(reflect.ValueOf(out), epoch)))
+}
+
 func inCamelCase(tree any) any {
 	switch tree := tree.(type) {
 	case map[string]any:
