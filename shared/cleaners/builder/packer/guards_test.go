@@ -145,7 +145,8 @@ var uses = map[string]use{
 		return ecs.Service{TaskSets: []ecs.TaskSet{{NetworkConfiguration: network}}}
 	}),
 	"nothing but a deleted ECS service": func(w world, b build) []string {
-		w.ECS.PutService("apps", "deleted", ecs.Service{Status: new("INACTIVE"), NetworkConfiguration: networkWith(b.group.ID)})
+		deleted := ecs.Service{Status: new("INACTIVE"), NetworkConfiguration: networkWith(b.group.ID)}
+		w.ECS.PutService("apps", "deleted", deleted)
 		w.ECS.PutService("apps", "long-deleted", ecs.Service{})
 		return nil
 	},

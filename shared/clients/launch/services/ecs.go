@@ -78,7 +78,8 @@ func (c Client) describeServices(ctx context.Context, cluster string, arns []str
 	}
 	if answered < len(arns) {
 		return nil, &cleanup.Failure{
-			Reason: cleanup.BadReply, Err: fmt.Errorf("ECS describes only %d of %d services in %s", answered, len(arns), cluster),
+			Reason: cleanup.BadReply,
+			Err:    fmt.Errorf("ECS describes only %d of %d services in %s", answered, len(arns), cluster),
 		}
 	}
 	for _, service := range out.Services {
