@@ -3,11 +3,10 @@ package recorder_test
 import (
 	"encoding/json"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/sexton/sexton/shared/cleaners/proof/roster"
 	"github.com/sexton/sexton/shared/cleaners/recorder"
@@ -106,8 +105,8 @@ func TestAnEndIsAnnouncedOnceWithAllThatTheInstanceHeld(t *testing.T) {
 		Addresses: []string{"10.0.0.5", "2001:db8::5", "203.0.113.6", "203.0.113.5"},
 		Tags:      scene.Tags{"Name": "web-1"},
 	}}
-	if diff := cmp.Diff(want, announced(w)); diff != "" {
-		t.Error(diff)
+	if got := announced(w); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 	w.NoDeadLetters()
 }

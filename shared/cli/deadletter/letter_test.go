@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
 	"github.com/sexton/sexton/shared/cleaners/catalog"
@@ -100,8 +99,8 @@ func TestEveryShapeGivesItsCauseItsResourceAndTheEventToReplay(t *testing.T) {
 			c.want.Function, c.want.Resource, c.want.Body = chef.Function, instanceID, c.body
 			c.want.Scope = chef.Scope
 			got := parse(chef, c.body, c.attributes)
-			if diff := cmp.Diff(c.want, got); diff != "" {
-				t.Error(diff)
+			if !reflect.DeepEqual(got, c.want) {
+				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 			if got.work() != bare {
 				t.Errorf("it would replay %s", got.work())
@@ -149,9 +148,9 @@ func TestEventsAreLoadedHoweverTheyWereSaved(t *testing.T) {
 			for _, l := range letters {
 				got = append(got, string(l.Function)+l.work())
 			}
-			if diff := cmp.Diff([]string{"DeregisterChef" + one, "ClearEfs" + one, "DeregisterChef" + two, "ClearEfs" + two},
-				got); err != nil || diff != "" {
-				t.Error(err, diff)
+			want := []string{"DeregisterChef" + one, "ClearEfs" + one, "DeregisterChef" + two, "ClearEfs" + two}
+			if err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("got %q and %v, want %q", got, err, want)
 			}
 		})
 	}
@@ -196,8 +195,8 @@ func TestSaveNeverOverwritesAndLoadReadsItBack(t *testing.T) {
 	}
 	text, _ := os.ReadFile(path)
 	loaded, err := load(string(text))
-	if diff := cmp.Diff(saved, loaded); err != nil || diff != "" {
-		t.Error(err, diff)
+	if err != nil || !reflect.DeepEqual(loaded, saved) {
+		t.Errorf("got %+v and %v, want %+v", loaded, err, saved)
 	}
 }
 

@@ -1,4 +1,4 @@
-package samtemplate_test
+package main_test
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ var samples = map[string]string{
 // sample returns a file from events/ without its white space, as EventBridge would send it.
 func sample(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile("../../../events/" + name + ".json")
+	text, err := os.ReadFile("../../events/" + name + ".json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package samtemplate_test
+package main_test
 
 import (
 	"strings"

@@ -1,4 +1,4 @@
-package samtemplate_test
+package main_test
 
 import (
 	"maps"
@@ -15,7 +15,7 @@ import (
 
 func checkout(t *testing.T, path string) string {
 	t.Helper()
-	text, err := os.ReadFile("../../../" + path)
+	text, err := os.ReadFile("../../" + path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package samtemplate_test
+package main_test
 
 import (
 	"encoding/json"
@@ -16,7 +16,7 @@ import (
 // example decodes the part of a template in infra/ that lies at a dotted path.
 func example[T any](t *testing.T, file, path string) T {
 	t.Helper()
-	text, err := os.ReadFile("../../../infra/" + file)
+	text, err := os.ReadFile("../../infra/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func TestTheDashboardIsJSONAndGraphsEverySextonMetric(t *testing.T) {
 }
 
 func TestTheTerraformModuleMakesTheStackAloneFromS3(t *testing.T) {
-	files, err := filepath.Glob("../../../infra/terraform/*.tf")
+	files, err := filepath.Glob("../../infra/terraform/*.tf")
 	if err != nil {
 		t.Fatal(err)
 	}
