@@ -33,14 +33,14 @@ TEST_TAGS := lambda.norpc,grpcnotrace
 GO_TEST = go test -vet=off -tags $(TEST_TAGS) -p $(shell echo $$(($$(getconf _NPROCESSORS_ONLN) + 2)))
 
 # The slowest packages start first. The benchmarks' package has no test, and is slow to link.
-TESTED = go list ./shared/tests/... ./... | grep -v '/tests/bench'
-# These repeat a whole scene for each of its calls, so `make faults` has them.
+TESTED = go list ./shared/tests/... ./... | grep -v -e /tests/bench -e '/tests/simulation$$'
+# These repeat a whole scene for each of its calls, so `make faults` has them, beside the simulation.
 EACH_CALL := WhicheverCall|Kill.*AtAnyCall
 
-# Linking and running spend a fifth of their time collecting garbage, so they collect only at a limit.
-# The compiler needs more than that for EC2's client, so `go list -export` first compiles without it.
+# The tests run faster if they collect garbage less often. The compiler would
+# then take gigabytes for EC2's client, so `go list -export` first compiles as usual.
 COMPILE = go list -tags $(TEST_TAGS) -export -test
-COLLECT_SELDOM = GOGC=off GOMEMLIMIT=640MiB
+COLLECT_SELDOM = GOGC=400
 
 test: ## Run the tests (needs only Go)
 	$(COMPILE) $$($(TESTED)) >/dev/null
@@ -52,12 +52,13 @@ race: export CGO_ENABLED = 1
 race: export GORACE = atexit_sleep_ms=0
 race: ## Run them again with the race detector, which takes several times as long (needs a C compiler)
 	$(COMPILE) -race $$($(TESTED)) >/dev/null
-	GOGC=400 $(GO_TEST) -race -timeout 40m -skip WhicheverCall $$($(TESTED) | grep -v '/tests/simulation$$')
-	GOGC=400 $(GO_TEST) -race -run DrainingHolds ./shared/tests/simulation
+	$(COLLECT_SELDOM) $(GO_TEST) -race -timeout 40m -skip WhicheverCall $$($(TESTED))
+	$(COLLECT_SELDOM) $(GO_TEST) -race -run DrainingHolds ./shared/tests/simulation
 
 .PHONY: faults
-faults: ## Fail each call of every cleaner in turn, and kill the CLI at each of its calls (needs only Go)
-	$(COMPILE) ./shared/tests/conformance ./shared/tests/cli >/dev/null
+faults: ## Simulate 550 histories under faults, fail each call of every cleaner in turn, and kill the CLI at each of its calls (needs only Go)
+	$(COMPILE) ./shared/tests/simulation ./shared/tests/conformance ./shared/tests/cli >/dev/null
+	$(COLLECT_SELDOM) $(GO_TEST) ./shared/tests/simulation
 	$(COLLECT_SELDOM) $(GO_TEST) -run '$(EACH_CALL)' ./shared/tests/conformance ./shared/tests/cli
 
 # STORE_COUNTS=1 writes a passing run's counts into docs/simulation.md.
