@@ -1,10 +1,11 @@
-package catalog
+package conformance
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/sexton/sexton/shared/cleaners/builder"
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleaners/filesystem"
 	"github.com/sexton/sexton/shared/cleanup"
 	"github.com/sexton/sexton/shared/clients/chefapi"
@@ -27,7 +28,7 @@ func TestParseRefReadsWhatPeopleWrite(t *testing.T) {
 		"node:i-0123abcd":   {Kind: chefapi.NodeKind, ID: "i-0123abcd"},
 		"client:web-1":      {Kind: chefapi.ClientKind, ID: "web-1"},
 	} {
-		if got, err := cleanup.ParseRef(text, All.Kinds()...); got != want || err != nil {
+		if got, err := cleanup.ParseRef(text, catalog.All.Kinds()...); got != want || err != nil {
 			t.Errorf("ParseRef(%q) = %v, %v, want %v", text, got, err, want)
 		}
 	}
@@ -39,7 +40,7 @@ func TestParseRefRefusesWhatCouldNameSomethingElse(t *testing.T) {
 		"web-1 ", "\tweb-1", "node:web-1\u00a0", "alarm:db cpu\n", "alarm:db cpu\t", "alarm:\tdb cpu",
 		"i-0123abc", "i-0123ABCD", "arn:aws:s3:::bucket/key", strings.Repeat("a", 256),
 	} {
-		if ref, err := cleanup.ParseRef(text, All.Kinds()...); err == nil {
+		if ref, err := cleanup.ParseRef(text, catalog.All.Kinds()...); err == nil {
 			t.Errorf("ParseRef(%q) = %v, want an error", text, ref)
 		}
 	}

@@ -1,4 +1,4 @@
-package catalog
+package conformance
 
 import (
 	"errors"
@@ -23,7 +23,7 @@ type allSettings struct {
 	EFS     filesystem.Settings
 }
 
-func parse(env map[string]string) (allSettings, error) {
+func parseSettings(env map[string]string) (allSettings, error) {
 	getenv := func(name string) string { return env[name] }
 	b, builderErr := settings.Parse(builder.Spec, getenv)
 	c, chefErr := settings.Parse(chefnode.Spec, getenv)
@@ -43,13 +43,13 @@ func TestDefaultsDeleteNothing(t *testing.T) {
 			Grace: 10 * time.Minute, FleetGrace: 72 * time.Hour, Clusters: filesystem.ClustersOff, PerHour: 20,
 		},
 	}
-	if got, err := parse(nil); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := parseSettings(nil); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
 func TestUntidyValuesWorkLikeTidyOnes(t *testing.T) {
-	s, err := parse(map[string]string{
+	s, err := parseSettings(map[string]string{
 		"SEXTON_MODE": " Enforce\r", "SEXTON_BUILDER_NAMES": "Packer Builder , ci-*,", "SEXTON_BUILDER_GRACE": "0s",
 		"SEXTON_BUILDER_MAX_AGE": "1d", "SEXTON_EFS_FLEET_GRACE": "2d 12H", "SEXTON_CHEF_AT": "shutting-down",
 	})
@@ -74,7 +74,7 @@ func TestBadValueNamesItsSetting(t *testing.T) {
 		"SEXTON_EFS_CLUSTERS":    {"on"},
 	} {
 		for _, value := range values {
-			if _, err := parse(map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), name) {
+			if _, err := parseSettings(map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), name) {
 				t.Errorf("%s=%s: %v", name, value, err)
 			}
 		}
@@ -82,7 +82,7 @@ func TestBadValueNamesItsSetting(t *testing.T) {
 }
 
 func TestKeyPastedIntoTheSecretSettingIsNotEchoed(t *testing.T) {
-	_, err := parse(map[string]string{"SEXTON_CHEF_SECRET": `{"key":"MIIEow"}`})
+	_, err := parseSettings(map[string]string{"SEXTON_CHEF_SECRET": `{"key":"MIIEow"}`})
 	if err == nil || strings.Contains(err.Error(), "MIIEow") || !strings.Contains(err.Error(), "SEXTON_CHEF_SECRET") {
 		t.Errorf("got %v", err)
 	}
@@ -93,15 +93,15 @@ func TestSAMLocalOnlyPreviewsUnlessItHasAnEndpointAndAQueue(t *testing.T) {
 		"AWS_SAM_LOCAL": "true", "AWS_REGION": "us-east-1", "SEXTON_ACCOUNT": "123456789012", "SEXTON_MODE": "enforce",
 		"SEXTON_QUEUE_URL": "ClearEfsQueue", "SEXTON_TABLE": "Ledger",
 	}
-	if s, err := parse(env); err != nil || !s.PreviewOnly || s.Table != "" || s.Complete(filesystem.Spec) != nil {
+	if s, err := parseSettings(env); err != nil || !s.PreviewOnly || s.Table != "" || s.Complete(filesystem.Spec) != nil {
 		t.Errorf("with SAM's logical IDs: %+v, %v", s, err)
 	}
 	env["AWS_ENDPOINT_URL"] = "http://127.0.0.1:4566"
-	if s, err := parse(env); err != nil || !s.PreviewOnly || s.Complete(filesystem.Spec) != nil {
+	if s, err := parseSettings(env); err != nil || !s.PreviewOnly || s.Complete(filesystem.Spec) != nil {
 		t.Errorf("with the shell's endpoint and no env-vars file: %+v, %v", s, err)
 	}
 	env["SEXTON_QUEUE_URL"] = "http://127.0.0.1:4566/123456789012/work"
-	s, _ := parse(env)
+	s, _ := parseSettings(env)
 	if err := s.Complete(chefnode.Spec); s.PreviewOnly || err == nil ||
 		!strings.Contains(err.Error(), "SEXTON_DLQ_URL") || !strings.Contains(err.Error(), "SEXTON_CHEF_SECRET") {
 		t.Errorf("with an endpoint and a queue: %+v, %v", s, err)

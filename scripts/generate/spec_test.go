@@ -1,4 +1,4 @@
-package generate_test
+package main_test
 
 import (
 	"slices"

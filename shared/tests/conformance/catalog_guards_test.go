@@ -1,13 +1,14 @@
-package catalog
+package conformance
 
 import (
 	"testing"
 
+	"github.com/sexton/sexton/shared/cleaners/catalog"
 	"github.com/sexton/sexton/shared/cleanup"
 )
 
 func TestACleanerDescribesEachGuardAndEachReasonOnce(t *testing.T) {
-	for _, spec := range All {
+	for _, spec := range catalog.All {
 		described := map[cleanup.GuardName]bool{}
 		for _, guard := range spec.Guards {
 			if described[guard.Name] {

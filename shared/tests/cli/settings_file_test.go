@@ -1,4 +1,4 @@
-package stack_test
+package cli_test
 
 import (
 	"bytes"
@@ -13,11 +13,11 @@ import (
 	"github.com/sexton/sexton/shared/cli/stack"
 )
 
-const needed = `"SEXTON_ACCOUNT": 123456789012, "SEXTON_TABLE": "ledger", "AWS_ENDPOINT_URL": null,
+const neededSettings = `"SEXTON_ACCOUNT": 123456789012, "SEXTON_TABLE": "ledger", "AWS_ENDPOINT_URL": null,
 	"SEXTON_QUEUE_URL": "https://sqs.eu-west-1.amazonaws.com/123456789012/work",
 	"SEXTON_DLQ_URL": "https://sqs.eu-west-1.amazonaws.com/123456789012/dead"`
 
-func load(text []byte) (*stack.Stack, error) {
+func loadSettingsFile(text []byte) (*stack.Stack, error) {
 	file, err := stack.ReadFile(catalog.All, "-", bytes.NewReader(text))
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func load(text []byte) (*stack.Stack, error) {
 }
 
 func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
-	shared, own := `"Parameters": {`+needed+`, "SEXTON_EFS_PER_HOUR": 1}`,
+	shared, own := `"Parameters": {`+neededSettings+`, "SEXTON_EFS_PER_HOUR": 1}`,
 		`"ClearEfs": {"SEXTON_EFS_PER_HOUR": 7, "SEXTON_MODE": " Enforce "}`
 	clean := "{" + shared + ",\n" + own + "}"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
@@ -38,7 +38,7 @@ func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
 		"clean": clean, "UTF-16": wide, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"array": "[{" + shared + "},{" + own + "}]", "lines": "{" + own + "}\n{" + shared + "}",
 	} {
-		s, err := load([]byte(text))
+		s, err := loadSettingsFile([]byte(text))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -52,14 +52,15 @@ func TestAnUntidyFileGivesTheSameSettingsAsACleanOne(t *testing.T) {
 
 func TestParametersAloneServeEveryFunctionThatTheTemplateWouldDeploy(t *testing.T) {
 	for extra, want := range map[string]int{"": 2, `,"SEXTON_CHEF_SECRET":"chef"`: 3} {
-		if s, err := load([]byte(`{"Parameters":{` + needed + extra + `}}`)); err != nil || len(s.Functions) != want {
+		s, err := loadSettingsFile([]byte(`{"Parameters":{` + neededSettings + extra + `}}`))
+		if err != nil || len(s.Functions) != want {
 			t.Errorf("got %+v, %v; want %d functions", s, err, want)
 		}
 	}
 }
 
 func TestABadFileIsRefusedWithItsCause(t *testing.T) {
-	efs := func(extra string) string { return `{"ClearEfs":{` + needed + extra + `}}` }
+	efs := func(extra string) string { return `{"ClearEfs":{` + neededSettings + extra + `}}` }
 	builder := func(extra string) string { return strings.Replace(efs(extra), "ClearEfs", "TerminateBuilder", 1) }
 	for text, want := range map[string]string{
 		"":                               "no settings",
@@ -73,7 +74,7 @@ func TestABadFileIsRefusedWithItsCause(t *testing.T) {
 		efs("") + builder(`,"AWS_ENDPOINT_URL":"http://127.0.0.1:1"`): "different values of AWS_ENDPOINT_URL",
 		strings.ReplaceAll(efs(""), "eu-west-1", "us-west-2"):         "is for the region us-west-2, not eu-west-1",
 	} {
-		if _, err := load([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := loadSettingsFile([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", text, err, want)
 		}
 	}
@@ -102,7 +103,7 @@ func TestAFileIsReadAsSAMReadsIt(t *testing.T) {
 		`"ClearEf":{"SEXTON_MODE":"off"}`: "did you mean ClearEfs?",
 	} {
 		got := ""
-		if s, err := load([]byte(`{"Parameters":{` + needed + `},` + extra + `}`)); err != nil {
+		if s, err := loadSettingsFile([]byte(`{"Parameters":{` + neededSettings + `},` + extra + `}`)); err != nil {
 			got = err.Error()
 		} else {
 			for _, f := range s.Functions {
@@ -126,7 +127,7 @@ func TestWhatWouldSilentlyHaveNoEffectIsNamed(t *testing.T) {
 		`"SEXTON_BUILDER_NAMES":"a,\u00a0b c","OTHER_APP":1`: "",
 		`"A":1},"Parameters":{"SEXTON_MODE":"off"`:           "TerminateBuilder is left out",
 	} {
-		file, err := stack.ReadFile(catalog.All, "-", strings.NewReader(`{"ClearEfs":{`+needed+`,`+extra+`}}`))
+		file, err := stack.ReadFile(catalog.All, "-", strings.NewReader(`{"ClearEfs":{`+neededSettings+`,`+extra+`}}`))
 		if err != nil {
 			t.Fatal(err)
 		}
