@@ -47,12 +47,12 @@ test: ## Run the tests (needs only Go)
 	$(COLLECT_SELDOM) $(GO_TEST) -skip '$(EACH_CALL)' $$($(TESTED))
 
 # The simulation takes one call at a time, so it has no race to find. Only the drain's seeds run calls side by side.
-# The conformance suite's failing calls repeat its other runs hundreds of times, so `make faults` has those.
+# The failing calls and the killed selftests repeat other tests' runs hundreds of times, so only `make faults` has those.
 race: export CGO_ENABLED = 1
 race: export GORACE = atexit_sleep_ms=0
 race: ## Run them again with the race detector, which takes several times as long (needs a C compiler)
 	$(COMPILE) -race $$($(TESTED)) >/dev/null
-	$(COLLECT_SELDOM) $(GO_TEST) -race -timeout 40m -skip WhicheverCall $$($(TESTED))
+	$(COLLECT_SELDOM) $(GO_TEST) -race -timeout 40m -skip 'WhicheverCall|SelftestKilledAtAnyCall' $$($(TESTED))
 	$(COLLECT_SELDOM) $(GO_TEST) -race -run DrainingHolds ./shared/tests/simulation
 
 .PHONY: faults
