@@ -3,7 +3,6 @@ package main_test
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -20,12 +19,8 @@ var samples = map[string]string{
 // sample returns a file from events/ without its white space, as EventBridge would send it.
 func sample(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile("../../events/" + name + ".json")
-	if err != nil {
-		t.Fatal(err)
-	}
 	var compact bytes.Buffer
-	if err := json.Compact(&compact, text); err != nil {
+	if err := json.Compact(&compact, []byte(checkout(t, "events/"+name+".json"))); err != nil {
 		t.Fatalf("%s.json: %v", name, err)
 	}
 	return compact.String()

@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,12 +15,8 @@ import (
 // example decodes the part of a template in infra/ that lies at a dotted path.
 func example[T any](t *testing.T, file, path string) T {
 	t.Helper()
-	text, err := os.ReadFile("../../infra/" + file)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var node yaml.Node
-	if err := yaml.Unmarshal(text, &node); err != nil {
+	if err := yaml.Unmarshal([]byte(checkout(t, "infra/"+file)), &node); err != nil {
 		t.Fatal(err)
 	}
 	for key := range strings.SplitSeq(path, ".") {
