@@ -160,3 +160,16 @@ func TestAFailedReadOfTheZonesWaysOutIsTriedAgain(t *testing.T) {
 	hub.has(private, "web.corp")
 	hub.NoDeadLetters()
 }
+
+func TestADeniedReadOfTheZonesWaysOutKeepsTheRecordAndNamesTheRight(t *testing.T) {
+	hub := withZones(scene.NewHub(t, settings(rig.Env{"SEXTON_DNS_ZONES": private})))
+	hub.Refuse(scene.AccountB)
+	hub.Route53.Put(private, record("web.corp", "A", "10.0.0.5"))
+	hub.Breaking("GetResourceShares", gate.Deny)
+
+	hub.end(hub.Start(web))
+	hub.Settle()
+	hub.has(private, "web.corp", "10.0.0.5")
+	failure := hub.Expect("web.corp/10.0.0.5/"+private, cleanup.Failed, cleanup.Forbidden)
+	hub.Mentions(failure.Detail, scene.AccountB, "ram:GetResourceShares")
+}
